@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from symclass.analysis.metafeatures import metafeatures
+
+X = np.random.default_rng(0).uniform(-1, 1, (400, 4))
+
+
+def test_landmarks_separate_linear_additive_and_interaction_structure():
+    linear = metafeatures(X, X[:, 0] + X[:, 1] > 0)
+    additive = metafeatures(X, X[:, 0] ** 2 + X[:, 1] ** 2 > 0.6)
+    xor = metafeatures(X, X[:, 0] * X[:, 1] > 0)
+    assert linear["landmark_linear"] > 0.9 > linear["landmark_stump"]
+    assert additive["landmark_linear"] < 0.6 < 0.8 < additive["landmark_additive"]
+    assert xor["landmark_additive"] < 0.6 < 0.85 < xor["landmark_interaction"]
+
+
+def test_hand_worked_imbalance_types_and_information():
+    y = np.repeat(["a", "b"], [30, 10])
+    table = np.column_stack([y == "a", y == "b", np.arange(40) % 5, np.arange(40.0)])
+    found = metafeatures(table, y)
+    assert found["minority_share"] == 0.25
+    assert found["class_balance"] == pytest.approx(0.8113, abs=1e-4)  # H(1/4) in bits
+    assert (found["binary_share"], found["discrete_share"]) == (0.5, 0.25)
+    assert found["information_max"] == 1
+    copies = metafeatures(table[:, :2], y)
+    assert (copies["correlation_mean"], copies["effective_dimension"]) == (1, 0.5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("table", "y"),
+    [
+        (np.ones((9, 1)), [0] * 8 + [1]),
+        (np.array([[np.nan, 1e300], [1, -1e300], [2, np.inf]] * 3), [0, 1, 2] * 3),
+        (X[:4], [0, 0, 0, 0]),
+    ],
+)
+def test_awkward_tables_give_finite_repeatable_values(table, y):
+    found = metafeatures(table, y)
+    assert np.isfinite(list(found.values())).all()
+    assert found == metafeatures(table, y)
