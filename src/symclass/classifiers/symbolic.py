@@ -1,0 +1,173 @@
+"""What the symbolic classifiers share: preparing rows, predicting, and handing back formulas."""
+
+from abc import ABC, abstractmethod
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from symclass.classifiers.inputs import prediction_data, training_data
+from symclass.formulas import Formula
+from symclass.formulas.graph import Graph
+from symclass.formulas.latex import latex_source
+from symclass.formulas.python import module_source
+from symclass.formulas.text import class_formulas, describe
+
+if TYPE_CHECKING:
+    import sympy
+
+
+class Sample(NamedTuple):
+    """The distinct training rows, as evolution sees them."""
+
+    X: np.ndarray  # (rows, features) float64, standardised if asked
+    codes: np.ndarray  # (rows,) position in `classes_`
+    weights: np.ndarray  # (rows,) positive
+    n_classes: int
+    mean: np.ndarray  # (features,) what was subtracted
+    scale: np.ndarray  # (features,) what was divided by
+
+
+def merge_rows(
+    X: np.ndarray, codes: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sort the rows, and turn repeats into weight.
+
+    Discrete data shrinks, and a model no longer depends on the order of its rows, nor on whether
+    a row came twice or with twice the weight.
+    """
+    order = np.lexsort((codes, *X.T))
+    order = order[weights[order] > 0]
+    X, codes, weights = X[order], codes[order], weights[order]
+    is_new = np.r_[True, (X[1:] != X[:-1]).any(axis=1) | (codes[1:] != codes[:-1])]
+    if is_new.all():
+        return X, codes, weights
+    return X[is_new], codes[is_new], np.add.reduceat(weights, np.flatnonzero(is_new))
+
+
+def standardize(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give each column mean 0 and variance 1, in place. Returns the means and scales."""
+    # Sums rather than matrix products, whose rounding depends on the CPU.
+    shares = (weights / weights.sum())[:, None]
+    spread = np.ptp(X, axis=0)
+    mean = np.where(spread > 0, (shares * X).sum(axis=0), X[0])
+    X -= mean
+    # In units of the spread, so that squares neither overflow nor vanish.
+    squares = X / np.where(spread > 0, spread, 1)
+    squares *= squares
+    squares *= shares
+    scale = np.sqrt(squares.sum(axis=0)) * spread
+    scale[scale == 0] = 1
+    X /= scale
+    return mean, scale
+
+
+class SymbolicClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier whose model is a formula for each class; the largest wins.
+
+    Every subclass takes these parameters.
+
+    standardize : bool
+        Evolve on columns of mean 0 and variance 1. Formulas are in the caller's units either way.
+    class_weight : dict, "balanced" or None
+        Weights of the classes in the loss.
+    verbose : bool
+        Show a progress bar.
+    random_state : int, RandomState or None
+        One seed gives one formula, on any CPU.
+
+    Attributes
+    ----------
+    formula_ : Formula
+        The model, simplified, which `predict` and every export read.
+    n_nodes_ : int
+        The size of the whole model as it evolved, before simplification.
+    loss_curve_ : ndarray
+        The training loss after each generation.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "standardize": ["boolean"],
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "verbose": ["verbose"],
+        "random_state": ["random_state"],
+    }
+    standardize: bool
+    verbose: bool
+    random_state: Any
+    formula_: Formula
+    classes_: np.ndarray
+
+    @abstractmethod
+    def _fit_sample(self, sample: Sample, seed: int) -> None:
+        """Set `formula_`, `n_nodes_` and `loss_curve_`."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Evolve the formulas."""
+        self._validate_params()
+        # A fit that is cut short must not leave the last formula beside the new classes.
+        vars(self).pop("formula_", None)
+        rows, codes, weights = merge_rows(*training_data(self, X, y, sample_weight))
+        mean, scale = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
+        if self.standardize:
+            mean, scale = standardize(rows, weights)
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        self._fit_sample(Sample(rows, codes, weights, len(self.classes_), mean, scale), int(seed))
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "formula_")
+
+    def _finish(self, graph: Graph, roots: list[int], one_vs_rest: bool = False) -> Formula:
+        """The formula at `roots`, with the caller's labels and column names."""
+        unnamed = [f"x{j}" for j in range(self.n_features_in_)]
+        columns = [str(name) for name in getattr(self, "feature_names_in_", unnamed)]
+        labels = [y.item() if isinstance(y, np.generic) else y for y in self.classes_]
+        return graph.formula(roots, labels, columns, one_vs_rest)
+
+    def _fitted(self) -> Formula:
+        check_is_fitted(self)
+        return self.formula_
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class with the largest score; ties go to the first."""
+        winners = self._fitted().outputs(prediction_data(self, X)).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Probabilities, (rows, classes)."""
+        return self._fitted().predict_proba(prediction_data(self, X))
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """The scores, (rows, classes). For two classes, the second's less the first's."""
+        scores = self._fitted().outputs(prediction_data(self, X))
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def formulas(self) -> dict[Any, str]:
+        """Each class's score as infix text, in the caller's column names and units."""
+        return class_formulas(self._fitted())
+
+    def describe(self) -> str:
+        """The whole model as text, with the decision rule and what protected operators do."""
+        return describe(self._fitted())
+
+    def to_sympy(self) -> dict[Any, "sympy.Expr"]:
+        """Each class's score as a SymPy expression; the largest wins."""
+        from symclass.formulas.algebra import expressions
+
+        return expressions(self._fitted())
+
+    def to_python(self) -> str:
+        """Source of a module with `predict(X)` that needs only NumPy."""
+        return module_source(self._fitted())
+
+    def to_latex(self) -> str:
+        """The whole model as an amsmath `align*` environment."""
+        return latex_source(self._fitted())

@@ -1,0 +1,8 @@
+"""Compiled genetic programming. Arrays in, arrays out: kernels never validate or print."""
+
+
+def compile_all() -> None:
+    """Fill Numba's disk cache, by running every search once on two rows."""
+    from symclass.engine.warm_up import warm_up
+
+    warm_up()

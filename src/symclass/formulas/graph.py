@@ -1,0 +1,202 @@
+"""Building a formula: equal parts are stored once, and trivial identities never get in."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from symclass.formulas.formula import Formula, Node, reachable
+from symclass.formulas.operators import OPERATORS
+
+# Evolution sees float32, so further digits of a constant would be noise that a reader has to skip.
+DIGITS = 6
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")
+
+
+class Graph:
+    """A formula under construction. Its methods take and return positions in `nodes`."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._positions: dict[Node, int] = {}
+
+    def column(self, index: int) -> int:
+        return self._store(Node("column", value=int(index)))
+
+    def constant(self, value: float) -> int:
+        return self._store(Node("constant", value=float(value) + 0.0))  # + 0.0 turns -0.0 into 0.0
+
+    def standardized(self, index: int, mean: float, scale: float) -> int:
+        """(column - mean) / scale, with the mean as many decimals long as the scale."""
+        decimals = DIGITS - 1 - math.floor(math.log10(scale))
+        centred = self.apply("sub", self.column(index), self.constant(round(float(mean), decimals)))
+        return self.apply("over", centred, self.constant(rounded(scale)))
+
+    def tree(self, tokens: Iterable[tuple[str, float]], features: Sequence[int]) -> int:
+        """Add one of the engine's postfix trees, whose feature j is the node `features[j]`."""
+        stack: list[int] = []
+        for name, value in tokens:
+            if name == "feature":
+                stack.append(features[int(value)])
+            elif name == "constant":
+                stack.append(self.constant(rounded(value)))
+            elif name == "sqrt":
+                stack.append(self.apply("root", self.apply("abs", stack.pop())))
+            else:
+                count = OPERATORS[name].arity
+                stack[-count:] = [self.apply(name, *stack[-count:])]
+        return stack.pop()
+
+    def apply(self, name: str, *arguments: int) -> int:
+        values = [self._value(position) for position in arguments]
+        if None not in values:
+            with np.errstate(all="ignore"):
+                result = float(OPERATORS[name].function(*values))
+            if math.isfinite(result):
+                return self.constant(rounded(result))
+        if name in ("add", "mul", "min", "max"):
+            # One order for both spellings: 2 * x, but x + 2.
+            ranks = [(value is None) == (name == "mul") for value in values]
+            arguments = tuple(p for _, p in sorted(zip(ranks, arguments, strict=True)))
+        rule = getattr(self, f"_simplify_{name}", None)
+        simpler = rule(*arguments) if rule else None
+        return self._store(Node(name, arguments)) if simpler is None else simpler
+
+    def formula(
+        self,
+        roots: Sequence[int],
+        labels: Sequence[Any],
+        columns: Sequence[str],
+        one_vs_rest: bool = False,
+    ) -> Formula:
+        """The finished model, without the nodes that no class's score needs."""
+        moved = {old: new for new, old in enumerate(reachable(self.nodes, roots))}
+        nodes = tuple(
+            node._replace(arguments=tuple(moved[old] for old in node.arguments))
+            for node in (self.nodes[old] for old in moved)
+        )
+        kept = tuple(moved[root] for root in roots)
+        return Formula(nodes, kept, tuple(labels), tuple(columns), one_vs_rest)
+
+    def _store(self, node: Node) -> int:
+        if node not in self._positions:
+            self._positions[node] = len(self.nodes)
+            self.nodes.append(node)
+        return self._positions[node]
+
+    def _value(self, position: int) -> float | None:
+        node = self.nodes[position]
+        return node.value if node.name == "constant" else None
+
+    def _parts(self, position: int, name: str) -> tuple[int, ...]:
+        """A node's arguments if it is a `name`, and otherwise none."""
+        node = self.nodes[position]
+        return node.arguments if node.name == name else ()
+
+    def _negated(self, position: int) -> int | None:
+        """x, for a node that is written -x."""
+        value = self._value(position)
+        if value is not None and value < 0:
+            return self.constant(-value)
+        return next(iter(self._parts(position, "neg")), None)
+
+    def _unsigned(self, position: int) -> int:
+        while self.nodes[position].name in ("neg", "abs"):
+            position = self.nodes[position].arguments[0]
+        return position
+
+    # Each rule returns an equal and simpler node, or None.
+
+    def _simplify_neg(self, a: int) -> int | None:
+        if parts := self._parts(a, "sub"):
+            return self.apply("sub", parts[1], parts[0])
+        return self._negated(a)
+
+    def _simplify_abs(self, a: int) -> int | None:
+        if self._unsigned(a) != a:
+            return self.apply("abs", self._unsigned(a))
+        square = len(set(self._parts(a, "mul"))) == 1
+        return a if square or self._parts(a, "root") else None
+
+    def _simplify_log(self, a: int) -> int | None:
+        return self.apply("log", self._unsigned(a)) if self._unsigned(a) != a else None
+
+    def _simplify_add(self, a: int, b: int) -> int | None:
+        if a == b:
+            return self.apply("mul", self.constant(2), a)
+        for x, y in ((a, b), (b, a)):
+            if self._value(y) == 0:
+                return x
+            if (negated := self._negated(y)) is not None:
+                return self.apply("sub", x, negated)
+            if self._parts(x, "sub")[1:] == (y,):
+                return self._parts(x, "sub")[0]
+        return None
+
+    def _simplify_sub(self, a: int, b: int) -> int | None:
+        if a == b:
+            return self.constant(0)
+        if self._value(b) == 0:
+            return a
+        if self._value(a) == 0:
+            return self.apply("neg", b)
+        if (negated := self._negated(b)) is not None:
+            return self.apply("add", a, negated)
+        if b in (terms := self._parts(a, "add")):
+            return terms[terms[0] == b]
+        if self._parts(b, "sub")[:1] == (a,):
+            return self._parts(b, "sub")[1]
+        if a in self._parts(b, "add") or self._parts(a, "sub")[:1] == (b,):
+            return self.apply("neg", self.apply("sub", b, a))
+        return None
+
+    def _simplify_mul(self, a: int, b: int) -> int | None:
+        factor = self._value(a)
+        if factor in (0, 1, -1):
+            return a if factor == 0 else b if factor == 1 else self.apply("neg", b)
+        if a == b and self._unsigned(a) != a:
+            return self.apply("mul", self._unsigned(a), self._unsigned(a))
+        x, y = self._negated(a), self._negated(b)
+        return None if x is None or y is None else self.apply("mul", x, y)
+
+    def _simplify_over(self, a: int, b: int) -> int | None:
+        return a if self._value(b) == 1 else None
+
+    def _simplify_div(self, a: int, b: int) -> int | None:
+        divisor = self._value(b)
+        if a == b or (divisor is not None and abs(divisor) <= 0.001):
+            return self.constant(1)
+        return None if divisor is None else self.apply("over", a, b)
+
+    def _simplify_smooth_div(self, a: int, b: int) -> int | None:
+        if self._value(a) == 0:
+            return a
+        if (divisor := self._value(b)) is not None:
+            return self.apply("over", a, self.constant(rounded(math.hypot(1, divisor))))
+        return self.apply("smooth_div", a, self._unsigned(b)) if self._unsigned(b) != b else None
+
+    def _absorbed(self, same: str, opposite: str, a: int, b: int) -> int | None:
+        for x, y in ((a, b), (b, a)):
+            if x == y or y in self._parts(x, same) or x in self._parts(y, opposite):
+                return x
+        return None
+
+    def _simplify_min(self, a: int, b: int) -> int | None:
+        return self._absorbed("min", "max", a, b)
+
+    def _simplify_max(self, a: int, b: int) -> int | None:
+        return self._absorbed("max", "min", a, b)
+
+    def _simplify_if_positive(self, a: int, b: int, c: int) -> int | None:
+        if (test := self._value(a)) is not None:
+            return b if test > 0 else c
+        return b if b == c else None
+
+    def _simplify_if_negative(self, a: int, b: int, c: int) -> int | None:
+        if (test := self._value(a)) is not None:
+            return b if test < 0 else c
+        return b if b == c else None
