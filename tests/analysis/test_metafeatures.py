@@ -40,3 +40,9 @@ def test_awkward_tables_give_finite_repeatable_values(table, y):
     found = metafeatures(table, y)
     assert np.isfinite(list(found.values())).all()
     assert found == metafeatures(table, y)
+
+
+def test_wide_noise_does_not_look_learnable():
+    rng = np.random.default_rng(1)
+    found = metafeatures(rng.normal(size=(200, 600)), rng.integers(2, size=200))
+    assert max(value for name, value in found.items() if name.startswith("landmark")) < 0.6

@@ -5,11 +5,10 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import entropy
-from sklearn.base import BaseEstimator
+from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import RidgeClassifier
-from sklearn.metrics import mutual_info_score, recall_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.metrics import recall_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -20,6 +19,15 @@ LANDMARK_COLUMNS = 100
 BINS = 5
 FOLDS = 3
 DISCRETE_VALUES = 10
+LANDMARKS = {
+    "stump": DecisionTreeClassifier(max_depth=1, class_weight="balanced", random_state=0),
+    "linear": RidgeClassifier(class_weight="balanced"),
+    "additive": RidgeClassifier(class_weight="balanced"),  # Fitted to binned columns.
+    "interaction": ExtraTreesClassifier(
+        20, max_features=0.5, class_weight="balanced", random_state=0
+    ),
+    "neighbour": KNeighborsClassifier(1),
+}
 
 
 def metafeatures(X: ArrayLike, y: ArrayLike) -> dict[str, float]:
@@ -32,9 +40,7 @@ def metafeatures(X: ArrayLike, y: ArrayLike) -> dict[str, float]:
     sample, codes = _finite(np.asarray(X)[rows].astype(np.float64)), codes[rows]
     distinct = np.array([len(np.unique(column)) for column in sample.T])
     bins = np.column_stack([_binned(column) for column in sample.T])
-    information = np.array([mutual_info_score(codes, column) for column in bins.T])
-    information /= entropy(np.bincount(codes)) or 1.0
-    kept = np.sort(np.argsort(-information.round(9), kind="stable")[:LANDMARK_COLUMNS])
+    information = _information(bins, codes)
     with threadpool_limits(1):
         values = {
             "class_balance": entropy(counts) / np.log(max(len(counts), 2)),
@@ -44,7 +50,7 @@ def metafeatures(X: ArrayLike, y: ArrayLike) -> dict[str, float]:
             "information_mean": information.mean(),
             "information_max": information.max(),
             **_redundancy(sample[:, distinct > 1]),
-            **_landmarks(sample[:, kept], bins[:, kept], codes),
+            **_landmarks(sample, bins, codes),
         }
     # Rounding hides the last bits, which differ between linear algebra libraries.
     return {name: round(float(value), 4) for name, value in values.items()}
@@ -78,30 +84,41 @@ def _redundancy(varying: np.ndarray) -> dict[str, float]:
     }
 
 
+def _information(bins: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each column's mutual information with the class, as a share of the class's entropy."""
+    of_class = entropy(np.bincount(codes))
+    of_column = np.array([entropy(np.bincount(column)) for column in bins.T])
+    joint = np.array([entropy(np.bincount(codes * DISCRETE_VALUES + column)) for column in bins.T])
+    return np.maximum(of_class + of_column - joint, 0) / (of_class or 1.0)
+
+
 def _landmarks(sample: np.ndarray, bins: np.ndarray, codes: np.ndarray) -> dict[str, float]:
-    """Score models that can each express more: one split, a plane, a sum of steps, anything."""
-    ridge = RidgeClassifier(class_weight="balanced")
-    scaled = StandardScaler().fit_transform(sample)
-    steps = OneHotEncoder(sparse_output=False).fit_transform(bins)
-    stump = DecisionTreeClassifier(max_depth=1, class_weight="balanced", random_state=0)
-    forest = ExtraTreesClassifier(20, max_features=0.5, class_weight="balanced", random_state=0)
+    """Cross-validated balanced accuracy of models that can express more and more."""
+    predicted = {name: np.full_like(codes, codes[0]) for name in LANDMARKS}
+    if len(codes) >= 2 * FOLDS:
+        # Rows are dealt out class by class, which stratifies however rare a class is.
+        fold = np.argsort(np.argsort(codes, kind="stable")) % FOLDS
+        for k in range(FOLDS):
+            for name, guesses in _predict_fold(sample, bins, codes, fold != k).items():
+                predicted[name][fold == k] = guesses
     return {
-        "landmark_stump": _accuracy(stump, scaled, codes),
-        "landmark_linear": _accuracy(ridge, scaled, codes),
-        "landmark_additive": _accuracy(ridge, steps, codes),
-        "landmark_interaction": _accuracy(forest, scaled, codes),
-        "landmark_neighbour": _accuracy(KNeighborsClassifier(1), scaled, codes),
+        f"landmark_{name}": recall_score(codes, guesses, labels=np.unique(codes), average="macro")
+        for name, guesses in predicted.items()
     }
 
 
-def _accuracy(model: BaseEstimator, X: np.ndarray, codes: np.ndarray) -> float:
-    """Cross-validated balanced accuracy, with rows dealt out class by class to the folds."""
-    classes = np.unique(codes)
-    if len(classes) < 2 or len(codes) < 2 * FOLDS:
-        return 1 / len(classes)
-    fold = np.argsort(np.argsort(codes, kind="stable")) % FOLDS
-    splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(FOLDS)]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Rare classes are expected here.
-        predicted = cross_val_predict(model, X, codes, cv=splits)
-    return recall_score(codes, predicted, labels=classes, average="macro")
+def _predict_fold(
+    sample: np.ndarray, bins: np.ndarray, codes: np.ndarray, train: np.ndarray
+) -> dict[str, np.ndarray]:
+    # Columns are chosen on the training rows alone: otherwise wide noise would look learnable.
+    information = _information(bins[train], codes[train]).round(9)
+    kept = np.sort(np.argsort(-information, kind="stable")[:LANDMARK_COLUMNS])
+    scaled = StandardScaler().fit_transform(sample[:, kept])
+    steps = OneHotEncoder(sparse_output=False).fit_transform(bins[:, kept])
+    predicted = {}
+    for name, model in LANDMARKS.items():
+        X = steps if name == "additive" else scaled
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Rare classes are expected here.
+            predicted[name] = clone(model).fit(X[train], codes[train]).predict(X[~train])
+    return predicted

@@ -1,0 +1,51 @@
+"""What Sipper (2022, arXiv 2206.12706) reports, to stand beside our results."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+SYMBOLIC = ("GPLearnClf", "CartesianClf", "ClaSyCo")
+BLACK_BOXES = ("XGBoost", "LightGBM", "DNN")
+SYMBOLIC_TOTAL = "Symbolic total"
+META_LEARNER_SCORE = 0.35
+DATASETS = 162
+
+# PMLB names with the same shape and, by their names, the same source. The paper counts each.
+DUPLICATES = (
+    ("breast_cancer_wisconsin", "wdbc"),
+    ("buggyCrx", "credit_a", "crx"),
+    ("chess", "kr_vs_kp"),
+    ("cleve", "heart_c"),
+    ("cmc", "contraceptive"),
+    ("colic", "horse_colic"),
+    ("credit_g", "german"),
+    ("diabetes", "pima"),
+    ("glass", "prnn_fglass"),
+    ("heart_h", "hungarian"),
+    ("house_votes_84", "vote"),
+)
+
+
+@dataclass(frozen=True)
+class Tally:
+    datasets: int
+    runs: int
+    percent: dict[str, float]
+
+
+_TALLIES = {
+    frozenset(SYMBOLIC + BLACK_BOXES): {
+        "binary": Tally(84, 1653, {SYMBOLIC_TOTAL: 32.6}),
+        "multinomial": Tally(48, 869, {SYMBOLIC_TOTAL: 13.8}),
+    },
+    frozenset(SYMBOLIC): {
+        "binary": Tally(61, 1159, {"ClaSyCo": 47.11, "GPLearnClf": 26.83, "CartesianClf": 26.06}),
+        "multinomial": Tally(
+            18, 282, {"ClaSyCo": 45.39, "GPLearnClf": 31.21, "CartesianClf": 23.4}
+        ),
+    },
+}
+
+
+def tally(classifiers: Iterable[str], protocol: str, kind: str) -> Tally | None:
+    """The paper's shares of wins, if it ran this very contest."""
+    return _TALLIES.get(frozenset(classifiers), {}).get(kind) if protocol == "paper" else None

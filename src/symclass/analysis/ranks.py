@@ -1,0 +1,122 @@
+"""Comparisons on the untouched test fold, with one observation per dataset."""
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from symclass.analysis.intervals import mean_interval
+from symclass.analysis.results import Results
+
+ALPHA = 0.05
+# Scores are rounded before they are compared, so that equal ones tie whatever their last bits.
+DECIMALS = 10
+
+
+def by_source(runs: pd.DataFrame, column: str, by: str) -> pd.DataFrame:
+    """(sources, values of `by`): the mean over replicates, then over a dataset's duplicates."""
+    means = runs[column].astype(float).groupby([runs["source"], runs["dataset"], runs[by]]).mean()
+    return means.groupby(["source", by]).mean().unstack(by).round(DECIMALS)
+
+
+def overstatement(results: Results) -> pd.DataFrame:
+    """By how much the score that chose a model exceeds its score on the test fold."""
+    rows = []
+    for experiment in results.experiments:
+        runs = results.runs[results.runs["experiment"] == experiment].dropna(subset="score")
+        if len(runs) and results.setting(experiment, "protocol") == "holdout":
+            chosen = by_source(runs, "selection_score", "experiment")[experiment]
+            tested = by_source(runs, "score", "experiment")[experiment]
+            gap = chosen - tested
+            means = chosen.mean(), tested.mean(), gap.mean()
+            rows.append((experiment, len(gap), *means, *mean_interval(gap)))
+    columns = ["experiment", "datasets", "selection_score", "score", "overstatement", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def contenders(results: Results) -> dict[str, str]:
+    """The started holdout experiments of one classifier each, and the name each goes by."""
+    started = set(results.runs["experiment"])
+    alone = {
+        experiment: results.classifiers(experiment)[0]
+        for experiment in results.experiments
+        if experiment in started
+        and results.setting(experiment, "protocol") == "holdout"
+        and len(results.classifiers(experiment)) == 1
+    }
+    uses = Counter(alone.values())
+    return {e: name if uses[name] == 1 else f"{name} ({e})" for e, name in alone.items()}
+
+
+def paired_runs(results: Results) -> pd.DataFrame:
+    """The contenders' runs on the splits that all of them finished; none without a rival."""
+    names = contenders(results)
+    runs = results.runs[results.runs["experiment"].isin(list(names))].dropna(subset="score")
+    finished = runs.groupby(["dataset", "replicate"])["experiment"].transform("size")
+    runs = runs[finished == max(len(names), 2)]
+    return runs.assign(classifier=runs["experiment"].map(names))
+
+
+def ranking(runs: pd.DataFrame) -> pd.DataFrame:
+    """Mean rank, score, fit time and size of each classifier, best rank first."""
+    scores = by_source(runs, "score", "classifier")
+    mean_ranks = scores.rank(axis=1, ascending=False).mean()
+    seconds, nodes = (by_source(runs, c, "classifier") for c in ("fit_seconds", "n_nodes"))
+    rows = [
+        (
+            name,
+            len(scores),
+            mean_ranks[name],
+            scores[name].mean(),
+            *mean_interval(scores[name]),
+            seconds[name].median(),
+            nodes[name].dropna().median(),
+        )
+        for name in mean_ranks.sort_values(kind="stable").index
+    ]
+    columns = ["classifier", "datasets", "mean_rank", "score", "low", "high"]
+    return pd.DataFrame(rows, columns=[*columns, "fit_seconds", "n_nodes"])
+
+
+def friedman(scores: pd.DataFrame) -> pd.DataFrame:
+    """Friedman's test that all classifiers rank alike. It needs three, and two datasets."""
+    rows = []
+    if scores.shape[1] >= 3 and len(scores) >= 2:
+        all_tied = (scores.nunique(axis=1) == 1).all()
+        test = (0.0, 1.0) if all_tied else stats.friedmanchisquare(*scores.to_numpy().T)
+        rows.append((*scores.shape, *test))
+    return pd.DataFrame(rows, columns=["datasets", "classifiers", "chi_square", "p"])
+
+
+def pairwise(scores: pd.DataFrame) -> pd.DataFrame:
+    """For each pair of columns: wins, mean difference, and Wilcoxon's signed-rank test."""
+    rows = []
+    for first, second in combinations(scores, 2):
+        gap = (scores[first] - scores[second]).round(DECIMALS)
+        won, tied, lost = (gap > 0).sum(), (gap == 0).sum(), (gap < 0).sum()
+        # Zero differences are split between the two sides, so they count against significance.
+        p = stats.wilcoxon(gap, zero_method="zsplit").pvalue if won + lost > 1 else 1.0
+        rate = 100 * (won + tied / 2) / len(gap)
+        rows.append((first, second, won, tied, lost, rate, gap.mean(), *mean_interval(gap), p))
+    columns = ["classifier", "rival", "wins", "ties", "losses", "win_rate", "difference"]
+    table = pd.DataFrame(rows, columns=[*columns, "low", "high", "p"])
+    return table.assign(p_holm=holm(table["p"].to_numpy(float)))
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's step-down adjustment for having made `len(p)` tests."""
+    order = np.argsort(p, kind="stable")
+    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)[np.argsort(order)]
+
+
+def square(pairs: pd.DataFrame, column: str, mirrored: pd.Series) -> pd.DataFrame:
+    """A pairwise column as a matrix; `mirrored` holds the values seen from the rival's side."""
+    names = list(dict.fromkeys([*pairs["classifier"], *pairs["rival"]]))
+    matrix = pd.DataFrame(np.nan, index=names, columns=names)
+    for row, opposite in zip(pairs.itertuples(), mirrored, strict=True):
+        matrix.loc[row.classifier, row.rival] = getattr(row, column)
+        matrix.loc[row.rival, row.classifier] = opposite
+    return matrix

@@ -1,0 +1,152 @@
+"""Shares of wins: as the paper counts them, and counted in other ways."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from symclass.analysis import paper
+from symclass.analysis.intervals import ratio_interval
+from symclass.analysis.results import KINDS, RUN, SYMBOLIC, TIE, Results
+
+KEY = ["experiment", "kind", "classifier"]
+
+
+def wins(results: Results) -> pd.DataFrame:
+    """The paper's Table 1, for every contest, with intervals and the paper's own figures."""
+    rows = []
+    for experiment, kind, runs in _groups(results):
+        classifiers = results.classifiers(experiment)
+        theirs = paper.tally(classifiers, results.setting(experiment, "protocol"), kind)
+        for name, won in _credit(runs["winner"], classifiers).items():
+            rows.append(
+                (experiment, kind, name, int(won.sum()), *_share(won, runs["dataset"]))
+                + (runs["dataset"].nunique(), len(runs))
+                + (
+                    (theirs.percent.get(name), theirs.datasets, theirs.runs)
+                    if theirs
+                    else (None,) * 3
+                )
+            )
+    ours = ["wins", "percent", "low", "high", "datasets", "runs"]
+    published = {"paper_percent": float, "paper_datasets": "Int64", "paper_runs": "Int64"}
+    return pd.DataFrame(rows, columns=[*KEY, *ours, *published]).astype(published)
+
+
+def winners(results: Results) -> pd.DataFrame:
+    """For each dataset, how many runs each classifier won."""
+    names = list(dict.fromkeys(c for e in results.contests for c in results.classifiers(e)))
+    rows = []
+    for experiment, kind, runs in _groups(results):
+        entered = results.classifiers(experiment)
+        for dataset, own in runs.groupby("dataset"):
+            won = own["winner"].value_counts()
+            most = ", ".join(name for name in entered if won.get(name, 0) == won.max())
+            counts = [won.get(name, 0) if name in entered else None for name in names]
+            rows.append((experiment, kind, dataset, len(own), own["score"].mean(), most, *counts))
+    counted = dict.fromkeys((f"wins_{name}" for name in names), "Int64")
+    columns = ["experiment", "kind", "dataset", "runs", "mean_score", "most_wins", *counted]
+    return pd.DataFrame(rows, columns=columns).astype(counted)
+
+
+def best_classifiers(results: Results) -> pd.DataFrame:
+    """A row for each run and each classifier that reached its best score, earliest first."""
+    trials = results.run_trials
+    best = trials["score"] >= trials.groupby("run")["score"].transform("max") - TIE
+    return trials.loc[best, ["run", "classifier"]].drop_duplicates()
+
+
+def tied_runs(results: Results) -> pd.DataFrame:
+    """The runs whose best score several classifiers reached."""
+    tied = best_classifiers(results).groupby("run")["classifier"].agg(list)
+    tied = tied[tied.map(len) > 1]
+    runs = results.runs.loc[tied.index, [*RUN, "kind", "selection_score", "winner"]]
+    return runs.assign(tied=[", ".join(names) for names in tied]).reset_index(drop=True)
+
+
+def ties(results: Results) -> pd.DataFrame:
+    """How often the best score is shared between classifiers."""
+    sharing = best_classifiers(results).groupby("run").size()
+    rows = []
+    for experiment, kind, runs in _groups(results):
+        tied = sharing.reindex(runs.index) > 1
+        perfect = tied & (runs["selection_score"] >= 1 - TIE)
+        share = _share(tied, runs["dataset"])
+        rows.append((experiment, kind, len(runs), tied.sum(), *share, perfect.sum()))
+    columns = ["experiment", "kind", "runs", "tied", "percent", "low", "high", "tied_at_perfect"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def recounts(results: Results) -> pd.DataFrame:
+    """Shares with ties split evenly, of untied wins only, and with duplicates counted once."""
+    best = best_classifiers(results)
+    reached = pd.get_dummies(best.set_index("run")["classifier"]).groupby("run").sum()
+    rows = []
+    for experiment, kind, runs in _groups(results):
+        classifiers = results.classifiers(experiment)
+        top = reached.reindex(index=runs.index, columns=classifiers, fill_value=0)
+        sharing = top.sum(axis=1)
+        split = _with_total(top.div(sharing, axis=0))
+        outright = _with_total(top.mul(sharing == 1, axis=0))
+        weight = 1 / runs.groupby("source")["dataset"].transform("nunique")
+        for name, won in _credit(runs["winner"], classifiers).items():
+            rows.append(
+                (
+                    experiment,
+                    kind,
+                    name,
+                    100 * won.mean(),
+                    100 * outright[name].mean(),
+                    *_share(split[name], runs["dataset"]),
+                    *_share(won, runs["source"], weight),
+                )
+            )
+    shares = [f"{way}{end}" for way in ("split", "merged") for end in ("", "_low", "_high")]
+    return pd.DataFrame(rows, columns=[*KEY, "percent", "outright", *shares])
+
+
+def wins_by_trials(results: Results) -> pd.DataFrame:
+    """The shares had each search stopped after its first 1, 2, ... trials."""
+    trials = results.run_trials
+    best = trials["score"].fillna(-np.inf).groupby(trials["run"]).cummax()
+    improved = best > best.groupby(trials["run"]).shift(fill_value=-np.inf)
+    leader = trials["classifier"].where(improved).groupby(trials["run"]).ffill().dropna()
+    rows = []
+    for experiment, kind, runs in _groups(results):
+        own = leader[trials["run"].isin(runs.index)]
+        stop = trials.loc[own.index, "trial"] + 1
+        shares = 100 * _credit(own, results.classifiers(experiment)).groupby(stop).mean()
+        scores = best[own.index].groupby(stop).mean()
+        for name, share in shares.items():
+            rows += [(experiment, kind, name, n, share[n], scores[n]) for n in share.index]
+    return pd.DataFrame(rows, columns=[*KEY, "trials", "percent", "mean_best_score"])
+
+
+def _groups(results: Results) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    runs = results.runs
+    for experiment in results.contests:
+        for kind in KINDS:
+            own = runs[(runs["experiment"] == experiment) & (runs["kind"] == kind)]
+            if len(own):
+                yield experiment, kind, own
+
+
+def _credit(winner: pd.Series, classifiers: list[str]) -> pd.DataFrame:
+    """(runs, classifiers): 1 for the winner and 0 for the rest."""
+    return _with_total(pd.DataFrame({name: (winner == name).astype(float) for name in classifiers}))
+
+
+def _with_total(credit: pd.DataFrame) -> pd.DataFrame:
+    symbolic = [name for name in credit if name in SYMBOLIC]
+    if 0 < len(symbolic) < len(credit.columns):
+        return credit.assign(**{paper.SYMBOLIC_TOTAL: credit[symbolic].sum(axis=1)})
+    return credit
+
+
+def _share(
+    credit: pd.Series, unit: pd.Series, weight: pd.Series | float = 1.0
+) -> tuple[float, float, float]:
+    """A percentage of runs, and its interval when whole units are resampled."""
+    sums = pd.DataFrame({"won": credit * weight, "runs": weight}).groupby(unit).sum()
+    low, high = ratio_interval(sums["won"], sums["runs"])
+    return 100 * sums["won"].sum() / sums["runs"].sum(), 100 * low, 100 * high

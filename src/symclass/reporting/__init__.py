@@ -1,0 +1,1 @@
+"""Figures, LaTeX and report pages."""

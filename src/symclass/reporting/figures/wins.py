@@ -1,0 +1,168 @@
+"""Figures of the contests between classifiers."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from symclass.analysis.paper import SYMBOLIC_TOTAL
+from symclass.analysis.results import KINDS, SYMBOLIC
+from symclass.reporting.figures.style import INK, canvas, colour_legend, label_rows
+from symclass.reporting.words import count
+
+DIAMOND = {"marker": "D", "ms": 6.5, "mfc": "white", "mec": INK, "mew": 1.3, "ls": "none"}
+LONGEST_NAME = 30
+
+
+def shares(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
+    figure, panels = _bar_panels(table)
+    reach = max(table[["percent", "high", "paper_percent"]].max().max(), 1)
+    for axes, own in panels:
+        y = np.arange(len(own))
+        axes.barh(y, own["percent"], 0.68, color=[colours[name] for name in own["classifier"]])
+        axes.hlines(y, own["low"], own["high"], color=INK, lw=1.1)
+        axes.plot(own["paper_percent"], y, **DIAMOND)
+        ends = own[["percent", "high", "paper_percent"]].max(axis=1)
+        for row, end, percent in zip(y, ends, own["percent"], strict=True):
+            axes.text(end + 0.025 * reach, row, f"{percent:.1f}", va="center")
+        first = own.iloc[0]
+        size = f"{count(first['datasets'], 'dataset')}, {count(first['runs'], 'run')}"
+        axes.set_title(f"{first['experiment']}, {first['kind']}")
+        axes.set_title(size, loc="right", weight="normal", size=8.5)
+        axes.set_xlim(0, 1.16 * reach)
+    if table["paper_percent"].notna().any():
+        handles = [Line2D([], [], color=INK, lw=1.1), Line2D([], [], **DIAMOND)]
+        figure.legend(handles, ["95% interval", "The paper"], loc="outside upper right", ncols=2)
+    return figure
+
+
+def ties(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
+    figure, panels = _bar_panels(table)
+    for axes, own in panels:
+        y, fill = np.arange(len(own)), [colours[name] for name in own["classifier"]]
+        axes.barh(y, own["split"], 0.68, color=[0.62 + 0.38 * np.array(to_rgb(c)) for c in fill])
+        axes.barh(y, own["outright"], 0.68, color=fill)
+        axes.vlines(own["percent"], y - 0.42, y + 0.42, color=INK, lw=1.8)
+        axes.set_xlim(0, 1.05 * table[["percent", "split"]].max().max())
+    return figure
+
+
+def wins_by_trials(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
+    table = table[table["classifier"] != SYMBOLIC_TOTAL]
+    n = table["experiment"].nunique()
+    figure, panels = _panels(table, 0.7 + 2.1 * n, [1] * n)
+    for axes, own in panels:
+        for name, curve in own.groupby("classifier", sort=False):
+            marker = "o" if len(curve) == 1 else ""
+            axes.plot(curve["trials"], curve["percent"], color=colours[name], lw=1.8, marker=marker)
+        axes.grid(axis="y")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        spec = axes.get_subplotspec()
+        axes.set_xlabel("Trials" if spec and spec.is_last_row() else "")
+        axes.set_ylabel("Runs led, %" if spec and spec.is_first_col() else "")
+    for axes, _ in panels:
+        axes.set_ylim(bottom=0)
+    colour_legend(figure, list(table["classifier"].unique()), colours)
+    return figure
+
+
+def effort(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
+    measures = {
+        "percent_of_trials": "Trials",
+        "percent_of_time": "CPU time",
+        "percent_of_wins": "Wins",
+    }
+    experiments = table.groupby("experiment", sort=False)
+    figure, grid = canvas(0.75 + 1.2 * len(experiments), len(experiments), sharex=True)
+    for axes, (experiment, own) in zip(grid.flat, experiments, strict=True):
+        _stack(axes, own.set_index("classifier")[list(measures)].T, colours, labelled=True)
+        label_rows(axes, list(measures.values()))
+        axes.set_title(experiment)
+    grid[-1, 0].set_xlabel("Share, %")
+    colour_legend(figure, list(table["classifier"].unique()), colours)
+    return figure
+
+
+def winners(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
+    counts = (
+        table.set_index(["experiment", "dataset"]).filter(regex="^wins_").astype(float).fillna(0)
+    )
+    counts.columns = counts.columns.str.removeprefix("wins_")
+    percent = 100 * counts.div(counts.sum(axis=1), axis=0)
+    experiments = list(table["experiment"].unique())
+    columns = _dataset_columns(table, percent)
+    longest = max(len(datasets) for _, datasets in columns)
+    figure, grid = canvas(1.2 + 0.16 * longest, 1, len(columns) * len(experiments))
+    for row, (kind, datasets) in zip(grid.reshape(len(columns), -1), columns, strict=True):
+        for axes, experiment in zip(row, experiments, strict=True):
+            _stack(axes, percent.loc[experiment].reindex(datasets).fillna(0), colours)
+            axes.set_title(f"{experiment}\n{kind}", size=9)
+            axes.set(xticks=[], yticks=[], ylim=(longest - 0.4, -0.6))
+            axes.spines[:].set_visible(False)
+        row[0].set_yticks(range(len(datasets)), map(_shortened, datasets), size=7.5)
+        row[0].tick_params(length=0)
+    colour_legend(figure, list(counts.columns), colours)
+    return figure
+
+
+def _dataset_columns(table: pd.DataFrame, percent: pd.DataFrame) -> list[tuple[str, list[str]]]:
+    """Each kind's datasets, by their symbolic share and then by each classifier's."""
+    first = percent.groupby("dataset").first()
+    keys = first.assign(**{SYMBOLIC_TOTAL: first.filter(items=SYMBOLIC).sum(axis=1).round(6)})
+    order = keys.sort_values([SYMBOLIC_TOTAL, *first.columns], ascending=False).index
+    kinds = table.groupby("dataset")["kind"].first()[order]
+    return [(kind, list(order[kinds == kind])) for kind in KINDS if (kinds == kind).any()]
+
+
+def _shortened(name: str) -> str:
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+
+
+def _stack(
+    axes: Axes, percent: pd.DataFrame, colours: dict[str, str], labelled: bool = False
+) -> None:
+    """One bar per row of `percent`, divided among its columns."""
+    starts = percent.cumsum(axis=1) - percent
+    for name, widths in percent.items():
+        y = np.flatnonzero(widths)
+        bars = axes.barh(y, widths.iloc[y], 0.8, starts[name].iloc[y], color=colours[name], lw=0.5)
+        if labelled:
+            dark = np.dot(to_rgb(colours[name]), [0.3, 0.59, 0.11]) < 0.52
+            labels = [f"{width:.0f}" if width >= 3 else "" for width in widths.iloc[y]]
+            axes.bar_label(
+                bars, labels, label_type="center", color="white" if dark else INK, size=8.5
+            )
+    axes.set_xlim(0, 100)
+
+
+def _bar_panels(table: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    bars = table.groupby("experiment", sort=False)["classifier"].nunique()
+    figure, panels = _panels(table, 0.75 + 0.45 * len(bars) + 0.26 * bars.sum(), list(bars))
+    for axes, own in panels:
+        label_rows(axes, list(own["classifier"]))
+        spec = axes.get_subplotspec()
+        axes.set_xlabel("Runs won, %" if spec and spec.is_last_row() else "")
+    return figure, panels
+
+
+def _panels(
+    table: pd.DataFrame, height: float, ratios: list[int]
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A row of panels per experiment and a column per kind of dataset, each with its rows."""
+    experiments = table["experiment"].unique()
+    kinds = [kind for kind in KINDS if (table["kind"] == kind).any()]
+    figure, grid = canvas(height, len(experiments), len(kinds), sharey="row", height_ratios=ratios)
+    panels = []
+    for (row, column), axes in np.ndenumerate(grid):
+        own = table[(table["experiment"] == experiments[row]) & (table["kind"] == kinds[column])]
+        axes.set_title(f"{experiments[row]}, {kinds[column]}")
+        if len(own):
+            panels.append((axes, own))
+        else:
+            axes.set_xticks([])
+            axes.text(0.5, 0.5, "No runs", ha="center", transform=axes.transAxes)
+    return figure, panels

@@ -1,0 +1,114 @@
+"""The top of the page: notices, and what was run."""
+
+from symclass.analysis.results import KINDS, SYMBOLIC, Results
+from symclass.reporting.blocks import Block, Notice
+from symclass.reporting.words import count, duration, listing
+
+BACKENDS = {
+    "compiled": "the compiled back end, symclass's own engine",
+    "library": "the library back end: gplearn and cartesian as in the paper, and our own ClaSyCo",
+}
+
+
+def introduction(results: Results) -> list[Block]:
+    blocks: list[Block] = [results.study["description"]] if results.study.get("description") else []
+    if results.study.get("demo"):
+        blocks.append(
+            Notice(
+                "This is a demo. It shows what the workflow produces, from a few small datasets "
+                "and short searches, and is too small to confirm or refute the paper."
+            )
+        )
+    if results.missing:
+        blocks.append(Notice(_unfinished(results)))
+    return blocks
+
+
+def design(results: Results) -> list[str]:
+    return [_data(results), " ".join(_protocols(results)), _progress(results)]
+
+
+def _unfinished(results: Results) -> str:
+    planned, runs = int(results.retention["planned"].sum()), results.runs
+    text = (
+        f"This study is unfinished: {results.missing:,} of its {count(planned, 'replicate')} "
+        f"{'is' if results.missing == 1 else 'are'} missing. The results cover "
+        f"{count(len(runs), 'run')} on {runs['dataset'].nunique()} of its "
+        f"{count(len(results.study['datasets']), 'dataset')}"
+    )
+    if (results.retention["verdict"] == "provisional").any():
+        text += (
+            f", and provisionally include datasets that do not yet have the "
+            f"{results.study['min_completed']} replicates that the paper's rule asks for"
+        )
+    return f"{text}. What finishes first is not a random sample, so expect the figures to move."
+
+
+def _data(results: Results) -> str:
+    study, datasets = results.study, results.datasets
+    names = list(dict.fromkeys(c for e in results.experiments for c in results.classifiers(e)))
+    symbolic = [name for name in names if name in SYMBOLIC]
+    text = (
+        f"The study compares {listing(names, 20)}"
+        if len(names) > 1
+        else f"The study runs {names[0]}"
+    )
+    text += f" on {count(len(study['datasets']), 'dataset')}"
+    if len(datasets) == len(study["datasets"]):
+        kinds = [f"{n} {kind}" for kind in KINDS if (n := (datasets["kind"] == kind).sum())]
+        sizes = dict.fromkeys(f"{rows:,}" for rows in datasets["rows"].agg(["min", "max"]))
+        text += f" ({listing(kinds)}, of {' to '.join(sizes)} rows)"
+    if not symbolic:
+        return f"{text}."
+    backends = sorted(set(results.replicates["backend"].dropna())) or [study["backend"]]
+    return (
+        f"{text}. The symbolic classifiers, whose models are formulas, are {listing(symbolic)}. "
+        f"They ran on {listing(BACKENDS[backend] for backend in backends)}."
+    )
+
+
+def _protocols(results: Results) -> list[str]:
+    trials = sorted({results.setting(e, "trials") for e in results.experiments})
+    sentences = [
+        f"A replicate splits a dataset at random into 80% training and 20% test rows, and spends "
+        f"{' or '.join(map(str, trials))} trials of Optuna's TPE sampler on finding the best "
+        f"model by balanced accuracy. Each experiment plans "
+        f"{count(results.study['replicates'], 'replicate')} of each dataset, on the same splits."
+    ]
+    under = {
+        protocol: [e for e in results.experiments if results.setting(e, "protocol") == protocol]
+        for protocol in ("paper", "holdout")
+    }
+    if under["paper"]:
+        sentences.append(
+            f"Under the paper's protocol ({_named(results, under['paper'])}) trials are scored on "
+            "the test rows, and the classifier of the best trial wins the run."
+        )
+    if under["holdout"]:
+        sentences.append(
+            f"Under the holdout protocol ({_named(results, under['holdout'])}) trials are scored "
+            "by cross-validation within the training rows, and only the best meets the test rows."
+        )
+    return sentences
+
+
+def _named(results: Results, experiments: list[str]) -> str:
+    sizes = {e: len(results.classifiers(e)) for e in experiments}
+    if len(experiments) > 2 and set(sizes.values()) == {1}:
+        return f"{len(experiments)} experiments of one classifier each"
+    named = (f"“{e}” with {count(size, 'classifier')}" for e, size in sizes.items())
+    return f"experiment{'s' * (len(sizes) > 1)} {listing(named)}"
+
+
+def _progress(results: Results) -> str:
+    replicates, trials = results.replicates, results.trials
+    planned = int(results.retention["planned"].sum())
+    if replicates.empty:
+        return f"None of the {count(planned, 'replicate')} has finished."
+    timed_out, failed = results.retention["timed_out"].sum(), (trials["status"] == "failed").sum()
+    return (
+        f"Of {count(planned, 'planned replicate')}, {len(replicates) - timed_out:,} finished and "
+        f"{timed_out or 'none'} timed out. They took "
+        f"{duration(replicates['cpu_seconds'].sum() / 3600)} of CPU time for "
+        f"{count(len(trials), 'trial')}, of which {f'{failed:,}' if failed else 'none'} failed."
+    )

@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_study import SIX, one_each, results, run
+from sklearn.tree import DecisionTreeClassifier
+
+from symclass.analysis import meta, recommender
+
+TREE = {"Tree": DecisionTreeClassifier()}
+
+
+def meta_summary(winners):
+    """Each dataset is larger than the last, and has one winner in all five of its runs."""
+    runs = [run(f"d{d}", r, [(name, 1)]) for d, name in enumerate(winners) for r in range(5)]
+    found = results(runs, {f"d{d}": {"rows": 100 + d} for d in range(len(winners))})
+    return meta.summary(meta.meta_scores(found, 10, TREE)).set_index(["held_out", "learner"])
+
+
+def test_a_real_pattern_survives_holding_out_datasets_and_not_shuffling():
+    row = meta_summary(["DNN"] * 30 + ["ClaSyCo"] * 30).loc["datasets", "Tree"]
+    assert row["score"] > 0.95
+    assert row["shuffled"] < 0.62
+
+
+def test_a_random_split_of_runs_scores_without_any_pattern():
+    table = meta_summary(np.random.default_rng(0).choice(["DNN", "ClaSyCo"], 300))
+    assert table.loc["runs", "Tree"].min() > 0.95
+    assert table.loc["datasets", "Tree"]["score"] < 0.62
+    assert table.loc["datasets", meta.MAXIMUM]["score"] > table.loc["datasets", "Tree"]["score"]
+
+
+def test_duplicates_are_held_out_together():
+    pairs = [
+        ("cmc", "contraceptive"),
+        ("diabetes", "pima"),
+        ("cleve", "heart_c"),
+        ("chess", "kr_vs_kp"),
+    ]
+    runs = [run(name, 0, [(SIX[i], 1)]) for i, pair in enumerate(pairs) for name in pair]
+    described = {name: {"rows": 100 + i} for i, pair in enumerate(pairs) for name in pair}
+    scores = meta.meta_scores(results(runs, described), 5, TREE)
+    # Each pair has a winner of its own, which only its other half could give away.
+    assert scores.groupby("held_out")["score"].max().to_dict() == {"datasets": 0, "runs": 1}
+
+
+def test_all_twelve_learners_run():
+    runs = [run(f"d{d}", r, [(SIX[d % 2], 1)]) for d in range(5) for r in range(2)]
+    scores = meta.meta_scores(results(runs, {f"d{d}": {"rows": 100 + d} for d in range(5)}), 1)
+    assert scores.groupby("learner")["score"].count().tolist() == [4] * 12
+
+
+def recommended(planted):
+    rng = np.random.default_rng(0)
+    described, runs = {}, []
+    for d in range(50):
+        interaction = rng.uniform(0.3, 0.9)
+        described[f"d{d}"] = {"rows": rng.integers(50, 500), "landmark_interaction": interaction}
+        favourite = "DNN" if interaction > 0.6 else "ClaSyCo"
+        for name in ("DNN", "ClaSyCo", "XGBoost"):
+            score = rng.normal(0.7, 0.02) + 0.1 * (planted and name == favourite)
+            runs.append(run(f"d{d}", 0, [(name, score)], name))
+    found = results(runs, described, experiments=one_each(["DNN", "ClaSyCo", "XGBoost"]))
+    scores, _ = recommender.performance(found)
+    return recommender.evaluate(scores, recommender.recommendations(found)).set_index("method")
+
+
+def test_the_recommender_finds_a_planted_pattern():
+    table = recommended(planted=True)
+    assert table.loc[recommender.ALL_FEATURES, "balanced_accuracy"] > 0.9
+    assert table.loc[recommender.ALL_FEATURES, "gain_low"] > 0.02
+    assert table.loc[recommender.SHAPE, "gain_low"] < 0
+
+
+def test_the_recommender_finds_none_in_noise():
+    table = recommended(planted=False)
+    assert (table["gain_low"] <= 0).all()
+    assert (table["balanced_accuracy"] < 0.5).all()
+
+
+def test_regret_and_balanced_accuracy_by_hand():
+    scores = pd.DataFrame(
+        {"A": [0.9, 0.9, 0.5, 0.7], "B": [0.6, 0.8, 0.6, 0.7]}, index=list("wxyz")
+    )
+    choices = pd.DataFrame({"method": "m", "dataset": list("wxyz"), "recommended": list("ABBA")})
+    table = recommender.evaluate(scores, choices)
+    assert table["regret"].tolist() == pytest.approx([0.1 / 4, 0.1 / 4])
+    # A is best on w, x and half of z; B on y and the other half.
+    assert table["balanced_accuracy"].tolist() == pytest.approx([0.5, (1.5 / 2.5 + 1 / 1.5) / 2])

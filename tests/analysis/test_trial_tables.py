@@ -1,0 +1,47 @@
+from made_up_study import results, run
+
+from symclass.analysis import trials
+
+CONSTANT = {"n_predicted": 1}
+
+
+def test_effort():
+    runs = [
+        run("a", 0, [("DNN", 0.5, {"seconds": 6}), ("ClaSyCo", 0.9), ("ClaSyCo", None)]),
+        run("a", 1, [("ClaSyCo", 0.7), ("ClaSyCo", 0.5, CONSTANT)]),
+    ]
+    table = trials.effort(results(runs)).set_index("classifier")
+    columns = ["percent_of_trials", "percent_of_time", "percent_of_wins", "runs_without_a_trial"]
+    assert table.loc["DNN", columns].tolist() == [20, 60, 0, 1]
+    assert table.loc["ClaSyCo", [*columns, "constant_trials"]].tolist() == [80, 40, 100, 0, 1]
+
+
+def test_failures_are_grouped_by_cause_even_in_replicates_that_do_not_count():
+    failed = ("DNN", None, {"error": "ValueError: not\nfinite"})
+    runs = [run("a", 0, [failed, failed]), run("b", 0, [failed], status="timed_out")]
+    assert trials.failures(results(runs)).to_numpy().tolist() == [
+        ["all", "DNN", "ValueError: not finite", 3, "a, b"]
+    ]
+
+
+def test_constant_winners_and_lightgbm_on_tiny_data():
+    runs = [
+        run("tiny", 0, [("LightGBM", 0.5, CONSTANT), ("DNN", 0.5, CONSTANT), ("DNN", 0.9)]),
+        run("skewed", 0, [("LightGBM", 0.5, CONSTANT), ("DNN", 0.5)]),
+    ]
+    table = trials.constant_models(results(runs, {"tiny": {"rows": 32}}))
+    assert table[["dataset", "constant_wins", "could_not_split"]].to_numpy().tolist() == [
+        ["skewed", 1, False],
+        ["tiny", 0, True],
+    ]
+
+
+def test_the_best_formula_is_the_smallest_of_the_best():
+    found = [(0.8, 1), (0.9, 30), (0.9, 7)]
+    runs = [
+        run("a", r, [("ClaSyCo", s)], formula=f'"f{r}"', formula_score=s, formula_nodes=n)
+        for r, (s, n) in enumerate(found)
+    ]
+    assert trials.best_formulas(results(runs))[["replicate", "nodes"]].to_numpy().tolist() == [
+        [2, 7]
+    ]

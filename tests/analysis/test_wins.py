@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from made_up_study import SIX, results, run
+from scipy import stats
+
+from symclass.analysis import wins
+from symclass.analysis.intervals import mean_interval
+
+TOTAL = "Symbolic total"
+
+
+@pytest.fixture(scope="module")
+def study():
+    runs = [
+        run("a", 0, [("DNN", 0.6), ("ClaSyCo", 1.0), ("XGBoost", 1.0)]),
+        run("a", 1, [("XGBoost", None), ("XGBoost", 0.9), ("XGBoost", 0.9)]),
+        run("b", 0, [("GPLearnClf", 0.7), ("DNN", 0.5), ("DNN", 0.8)]),
+        run("b", 1, [("ClaSyCo", 0.8), ("GPLearnClf", 0.8), ("DNN", 0.8)]),
+        run("three", 0, [("DNN", 0.4), ("DNN", 0.4), ("LightGBM", 0.9)]),
+    ]
+    return results(runs, {"three": {"classes": 3}})
+
+
+def binary(table, column):
+    own = table[table["kind"] == "binary"]
+    return own.set_index("classifier")[column].round(3).to_dict()
+
+
+def test_hand_worked_shares_stand_beside_the_papers(study):
+    table = wins.wins(study)
+    assert binary(table, "percent") == dict(
+        zip([*SIX, TOTAL], [0, 0, 50, 25, 0, 25, 50], strict=True)
+    )
+    totals = table[table["classifier"] == TOTAL]
+    columns = ["wins", "datasets", "runs", "paper_percent", "paper_datasets", "paper_runs"]
+    assert totals[columns].to_numpy().tolist() == [
+        [2, 2, 4, 32.6, 84, 1653],
+        [0, 1, 1, 13.8, 48, 869],
+    ]
+    assert table["paper_percent"].count() == 2
+    assert table.loc[table["kind"] == "multinomial", "low"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("classifiers", "protocol", "expected"),
+    [
+        (SIX[:3], "paper", [26.83, 26.06, 47.11]),
+        (SIX[:3], "holdout", []),
+        ([*SIX, "SVM"], "paper", []),
+    ],
+)
+def test_the_papers_figures_go_only_with_its_own_contests(classifiers, protocol, expected):
+    experiments = {"all": {"classifiers": classifiers, "protocol": protocol}}
+    table = wins.wins(results([run("a", 0, [("ClaSyCo", 1)])], experiments=experiments))
+    assert table["paper_percent"].dropna().tolist() == expected
+
+
+def test_winners_per_dataset(study):
+    row = wins.winners(study).set_index("dataset").loc["a"]
+    assert row[["most_wins", "wins_ClaSyCo", "wins_DNN"]].tolist() == ["ClaSyCo, XGBoost", 1, 0]
+    assert row["mean_score"] == pytest.approx(0.95)
+
+
+def test_ties_are_between_classifiers_and_are_listed(study):
+    assert wins.ties(study)[["tied", "tied_at_perfect"]].to_numpy().tolist() == [[2, 1], [0, 0]]
+    assert wins.tied_runs(study)["tied"].tolist() == [
+        "ClaSyCo, XGBoost",
+        "ClaSyCo, GPLearnClf, DNN",
+    ]
+    table = wins.recounts(study)
+    # ClaSyCo has 1/2 + 1/3 of the four runs, XGBoost 1/2 + 1, the DNN 1 + 1/3, GPLearnClf 1/3.
+    assert list(binary(table, "split").values()) == [8.333, 0, 20.833, 37.5, 0, 33.333, 29.167]
+    assert list(binary(table, "outright").values()) == [0, 0, 0, 25, 0, 25, 0]
+
+
+def test_scores_that_differ_only_by_rounding_tie():
+    assert (0.9 + 0.8) / 2 != (1.0 + 0.7) / 2
+    found = results([run("a", 0, [("DNN", (1.0 + 0.7) / 2), ("ClaSyCo", (0.9 + 0.8) / 2)])])
+    assert len(wins.tied_runs(found)) == 1
+
+
+def test_shares_after_fewer_trials(study):
+    table = wins.wins_by_trials(study)
+    assert binary(table[table["trials"] == 2], "percent")["GPLearnClf"] == 25
+    assert binary(table[table["trials"] == 2], "mean_best_score")["DNN"] == 0.85
+    assert binary(table[table["trials"] == 3], "percent") == binary(wins.wins(study), "percent")
+
+
+def test_duplicates_by_name_or_by_bytes_count_once():
+    won = {"cmc": "DNN", "contraceptive": "DNN", "mine": "DNN", "copy": "ClaSyCo", "z": "ClaSyCo"}
+    found = results([run(d, 0, [(c, 1)]) for d, c in won.items()], {"copy": {"sha256": "mine"}})
+    assert found.duplicates() == [["cmc", "contraceptive"], ["copy", "mine"]]
+    table = wins.recounts(found)
+    assert (binary(table, "percent")["DNN"], binary(table, "merged")["DNN"]) == (60, 50)
+
+
+def test_intervals_resample_datasets_not_runs():
+    runs = [run(f"d{d}", r, [(SIX[5 * (d % 2)], 1)]) for d in range(10) for r in range(20)]
+    table = wins.wins(results(runs))
+    # Ten coin tosses. Resampling the 200 runs would give 43 to 57.
+    expected = 10 * stats.binom.ppf([0.025, 0.975], 10, 0.5)
+    assert [binary(table, end)["DNN"] for end in ("low", "high")] == list(expected)
+
+
+def test_mean_interval_agrees_with_scipy():
+    values = np.random.default_rng(0).exponential(size=60)
+    expected = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    assert mean_interval(values) == pytest.approx(expected, abs=0.02)

@@ -1,0 +1,148 @@
+import html
+import json
+import re
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made_up_study import SIX, one_each, random_tables, run, tables, write
+from markdown_it import MarkdownIt
+from sklearn.tree import DecisionTreeClassifier
+
+from symclass.analysis import meta
+from symclass.analysis.scores import write_scores
+from symclass.reporting.build import build_report, compose
+from symclass.reporting.captions import CAPTIONS
+from symclass.reporting.page import markdown_text
+from symclass.reporting.tables import to_latex, to_tsv
+
+MINE = "<b>$k_1$|*NN*"
+DATASETS = ["007", "NA", "cmc", "contraceptive", *(f"set_{i}" for i in range(8))]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_quick_learner():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(meta, "default_learners", lambda: {"Tree": DecisionTreeClassifier()})
+        yield
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    contest = {"all": {"classifiers": [*SIX, MINE], "protocol": "paper"}}
+    raw = random_tables(DATASETS, contest | one_each(["ClaSyCo", "DNN", MINE]), 2, 12, demo=True)
+    raw[3]["description"] = "# <script>alert(1)</script> & [more](x)"
+    raw[1].loc[raw[1]["formula"].notna(), "formula"] = json.dumps("```\n</details><i>x < 1")
+    folder = write(tmp_path_factory.mktemp("report"), *raw)
+    write_scores(folder)
+    build_report(folder)
+    return folder
+
+
+def sentences(folder, runs, described=None, **settings):
+    write_scores(write(folder, *tables(runs, described, **settings)))
+    report = compose(folder)
+    blocks = [*report.introduction, *report.design]
+    blocks += [block for section in report.sections for block in section.findings + section.blocks]
+    return " ".join(b if isinstance(b, str) else getattr(b, "text", "") for b in blocks)
+
+
+def test_every_captioned_table_and_figure_is_written(folder):
+    for kind, suffixes in {"tables": ("tsv", "tex"), "figures": ("png", "pdf")}.items():
+        expected = {f"{name}.{suffix}" for name in CAPTIONS[kind] for suffix in suffixes}
+        assert {path.name for path in (folder / kind).iterdir()} == expected
+
+
+def test_the_page_is_self_contained_and_its_links_work(folder):
+    page, readme = ((folder / name).read_text() for name in ("index.html", "README.md"))
+    assert page.count('src="data:image/png') == page.count("src=") == len(CAPTIONS["figures"])
+    for link in re.findall('href="(.*?)"', page) + re.findall(r"\]\((figures.*?)\)", readme):
+        assert f'id="{link[1:]}"' in page if link.startswith("#") else (folder / link).exists()
+    for text in (page, readme):
+        assert "This is a demo" in text
+        assert "the compiled back end" in text
+        assert "count twice or more in the paper's tally and in ours: cmc and contraceptive" in text
+        assert not re.search(r"\bnan\b|\bNone\b", re.sub('base64,[^"]*', "", text))
+
+
+def test_users_text_stays_text(folder):
+    page = (folder / "index.html").read_text()
+    assert "<p># &lt;script&gt;alert(1)&lt;/script&gt; &amp; [more](x)</p>" in page
+    assert "```\n&lt;/details&gt;&lt;i&gt;x &lt; 1" in page
+    assert f">{html.escape(MINE)}</td>" in page
+    assert MINE not in page
+    assert r"\textless{}b\textgreater{}\$k\_1\$" in (folder / "tables/wins.tex").read_text()
+    assert set(DATASETS) < set((folder / "tables/winners.tsv").read_text().split("\t"))
+
+
+@given(st.text("a1_*`[]()<>&;#!|~\\-+=. \n", min_size=1).filter(str.strip))
+def test_escaped_markdown_renders_as_itself(text):
+    expected = html.escape(" ".join(text.split()))
+    assert MarkdownIt().render(markdown_text(text)) == f"<p>{expected}</p>\n"
+
+
+def test_a_users_classifier_is_in_every_table_of_classifiers(folder):
+    for name in (
+        "wins",
+        "winners",
+        "recounts",
+        "wins_by_trials",
+        "effort",
+        "ranking",
+        "pairwise",
+        "win_rates",
+        "overstatement",
+    ):
+        assert MINE in (folder / f"tables/{name}.tsv").read_text(), name
+
+
+def test_tables_regenerate_byte_for_byte_from_rows_in_any_order(folder, tmp_path):
+    for path in folder.glob("*.*"):
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    for name in ("trials.tsv.gz", "replicates.tsv"):
+        rows = pd.read_csv(folder / name, sep="\t", dtype=str, keep_default_na=False)
+        rows.sample(frac=1, random_state=0).to_csv(tmp_path / name, sep="\t", index=False)
+    for table in compose(tmp_path).tables:
+        assert to_tsv(table).encode() == (folder / f"tables/{table.name}.tsv").read_bytes()
+        assert to_latex(table).encode() == (folder / f"tables/{table.name}.tex").read_bytes()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("finished", [0, 1])
+def test_a_study_that_has_hardly_begun(tmp_path, finished):
+    runs = [run("a", 0, [("DNN", 0.7)])][:finished]
+    text = sentences(tmp_path, runs, datasets=["a", "b"], replicates=4, min_completed=2)
+    assert f"{8 - finished} of its 8 replicates are missing" in text
+    assert "too little data for the paper's meta-learner" in text
+    assert ("provisionally include" in text) == bool(finished)
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures/recommender.png").touch()
+    assert "0 of 4 count (2 needed): 4 missing" in build_report(tmp_path).read_text()
+    assert not (tmp_path / "figures/recommender.png").exists()
+    assert (
+        (tmp_path / "tables/wins.tsv")
+        .read_text()
+        .startswith("experiment\tkind\tclassifier\twins\tpercent")
+    )
+
+
+def test_troubles_are_put_in_words(tmp_path):
+    constant = {"n_predicted": 1}
+    runs = [
+        run("parity5", 0, [("LightGBM", 0.5, constant), ("ClaSyCo", 1.0), ("DNN", 1.0)]),
+        run(
+            "skewed", 0, [("DNN", None, {"error": "ValueError: diverged"}), ("DNN", 0.5, constant)]
+        ),
+        run("slow", 0, [("DNN", 0.5)], status="timed_out"),
+    ]
+    text = sentences(tmp_path, runs, {"parity5": {"rows": 32}})
+    assert text.count("LightGBM could not split parity5") == 1
+    assert "on skewed, the winner predicts a single class" in text
+    assert "class_weight" in text
+    assert "the earliest wins" in text
+    assert "2 finished and 1 timed out" in text
+    assert "dropped 1 dataset from at least one experiment: slow" in text
+    assert "1 trial failed" in text
+    assert "demo" not in text
+    assert "unfinished" not in text
