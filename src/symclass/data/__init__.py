@@ -1,0 +1,1 @@
+"""PMLB, the built-in datasets, and users' tables."""

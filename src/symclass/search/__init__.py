@@ -1,0 +1,1 @@
+"""The search over classifiers and their parameters, and one replicate of it."""

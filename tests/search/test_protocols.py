@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import load_wine
+from sklearn.metrics import balanced_accuracy_score
+
+from symclass.data.dataset import Dataset
+from symclass.search.loop import search
+from symclass.search.protocols import Protocol, balanced_accuracy, stratified_folds
+from symclass.search.registry import Entry
+from symclass.search.trials import best_trial
+
+TREE = Entry("Tree", "sklearn.tree.DecisionTreeClassifier", {"max_depth": {"low": 1, "high": 6}})
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abcd")), min_size=1))
+def test_balanced_accuracy_agrees_with_scikit_learn(pairs):
+    truth, predicted = np.array(pairs).T
+    expected = balanced_accuracy_score(truth, predicted)
+    assert balanced_accuracy(truth, predicted) == pytest.approx(expected)
+
+
+def test_equal_scores_are_equal_to_the_last_bit():
+    truth = np.repeat([0, 1, 2], 10)
+
+    def with_hits(*hits):
+        return np.where(np.tile(np.arange(10), 3) < np.repeat(hits, 10), truth, -1)
+
+    assert (0.1 + 0.2) + 0.3 != (0.3 + 0.2) + 0.1
+    scores = {balanced_accuracy(truth, with_hits(*hits)) for hits in [(1, 2, 3), (3, 2, 1)]}
+    assert scores == {0.2}
+
+
+@given(st.lists(st.integers(1, 12), min_size=2, max_size=6), st.integers(2, 5))
+def test_inner_folds_are_stratified_and_train_on_every_class(sizes, n_folds):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    folds = stratified_folds(y, n_folds, seed=0)
+    scored = sorted(row for _, held in folds for row in held)
+    assert scored == [row for row, label in enumerate(y) if sizes[label] > 1]
+    for fit, held in folds:
+        assert sorted([*fit, *held]) == list(range(len(y)))
+        assert set(y[fit]) == set(y)
+        assert (
+            np.bincount(y[held], minlength=len(sizes)) <= np.ceil(np.array(sizes) / n_folds)
+        ).all()
+
+
+@pytest.mark.parametrize(("name", "sees_the_test_fold"), [("holdout", False), ("paper", True)])
+def test_only_the_papers_selection_depends_on_the_test_labels(name, sees_the_test_fold):
+    X, y = load_wine(return_X_y=True)
+    row_numbers = Dataset(X, np.arange(len(y)), [])
+    test_rows = Protocol("paper", row_numbers, seed=3).outer.y_test
+    relabelled = y.copy()
+    relabelled[test_rows] = (y[test_rows] + 1) % 3
+
+    def run(labels):
+        protocol = Protocol(name, Dataset(X, labels, []), seed=3)
+        trials = search([TREE], protocol.evaluate, 13, seed=3).trials
+        winner = best_trial(trials)
+        final = protocol.final_fit(TREE.build(winner.params, winner.seed))
+        return [replace(trial, seconds=0) for trial in trials], final.score
+
+    (trials, score), (other_trials, other_score) = run(y), run(relabelled)
+    assert len(test_rows) == 36
+    assert (trials != other_trials) == sees_the_test_fold
+    assert score > 0.8 > other_score
