@@ -20,14 +20,20 @@ rule build_report:
             patterns=["{name,[a-z_]+}.{format,[a-z]+}"],
             caption="../report/table.rst",
             category="Tables",
-            labels=lambda w: {"table": CAPTIONS["tables"][w.name]["title"], "format": w.format},
+            labels=lambda w: {
+                "table": CAPTIONS["tables"][w.name]["title"],
+                "format": w.format,
+            },
         ),
         figures=report(
             directory("reports/{study}/figures"),
             patterns=["{name,[a-z_]+}.{format,[a-z]+}"],
             caption="../report/figure.rst",
             category="Figures",
-            labels=lambda w: {"figure": CAPTIONS["figures"][w.name]["title"], "format": w.format},
+            labels=lambda w: {
+                "figure": CAPTIONS["figures"][w.name]["title"],
+                "format": w.format,
+            },
         ),
     log:
         "logs/{study}/build_report.log",

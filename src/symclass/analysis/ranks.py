@@ -64,20 +64,17 @@ def ranking(runs: pd.DataFrame) -> pd.DataFrame:
     scores = by_source(runs, "score", "classifier")
     mean_ranks = scores.rank(axis=1, ascending=False).mean()
     seconds, nodes = (by_source(runs, c, "classifier") for c in ("fit_seconds", "n_nodes"))
-    rows = [
-        (
-            name,
-            len(scores),
-            mean_ranks[name],
-            scores[name].mean(),
-            *mean_interval(scores[name]),
-            seconds[name].median(),
-            nodes[name].dropna().median(),
-        )
-        for name in mean_ranks.sort_values(kind="stable").index
-    ]
+    # Most of a score's spread is how hard the dataset is. The paired interval leaves that out.
+    paired = scores.sub(scores.mean(axis=1), axis=0) + scores.to_numpy().mean()
+    rows = []
+    for name in mean_ranks.sort_values(kind="stable").index:
+        intervals = *mean_interval(scores[name]), *mean_interval(paired[name])
+        costs = seconds[name].median(), nodes[name].dropna().median()
+        rows.append((name, len(scores), mean_ranks[name], scores[name].mean(), *intervals, *costs))
     columns = ["classifier", "datasets", "mean_rank", "score", "low", "high"]
-    return pd.DataFrame(rows, columns=[*columns, "fit_seconds", "n_nodes"])
+    return pd.DataFrame(
+        rows, columns=[*columns, "paired_low", "paired_high", "fit_seconds", "n_nodes"]
+    )
 
 
 def friedman(scores: pd.DataFrame) -> pd.DataFrame:

@@ -25,6 +25,7 @@ class Figure:
 class Listing:
     title: str
     text: str
+    folded: bool = True
 
 
 @dataclass

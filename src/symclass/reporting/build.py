@@ -36,12 +36,12 @@ def compose(folder: Path) -> Report:
         search.effort(results),
         prediction.meta_learner(results, meta_scores),
         prediction.recommendation(results, recommendations),
-        search.formulas(results),
         coverage.retention(results),
         coverage.troubles(results),
+        search.formulas(results),
     ]
     return Report(
-        title=f"Study “{results.study['study']}”",
+        title=f"symclass study: {results.study['study']}",
         introduction=opening.introduction(results),
         design=opening.design(results),
         sections=[section for section in sections if section],

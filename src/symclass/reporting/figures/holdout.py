@@ -22,12 +22,13 @@ def critical_difference(ranking: pd.DataFrame, p: pd.DataFrame, colours: dict[st
         color_palette=colours,
         label_fmt_left="{label} ({rank:.2f})  ",
         label_fmt_right="  ({rank:.2f}) {label}",
-        crossbar_props={"color": INK, "linewidth": 3, "solid_capstyle": "round"},
+        crossbar_props={"color": INK, "linewidth": 3, "marker": "o", "markersize": 5},
         elbow_props={"linewidth": 1.6},
     )
     for label in drawn["labels"]:
         label.set_color(INK)
     axes.set_xticks(range(1, len(ranking) + 1))
+    axes.spines["top"].set(visible=True, bounds=(1, len(ranking)))
     axes.set_title("Mean rank", loc="center", weight="normal")
     return figure
 
@@ -36,7 +37,7 @@ def win_rates(rates: pd.DataFrame, p: pd.DataFrame) -> Figure:
     figure, grid = canvas(0.7 + 0.38 * len(rates))
     labels = rates.map("{:.0f}".format) + np.where(p < ALPHA, "*", "")
     axes = sns.heatmap(
-        rates, vmin=0, vmax=100, cmap="PuOr", annot=labels, fmt="", linewidths=1.5,
+        rates, vmin=0, vmax=100, cmap="BrBG", annot=labels, fmt="", linewidths=1.5,
         cbar_kws={"label": "Datasets won by the row, %", "pad": 0.02}, ax=grid[0, 0],
     )  # fmt: skip
     crowded = len(rates) * rates.columns.str.len().max() > 90
@@ -52,11 +53,12 @@ def tradeoffs(ranking: pd.DataFrame, colours: dict[str, str]) -> Figure:
     for axes, (column, label) in zip(grid.flat, costs.items(), strict=False):
         for row in ranking[ranking[column] > 0].itertuples():
             x, colour = getattr(row, column), colours[row.classifier]
-            axes.vlines(x, row.low, row.high, color=colour, lw=1.3)
+            axes.vlines(x, row.paired_low, row.paired_high, color=colour, lw=1.3)
             axes.plot(x, row.score, "o", color=colour, ms=9, mec="white")
         axes.set(xscale="log", xlabel=label)
-        axes.set_xlim(ranking[column][ranking[column] > 0].min() / 1.7, ranking[column].max() * 1.7)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        low, high = ranking[column][ranking[column] > 0].min() / 2, ranking[column].max() * 2
+        axes.set_xlim(low, high)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid()

@@ -3,10 +3,12 @@
 import io
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import seaborn as sns
+from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL import Image
@@ -43,6 +45,8 @@ STYLE = {
     "axes.edgecolor": GREY,
     "grid.color": "#e6e9ed",
     "legend.frameon": False,
+    "figure.constrained_layout.hspace": 0.06,
+    "figure.constrained_layout.wspace": 0.04,
     "pdf.fonttype": 42,
 }
 
@@ -53,14 +57,14 @@ def palette(results: Results) -> dict[str, str]:
 
 
 def canvas(
-    height: float, rows: int = 1, columns: int = 1, **options: object
+    height: float, rows: int = 1, columns: int = 1, **options: Any
 ) -> tuple[Figure, np.ndarray]:
     """A page-wide figure and its (rows, columns) axes."""
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **options)  # type: ignore[call-overload]
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def label_rows(axes: mpl.axes.Axes, names: list[str]) -> None:
+def label_rows(axes: Axes, names: list[str]) -> None:
     """Name the rows of a horizontal chart, the first at the top."""
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
@@ -81,7 +85,7 @@ def colour_legend(figure: Figure, names: list[str], colours: dict[str, str]) -> 
 
 
 def write_figure(block: blocks.Figure, folder: Path) -> None:
-    with mpl.style.context(["default", STYLE]):
+    with style.context(["default", STYLE]):
         figure, png = block.draw(), io.BytesIO()
         figure.savefig(png, format="png", dpi=180)
         figure.set_layout_engine("none")  # Laid out once is enough.

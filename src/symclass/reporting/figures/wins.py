@@ -1,19 +1,24 @@
 """Figures of the contests between classifiers."""
 
+from copy import copy
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from symclass.analysis.paper import SYMBOLIC_TOTAL
 from symclass.analysis.results import KINDS, SYMBOLIC
-from symclass.reporting.figures.style import INK, canvas, colour_legend, label_rows
+from symclass.reporting.figures.style import GREY, INK, canvas, colour_legend, label_rows
 from symclass.reporting.words import count
 
-DIAMOND = {"marker": "D", "ms": 6.5, "mfc": "white", "mec": INK, "mew": 1.3, "ls": "none"}
+DIAMOND: dict[str, Any] = {"marker": "D", "mfc": "white", "mec": INK, "mew": 1.3, "ls": "none"}
+TICKS = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10])
 LONGEST_NAME = 30
 
 
@@ -25,14 +30,13 @@ def shares(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
         axes.barh(y, own["percent"], 0.68, color=[colours[name] for name in own["classifier"]])
         axes.hlines(y, own["low"], own["high"], color=INK, lw=1.1)
         axes.plot(own["paper_percent"], y, **DIAMOND)
-        ends = own[["percent", "high", "paper_percent"]].max(axis=1)
-        for row, end, percent in zip(y, ends, own["percent"], strict=True):
-            axes.text(end + 0.025 * reach, row, f"{percent:.1f}", va="center")
+        for row, percent in enumerate(own["percent"]):
+            axes.text(1.2 * reach, row, f"{percent:.1f}%", ha="right", va="center")
         first = own.iloc[0]
         size = f"{count(first['datasets'], 'dataset')}, {count(first['runs'], 'run')}"
-        axes.set_title(f"{first['experiment']}, {first['kind']}")
         axes.set_title(size, loc="right", weight="normal", size=8.5)
-        axes.set_xlim(0, 1.16 * reach)
+        axes.set_xticks([tick for tick in TICKS.tick_values(0, reach) if tick <= reach])
+        axes.set_xlim(0, 1.2 * reach)
     if table["paper_percent"].notna().any():
         handles = [Line2D([], [], color=INK, lw=1.1), Line2D([], [], **DIAMOND)]
         figure.legend(handles, ["95% interval", "The paper"], loc="outside upper right", ncols=2)
@@ -43,10 +47,17 @@ def ties(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
     figure, panels = _bar_panels(table)
     for axes, own in panels:
         y, fill = np.arange(len(own)), [colours[name] for name in own["classifier"]]
-        axes.barh(y, own["split"], 0.68, color=[0.62 + 0.38 * np.array(to_rgb(c)) for c in fill])
+        axes.barh(y, own["split"], 0.68, color=list(map(_pale, fill)))
         axes.barh(y, own["outright"], 0.68, color=fill)
         axes.vlines(own["percent"], y - 0.42, y + 0.42, color=INK, lw=1.8)
         axes.set_xlim(0, 1.05 * table[["percent", "split"]].max().max())
+    handles = [
+        Patch(color=GREY),
+        Patch(color=_pale(GREY)),
+        Line2D([], [], color=INK, marker="|", ms=11, mew=1.8, ls="none"),
+    ]
+    labels = ["Outright wins", "Share of ties", "If the earliest takes a tie"]
+    figure.legend(handles, labels, loc="outside upper right", ncols=3)
     return figure
 
 
@@ -59,7 +70,7 @@ def wins_by_trials(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
             marker = "o" if len(curve) == 1 else ""
             axes.plot(curve["trials"], curve["percent"], color=colours[name], lw=1.8, marker=marker)
         axes.grid(axis="y")
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(copy(TICKS))
         spec = axes.get_subplotspec()
         axes.set_xlabel("Trials" if spec and spec.is_last_row() else "")
         axes.set_ylabel("Runs led, %" if spec and spec.is_first_col() else "")
@@ -117,6 +128,10 @@ def _dataset_columns(table: pd.DataFrame, percent: pd.DataFrame) -> list[tuple[s
     return [(kind, list(order[kinds == kind])) for kind in KINDS if (kinds == kind).any()]
 
 
+def _pale(colour: str) -> str:
+    return to_hex(0.62 + 0.38 * np.array(to_rgb(colour)))
+
+
 def _shortened(name: str) -> str:
     half = LONGEST_NAME // 2
     return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
@@ -159,7 +174,7 @@ def _panels(
     panels = []
     for (row, column), axes in np.ndenumerate(grid):
         own = table[(table["experiment"] == experiments[row]) & (table["kind"] == kinds[column])]
-        axes.set_title(f"{experiments[row]}, {kinds[column]}")
+        axes.set_title(f"{experiments[row]}: {kinds[column]}")
         if len(own):
             panels.append((axes, own))
         else:

@@ -51,13 +51,14 @@ def ranking(results: Results) -> Section | None:
     omnibus, pairs = ranks.friedman(scores), ranks.pairwise(scores)
     rates = ranks.square(pairs, "win_rate", 100 - pairs["win_rate"])
     p = ranks.square(pairs, "p_holm", pairs["p_holm"])
-    colours = _contender_colours(results)
+    colours, same = _contender_colours(results), results.duplicates()
     blocks: list[Block] = [
         "Each classifier had a search of its own, on the same splits. Only splits that all of "
         f"them finished are compared: {len(runs) // len(table):,} splits of "
         f"{count(runs['dataset'].nunique(), 'dataset')}, which give "
         f"{count(len(scores), 'observation')} once replicates are averaged and duplicates merged. "
         f"{_omnibus(omnibus)}",
+        *([f"The duplicates are {'; '.join(map(listing, same))}."] if same else []),
         Figure("critical_difference", partial(draw.critical_difference, table, p, colours)),
         Table("ranking", table, view(table, RANKING)),
         Figure("win_rates", partial(draw.win_rates, rates, p)),

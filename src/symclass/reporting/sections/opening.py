@@ -25,7 +25,9 @@ def introduction(results: Results) -> list[Block]:
 
 
 def design(results: Results) -> list[str]:
-    return [_data(results), " ".join(_protocols(results)), _progress(results)]
+    brackets = " Below, brackets hold 95% intervals that resample whole datasets."
+    progress = _progress(results) + brackets * (len(results.runs) > 0)
+    return [_data(results), " ".join(_protocols(results)), progress]
 
 
 def _unfinished(results: Results) -> str:

@@ -56,6 +56,7 @@ def formulas(results: Results) -> Section | None:
         "Experiment": "experiment",
         "Replicate": "replicate",
     }
+    example = table.sort_values(["score", "nodes"], ascending=[False, True]).index[0]
     blocks: list[Block] = [
         "Open a dataset to read the best formula that any replicate found for it, over its raw "
         "columns. The score is the one that selected the formula from all symbolic trials, so it "
@@ -64,6 +65,7 @@ def formulas(results: Results) -> Section | None:
             Listing(
                 f"{row.dataset}: {row.score:.3f} by {row.classifier}, {count(row.nodes, 'node')}",
                 _shortened(json.loads(row.formula)),
+                folded=row.Index != example,
             )
             for row in table.itertuples()
         ),
@@ -84,11 +86,11 @@ def _allocation(table: pd.DataFrame) -> str:
         for i in (table["trials"].idxmax(), table["trials"].idxmin(), table["cpu_hours"].idxmax())
     )
     return (
-        "The sampler returns to whatever has scored well, so classifiers do not get equal chances. "
-        f"In “{most['experiment']}” {most['classifier']} received {most['percent_of_trials']:.0f}% "
-        f"of the trials and {least['classifier']} {least['percent_of_trials']:.0f}%. "
-        f"{slowest['classifier']} took the most CPU time: {duration(slowest['cpu_hours'])}, or "
-        f"{slowest['percent_of_time']:.0f}% of the whole."
+        "The sampler returns to whatever has scored well, so classifiers do not get equal "
+        f"chances. In experiment “{most['experiment']}” {most['classifier']} received "
+        f"{most['percent_of_trials']:.0f}% of the trials and {least['classifier']} "
+        f"{least['percent_of_trials']:.0f}%. {slowest['classifier']} took the most CPU time: "
+        f"{duration(slowest['cpu_hours'])}, or {slowest['percent_of_time']:.0f}% of the whole."
     )
 
 

@@ -1,13 +1,12 @@
 """Who wins, by the paper's count and by others."""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from symclass.analysis import paper, wins
 from symclass.analysis.intervals import ENOUGH_DATASETS
-from symclass.analysis.results import KINDS, Results
+from symclass.analysis.results import KINDS, SYMBOLIC, Results
 from symclass.reporting.blocks import Block, Figure, Section, Table
 from symclass.reporting.figures import wins as draw
 from symclass.reporting.figures.style import palette
@@ -78,20 +77,22 @@ def recounts(results: Results) -> Section | None:
 
 def _headline(experiment: str, table: pd.DataFrame) -> str:
     totals = table[table["classifier"] == paper.SYMBOLIC_TOTAL]
+    entered = set(table["classifier"]) - {paper.SYMBOLIC_TOTAL}
     if len(totals):
-        parts = [f"{_share(row)} of the {row.kind} runs" for row in totals.itertuples()]
-        text = f"In “{experiment}” the symbolic classifiers together won {listing(parts)}."
+        rivals = listing(
+            name for name in table["classifier"].unique() if name in entered - set(SYMBOLIC)
+        )
+        text = f"Against {rivals} (“{experiment}”), the symbolic classifiers together won "
+        text += f"{_of_runs(totals)}."
         if totals["paper_percent"].notna().all():
             text += f" The paper has {listing(f'{p:g}%' for p in totals['paper_percent'])}."
-        return text
-    parts = []
-    for kind, own in table.groupby("kind", sort=False):
-        top = own[own["wins"] == own["wins"].max()]
-        share = (
-            _share(next(top.itertuples())) if len(top) == 1 else f"{top['percent'].max():.1f}% each"
-        )
-        parts.append(f"{listing(top['classifier'])} won the most {kind} runs, {share}")
-    text = f"In “{experiment}” {', and '.join(parts)}."
+        return f"{text} Of single classifiers, {_leaders(table.drop(totals.index))}."
+    among = (
+        "the symbolic classifiers alone"
+        if entered <= set(SYMBOLIC)
+        else count(len(entered), "classifier")
+    )
+    text = f"Among {among} (“{experiment}”), {_leaders(table)}."
     theirs = table.dropna(subset="paper_percent")
     if len(theirs):
         top = theirs.loc[theirs.groupby("kind")["paper_percent"].idxmax()]
@@ -102,8 +103,27 @@ def _headline(experiment: str, table: pd.DataFrame) -> str:
     return text
 
 
-def _share(row: Any) -> str:
-    return estimate(row.percent, row.low, row.high, unit="%")
+def _of_runs(rows: pd.DataFrame) -> str:
+    return listing(
+        f"{estimate(row.percent, row.low, row.high, unit='%')} of the {row.kind} runs"
+        for row in rows.itertuples()
+    )
+
+
+def _leaders(table: pd.DataFrame) -> str:
+    """Who won the most runs of each kind; named once if that is the same for both."""
+    top = table[table["wins"] == table.groupby("kind")["wins"].transform("max")]
+    clauses = []
+    for names, own in top.groupby(
+        top["kind"].map(top.groupby("kind")["classifier"].agg(listing)), sort=False
+    ):
+        equal = "an equal " if own["kind"].duplicated().any() else ""
+        shares = [
+            f"{r.percent:.1f}% of the {r.kind} runs"
+            for r in own.drop_duplicates("kind").itertuples()
+        ]
+        clauses.append(f"{names} led with {equal}{listing(shares)}")
+    return ", and ".join(clauses)
 
 
 def _against_paper(table: pd.DataFrame) -> list[str]:
@@ -111,19 +131,21 @@ def _against_paper(table: pd.DataFrame) -> list[str]:
     sentences = []
     known = table[table["paper_percent"].notna() & (table["datasets"] >= ENOUGH_DATASETS)]
     if len(known):
-        outside = [
-            f"{row.paper_percent:g}% for "
-            f"{row.classifier.replace(paper.SYMBOLIC_TOTAL, 'the symbolic total')} on {row.kind} "
-            f"datasets (ours is {'higher' if row.low > row.paper_percent else 'lower'})"
-            for row in known.itertuples()
-            if not row.low <= row.paper_percent <= row.high
-        ]
-        excluded = f", and exclude {listing(outside)}" if outside else ""
+        inside = known["paper_percent"].between(known["low"], known["high"])
         sentences.append(
-            f"Our intervals contain {len(known) - len(outside)} of the paper's "
-            f"{count(len(known), 'figure')}{excluded}. "
-            f"The paper used those of {paper.DATASETS} PMLB datasets that finished within its "
-            "time limit, so a difference may come from the datasets as well as from the methods."
+            f"Our intervals contain {inside.sum() or 'none'} of the paper's "
+            f"{count(len(known), 'share')}."
+        )
+        for side, own in known[~inside].groupby(known["percent"] > known["paper_percent"]):
+            names = own["classifier"].replace(paper.SYMBOLIC_TOTAL, "the symbolic total")
+            where = [
+                f"{name} ({listing(kinds)})"
+                for name, kinds in own["kind"].groupby(names, sort=False)
+            ]
+            sentences.append(f"Ours are {'higher' if side else 'lower'} for {listing(where)}.")
+        sentences.append(
+            f"The paper used those of {paper.DATASETS} PMLB datasets that finished within its time "
+            "limit, so a difference may come from the datasets as well as from the methods."
         )
     if (table["datasets"] < ENOUGH_DATASETS).any():
         sentences.append(
