@@ -1,0 +1,41 @@
+"""A selection's options, checked before the table is read or a classifier imported."""
+
+from collections.abc import Iterable
+from numbers import Integral
+
+from symclass.data.table_cells import TableError
+from symclass.search.registry import REGISTRY, Entry
+
+DEFAULT_TRIALS = 50
+FOLDS = 3
+# Formulas go first, so that a search that is cut short still has one.
+SYMBOLIC = ("FormulaClf", "ClaSyCo", "GPLearnClf", "CartesianClf")
+CLASSIFIERS = (*SYMBOLIC, "XGBoost", "LightGBM", "DNN")
+# The paper lets formulas grow freely. These are meant to be read.
+_MAX_NODES = {"ClaSyCo": 30, "GPLearnClf": 30, "CartesianClf": 30}
+
+
+def chosen_entries(names: Iterable[str] | str | None) -> list[Entry]:
+    """The registry's entries for `names` (None: all), with classes weighted."""
+    known = {name.casefold(): name for name in CLASSIFIERS if name in REGISTRY}
+    names = names.split(",") if isinstance(names, str) else names
+    wanted = [name.strip() for name in (known.values() if names is None else names)]
+    for name in wanted or [""]:
+        if name.casefold() not in known:
+            raise TableError(f"{name!r} is no classifier; choose from {', '.join(known.values())}.")
+    keys = {name.casefold() for name in wanted}
+    return [_for_selection(REGISTRY[name]) for key, name in known.items() if key in keys]
+
+
+def check_numbers(trials: int, time_limit: float | None, seed: int) -> None:
+    if not isinstance(trials, Integral) or trials < 1:
+        raise TableError(f"The number of trials must be a whole number, 1 or more, not {trials}.")
+    if time_limit is not None and not time_limit > 0:
+        raise TableError(f"The time limit must be more than 0 seconds, not {time_limit}.")
+    if not isinstance(seed, Integral):
+        raise TableError(f"The seed must be a whole number, not {seed!r}.")
+
+
+def _for_selection(entry: Entry) -> Entry:
+    size = {"max_nodes": _MAX_NODES[entry.name]} if entry.name in _MAX_NODES else {}
+    return entry.changed(fixed={"class_weight": "balanced", **size})
