@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from symclass.classifiers.symbolic import Sample
+from symclass.classifiers.sample import Sample
 from symclass.engine.cartesian_search import OFFSPRING, Grid
 from symclass.engine.driver import Evolved, Progress
 from symclass.engine.program import ARITIES, NAMES, Token

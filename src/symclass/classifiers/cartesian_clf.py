@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from symclass.classifiers.evolved import BACKENDS, EvolvedClassifier, whole_number
-from symclass.classifiers.symbolic import Sample
+from symclass.classifiers.sample import Sample
 from symclass.engine.cartesian_search import Grid, evolve_grids
 from symclass.engine.driver import Evolved, Progress
 from symclass.engine.program import operations

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from symclass.classifiers.evolved import TreeClassifier, whole_number
-from symclass.classifiers.symbolic import Sample
+from symclass.classifiers.sample import Sample
 from symclass.engine.coevolution import coevolve
 from symclass.engine.driver import Evolved, Progress
 from symclass.engine.rng import generator

@@ -1,4 +1,4 @@
-"""What the paper's three classifiers share: their functions, and one evolved tree for each class."""
+"""What the paper's three classifiers share: their functions, and one tree for each class."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, InvalidParameterError, StrOptions
 
 from symclass.classifiers.progress import progress
-from symclass.classifiers.symbolic import Sample, SymbolicClassifier
+from symclass.classifiers.sample import Sample
+from symclass.classifiers.symbolic import SymbolicClassifier
 from symclass.engine.driver import Evolved, Progress
 from symclass.engine.elementary import FAR
 from symclass.engine.loss import Scorer, new_scorer

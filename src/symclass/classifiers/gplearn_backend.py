@@ -8,7 +8,7 @@ from gplearn.fitness import _Fitness, log_loss
 from gplearn.functions import _Function, _function_map
 from gplearn.genetic import SymbolicClassifier
 
-from symclass.classifiers.symbolic import Sample
+from symclass.classifiers.sample import Sample
 from symclass.engine.driver import Evolved, Progress
 from symclass.engine.program import Token
 from symclass.formulas.operators import OPERATORS

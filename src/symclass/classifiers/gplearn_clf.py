@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from symclass.classifiers.evolved import BACKENDS, TreeClassifier
-from symclass.classifiers.symbolic import Sample
+from symclass.classifiers.sample import Sample
 from symclass.engine.driver import Evolved, Progress
 from symclass.engine.rng import generator
 from symclass.engine.tree_search import evolve_trees

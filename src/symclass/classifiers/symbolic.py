@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from symclass.classifiers.inputs import prediction_data, training_data
+from symclass.classifiers.sample import Sample, new_sample
 from symclass.formulas import Formula
 from symclass.formulas.graph import Graph
 from symclass.formulas.latex import latex_source
@@ -20,51 +21,6 @@ from symclass.formulas.text import class_formulas, describe
 
 if TYPE_CHECKING:
     import sympy
-
-
-class Sample(NamedTuple):
-    """The distinct training rows, as evolution sees them."""
-
-    X: np.ndarray  # (rows, features) float64, standardised if asked
-    codes: np.ndarray  # (rows,) position in `classes_`
-    weights: np.ndarray  # (rows,) positive
-    n_classes: int
-    mean: np.ndarray  # (features,) what was subtracted
-    scale: np.ndarray  # (features,) what was divided by
-
-
-def merge_rows(
-    X: np.ndarray, codes: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sort the rows, and turn repeats into weight.
-
-    Discrete data shrinks, and a model no longer depends on the order of its rows, nor on whether
-    a row came twice or with twice the weight.
-    """
-    order = np.lexsort((codes, *X.T))
-    order = order[weights[order] > 0]
-    X, codes, weights = X[order], codes[order], weights[order]
-    is_new = np.r_[True, (X[1:] != X[:-1]).any(axis=1) | (codes[1:] != codes[:-1])]
-    if is_new.all():
-        return X, codes, weights
-    return X[is_new], codes[is_new], np.add.reduceat(weights, np.flatnonzero(is_new))
-
-
-def standardize(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each column mean 0 and variance 1, in place. Returns the means and scales."""
-    # Sums rather than matrix products, whose rounding depends on the CPU.
-    shares = (weights / weights.sum())[:, None]
-    spread = np.ptp(X, axis=0)
-    mean = np.where(spread > 0, (shares * X).sum(axis=0), X[0])
-    X -= mean
-    # In units of the spread, so that squares neither overflow nor vanish.
-    squares = X / np.where(spread > 0, spread, 1)
-    squares *= squares
-    squares *= shares
-    scale = np.sqrt(squares.sum(axis=0)) * spread
-    scale[scale == 0] = 1
-    X /= scale
-    return mean, scale
 
 
 class SymbolicClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -111,15 +67,13 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Evolve the formulas."""
         self._validate_params()
         # A fit that is cut short must not leave the last formula beside the new classes.
-        vars(self).pop("formula_", None)
-        rows, codes, weights = merge_rows(*training_data(self, X, y, sample_weight))
-        mean, scale = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
-        if self.standardize:
-            mean, scale = standardize(rows, weights)
+        self.__dict__.pop("formula_", None)
+        rows, codes, weights = training_data(self, X, y, sample_weight)
+        sample = new_sample(rows, codes, weights, len(self.classes_), self.standardize)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        self._fit_sample(Sample(rows, codes, weights, len(self.classes_), mean, scale), int(seed))
+        self._fit_sample(sample, int(seed))
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

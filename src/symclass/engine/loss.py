@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from symclass.engine.elementary import softplus
+from symclass.engine.elementary import decay, log1p
 from symclass.engine.evaluate import BLOCK, Machine, address, aligned, load_tree, new_machine, run
 from symclass.engine.jit import helper, inlined, kernel, lane_sum
 from symclass.engine.rng import combine
+
+Flag = np.bool_  # given a literal True and a literal False, Numba would compile a function twice
 
 _MEMO_SIZE = 1 << 14
 
@@ -48,12 +50,24 @@ def new_scorer(
     return Scorer(machine, label, weight, offset, aligned(BLOCK), ceiling, keys, losses, work)
 
 
-@helper
-def score_loaded(scorer: Scorer, count: int, slot: int, target: int, bound: float) -> float:
-    """The loss of the loaded program for class `target`; infinite if an output is not finite.
+@inlined
+def _tails(terms: np.ndarray, output: np.ndarray, offset: np.ndarray, rough: Flag) -> None:
+    """Write log1p(exp(-|margin|)) to `terms` or, if `rough`, a cheap value just below it."""
+    if rough:
+        for i in range(len(terms)):
+            root = float32(0.91) - float32(0.167) * abs(output[i] - offset[i])
+            square = root * root if root > 0 else float32(0)
+            terms[i] = square * square
+        return
+    # In two short loops the CPU overlaps more rows than in one long one.
+    for i in range(len(terms)):
+        terms[i] = decay(output[i] - offset[i])
+    for i in range(len(terms)):
+        terms[i] = log1p(terms[i])
 
-    Once the sum passes `bound` it is returned as it stands, as no row can lower it.
-    """
+
+@helper
+def _sum(scorer: Scorer, count: int, slot: int, target: int, bound: float, rough: Flag) -> float:
     machine, ceiling, own = scorer.machine, float32(scorer.ceiling), float32(target)
     total = 0.0
     for start in range(0, machine.n_rows, BLOCK):
@@ -61,16 +75,28 @@ def score_loaded(scorer: Scorer, count: int, slot: int, target: int, bound: floa
         run(machine, count, start, size)
         output, terms = machine.memory[address(machine, slot, start) :], scorer.terms[:size]
         label, weight, offset = scorer.label[start:], scorer.weight[start:], scorer.offset[start:]
+        _tails(terms, output, offset, rough)
         for i in range(size):
             margin = output[i] - offset[i]
-            loss = softplus(-margin if label[i] == own else margin)
+            against = -margin if label[i] == own else margin
+            loss = (against if against > 0 else float32(0)) + terms[i]  # softplus(against)
             # margin - margin is NaN exactly where the margin is not finite.
             terms[i] = weight[i] * (loss if loss < ceiling else ceiling) + (margin - margin)
         total += lane_sum(terms)
         scorer.work[0] += size * (count + _LOSS_WORK)
-        if not total <= bound:
+        if not total <= bound:  # no further row can lower it
             break
     return total if total == total else np.inf
+
+
+@helper
+def score_loaded(scorer: Scorer, count: int, slot: int, target: int, bound: float) -> float:
+    """The loss of the loaded program for class `target`; infinite if an output is not finite.
+
+    For a loss above `bound` the result may be any value between the two, which is quicker to find.
+    """
+    rough = _sum(scorer, count, slot, target, bound, Flag(True)) if bound < np.inf else 0.0
+    return rough if rough > bound else _sum(scorer, count, slot, target, bound, Flag(False))
 
 
 @inlined

@@ -52,7 +52,7 @@ def feature_node(column: int) -> int:
 
 @inlined
 def constant_node(value: float) -> int:
-    return np.int64(bits_of(np.float32(value))) << 8 | CONSTANT
+    return bits_of(np.float32(value)) << 8 | CONSTANT
 
 
 @inlined

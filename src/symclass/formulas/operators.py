@@ -37,9 +37,8 @@ def _named(function: Callable[..., Any], arity: int, meaning: str) -> Operator:
     name, arguments = function.__name__, ", ".join(["{}"] * arity)
     call = f"{name}({arguments})"
     latex = r"\operatorname{{" + name.replace("_", r"\_") + r"}}\left(" + arguments + r"\right)"
-    return Operator(
-        arity, function, call, call, latex, meaning=f"{call.format(*'abc')} = {meaning}"
-    )
+    definition = f"{call.format(*'abc')} = {meaning}"
+    return Operator(arity, function, call, call, latex, meaning=definition)
 
 
 OPERATORS = {

@@ -1,0 +1,77 @@
+"""The training rows as evolution sees them: distinct, weighted and standardised.
+
+No step uses a matrix product, whose rounding depends on the CPU.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Sample(NamedTuple):
+    X: np.ndarray  # (rows, features) float64, column-major
+    codes: np.ndarray  # (rows,) position in `classes_`
+    weights: np.ndarray  # (rows,) positive
+    n_classes: int
+    mean: np.ndarray  # (features,) what was subtracted
+    scale: np.ndarray  # (features,) what was divided by
+
+
+def new_sample(
+    X: np.ndarray, codes: np.ndarray, weights: np.ndarray, n_classes: int, standardize: bool
+) -> Sample:
+    if not weights.all():
+        X, codes, weights = X[weights > 0], codes[weights > 0], weights[weights > 0]
+    columns, codes, weights = _merge_rows(np.ascontiguousarray(X.T), codes, weights)
+    mean, scale = np.zeros(len(columns)), np.ones(len(columns))
+    if standardize:
+        mean, scale = _standardize(columns, weights)
+    return Sample(columns.T, codes, weights, n_classes, mean, scale)
+
+
+def _spread(columns: np.ndarray) -> np.ndarray:
+    """Each column's range, or 1 for a constant one, as (features, 1)."""
+    spread = np.ptp(columns, axis=1, keepdims=True)
+    return np.where(spread > 0, spread, 1)
+
+
+def _merge_rows(
+    columns: np.ndarray, codes: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sort the rows, and turn repeats into weight. `columns` is (features, rows).
+
+    Discrete data shrinks, and a model no longer depends on the order of its rows, nor on whether
+    a row came twice or with twice the weight.
+    """
+    # One sort, along a fixed oblique direction that the columns' units do not change, brings
+    # equal rows together.
+    direction = np.random.default_rng(0).random((len(columns), 1))
+    along = columns - columns.min(axis=1, keepdims=True)
+    along *= direction / _spread(columns)
+    order = np.argsort(along.sum(axis=0) + codes, kind="stable")
+    columns = np.take(columns, order, axis=1, out=along, mode="clip")  # "clip" needs no buffer
+    codes, weights = codes[order], weights[order]
+    differs = (columns[:, 1:] != columns[:, :-1]).any(axis=0) | (codes[1:] != codes[:-1])
+    if differs.all():
+        return columns, codes, weights
+    firsts = np.flatnonzero(np.concatenate([[True], differs]))
+    return columns.take(firsts, axis=1), codes[firsts], np.add.reduceat(weights, firsts)
+
+
+def _standardize(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give each column mean 0 and variance 1, in place. Returns the means and scales."""
+    shares, spread = weights / weights.sum(), _spread(columns)
+    # Measured from the first row, a constant column comes out as exactly 0.
+    origin = columns[:, :1].copy()
+    columns -= origin
+    scratch = columns * shares
+    shift = scratch.sum(axis=1, keepdims=True)
+    columns -= shift
+    # In units of the spread, so that squares neither overflow nor vanish.
+    np.multiply(columns, 1 / spread, out=scratch)
+    scratch *= scratch
+    scratch *= shares
+    scale = np.sqrt(scratch.sum(axis=1, keepdims=True)) * spread
+    scale[scale == 0] = 1
+    columns /= scale
+    return (origin + shift).ravel(), scale.ravel()
