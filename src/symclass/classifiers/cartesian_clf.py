@@ -19,7 +19,8 @@ class CartesianClf(EvolvedClassifier):
     maxiter : int
         Generations, of four offspring each.
     n_mutations : int
-        Active genes changed in each offspring.
+        Active genes changed in each offspring. The paper's text says one, which leaves inactive
+        nodes as they were born and often stalls; the author's code makes three.
     n_generations : int or None
         If given, the generations whatever `maxiter` is, as in the author's code (2500).
     backend : "compiled" or "library"
@@ -41,8 +42,8 @@ class CartesianClf(EvolvedClassifier):
 
     def __init__(
         self,
-        n_rows: int = 5,
-        n_columns: int = 5,
+        n_rows: int = 10,
+        n_columns: int = 10,
         maxiter: int = 1000,
         *,
         function_set: str | Sequence[str] = "paper",

@@ -61,6 +61,24 @@ class if_negative(Spelled):
     definition = staticmethod(lambda a, b, c: sympy.Piecewise((b, a < 0), (c, True)))
 
 
+class _AsWritten:
+    """SymPy compares the arguments of Min and Max at every substitution, which takes minutes when
+    they nest. These compare numbers only."""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        if all(sympy.sympify(a).is_number for a in arguments):
+            return cls.__bases__[-1](*arguments, **options)  # SymPy's own class: only it evaluates
+        return super().__new__(cls, *arguments, **(options | {"evaluate": False}))
+
+
+class Min(_AsWritten, sympy.Min):
+    pass
+
+
+class Max(_AsWritten, sympy.Max):
+    pass
+
+
 def _negative(a: sympy.Expr) -> sympy.Expr:
     return -a if a.is_Number else sympy.Mul(-1, a, evaluate=False)
 
@@ -73,8 +91,8 @@ _BUILDERS: dict[str, Callable[..., sympy.Expr]] = {
     "sub": lambda a, b: sympy.Add(a, _negative(b), evaluate=False),
     "mul": lambda a, b: sympy.Mul(a, b, evaluate=False),
     "over": lambda a, b: sympy.Mul(a, sympy.Pow(b, -1, evaluate=False), evaluate=False),
-    "min": lambda a, b: sympy.Min(a, b, evaluate=False),
-    "max": lambda a, b: sympy.Max(a, b, evaluate=False),
+    "min": Min,
+    "max": Max,
     "log": protected_log,
     "div": protected_div,
     "smooth_div": smooth_div,

@@ -1,0 +1,231 @@
+import _thread
+import os
+import pickle
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.datasets import load_iris, load_wine, make_classification
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss, recall_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from symclass import CartesianClf, ClaSyCo, GPLearnClf
+from symclass.deadline import TimeLimitExceeded, time_limit
+from symclass.engine import driver
+
+COMPILED = [GPLearnClf(60, 20), CartesianClf(5, 5, 400), ClaSyCo(60, 20)]
+LIBRARY = [GPLearnClf(30, 4, backend="library"), CartesianClf(maxiter=15, backend="library")]
+IRIS = load_iris(return_X_y=True)
+WINE = load_wine(return_X_y=True)
+
+
+def name(model):
+    return f"{type(model).__name__}-{getattr(model, 'backend', 'compiled')}"
+
+
+@pytest.fixture(params=COMPILED, ids=name)
+def model(request):
+    return clone(request.param).set_params(random_state=0)
+
+
+@pytest.fixture(params=COMPILED + LIBRARY, ids=name)
+def any_model(request):
+    return clone(request.param).set_params(random_state=0)
+
+
+def endless(model):
+    length = "maxiter" if isinstance(model, CartesianClf) else "n_gens"
+    return model.set_params(**{length: 20_000_000})
+
+
+@parametrize_with_checks(COMPILED)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_pipelines_and_searches(model):
+    assert cross_val_score(make_pipeline(StandardScaler(), model), *IRIS, cv=3).mean() > 0.8
+    search = GridSearchCV(model, {"max_nodes": [1, 50]}, cv=3, scoring="neg_log_loss").fit(*IRIS)
+    assert search.best_params_ == {"max_nodes": 50}
+
+
+@pytest.mark.parametrize("labels", [["low", "mid", "high"], [5, 1, 20]])
+def test_labels_come_back_as_they_went_in(any_model, labels):
+    X = np.linspace(0, 1, 60)[:, None]
+    y = np.repeat(labels, 20)
+    any_model.fit(X, y)
+    assert list(any_model.formulas()) == sorted(labels)
+    assert list(any_model.predict(X[[0, -1]])) == [labels[0], labels[2]]
+
+
+def test_the_last_loss_is_that_of_the_exported_model(any_model):
+    """Thirteen columns, as cartesian misnames them from the eleventh on."""
+    X, y = WINE
+    weights = np.random.default_rng(0).random(len(y))
+    any_model.set_params(function_set="conditional").fit(X, y, sample_weight=weights)
+    if isinstance(any_model, ClaSyCo):
+        loss = log_loss(y, any_model.predict_proba(X), sample_weight=weights)
+    else:
+        sigmoids = expit(any_model.decision_function(X))
+        loss = np.mean([log_loss(y == c, sigmoids[:, c], sample_weight=weights) for c in range(3)])
+    assert any_model.loss_curve_[-1] == pytest.approx(loss, rel=1e-3)
+    settings = any_model.get_params()
+    assert len(any_model.loss_curve_) == settings.get("n_gens", settings.get("maxiter"))
+
+
+@pytest.mark.parametrize("elitist", [ClaSyCo(30, 60), CartesianClf(maxiter=60)], ids=name)
+def test_the_loss_of_an_elitist_search_only_falls(elitist):
+    curve = elitist.set_params(random_state=1).fit(*WINE).loss_curve_
+    assert len(curve) == 60
+    assert (np.diff(curve) <= 0).all()
+    assert curve[-1] < curve[0]
+
+
+def test_a_fixed_number_of_generations_overrides_maxiter():
+    fixed = CartesianClf(maxiter=10, n_generations=70, random_state=0).fit(*IRIS)
+    assert fixed.formulas() == CartesianClf(maxiter=70, random_state=0).fit(*IRIS).formulas()
+
+
+def test_the_size_of_a_slice_changes_nothing(model, monkeypatch):
+    expected = clone(model).fit(*WINE)
+    monkeypatch.setattr(driver, "SLICE", 20_000)
+    assert model.fit(*WINE).formula_ == expected.formula_
+    np.testing.assert_array_equal(model.loss_curve_, expected.loss_curve_)
+
+
+def test_row_order_and_units_change_no_prediction(model):
+    X, y = WINE
+    order = np.random.default_rng(0).permutation(len(y))
+    moved = clone(model).fit(1000 * X[order] + 7, y[order])
+    np.testing.assert_array_equal(moved.predict(1000 * X + 7), model.fit(X, y).predict(X))
+
+
+def test_the_size_cap_holds_on_noise(model):
+    X, y = make_classification(200, flip_y=0.5, random_state=0)
+    length = (
+        {"maxiter": 3000, "n_mutations": 3, "n_columns": 20}
+        if isinstance(model, CartesianClf)
+        else {"n_gens": 200}
+    )
+    penalty = {} if isinstance(model, CartesianClf) else {"parsimony_coefficient": 0}
+    assert model.set_params(**length, **penalty).fit(X, y).n_nodes_ > 30
+    assert model.set_params(max_nodes=15).fit(X, y).n_nodes_ <= 30
+
+
+def test_the_size_cap_holds_on_the_cartesian_library():
+    assert CartesianClf(1, 10, 15, max_nodes=2, backend="library").fit(*IRIS).n_nodes_ <= 6
+
+
+def test_class_weights_find_a_rare_class(model):
+    X, y = np.random.default_rng(0).normal(size=(200, 3)), np.repeat([0, 1], [190, 10])
+    X[y == 1, 0] += 1.2
+    plain = recall_score(y, clone(model).fit(X, y).predict(X))
+    assert recall_score(y, model.set_params(class_weight="balanced").fit(X, y).predict(X)) > plain
+
+
+def test_a_class_may_weigh_nothing(any_model):
+    X, y = IRIS
+    any_model.fit(X, y, sample_weight=y != 1)
+    assert np.isfinite(any_model.predict_proba(X)).all()
+
+
+def test_values_that_overflow_give_a_model_all_the_same(model):
+    X, y = IRIS
+    probabilities = model.set_params(standardize=False).fit(X * 1e37, y).predict_proba(X * 1e200)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+
+
+def test_pickles_are_small_and_load_in_a_new_process():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    models = [clone(model).fit(X, y) for model in COMPILED + LIBRARY]
+    assert max(len(pickle.dumps(model)) for model in models) < 12_000
+    script = "import pickle, sys; ms, X = pickle.load(sys.stdin.buffer); "
+    script += "pickle.dump([m.predict_proba(X) for m in ms], sys.stdout.buffer)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=pickle.dumps((models, X)), capture_output=True
+    )
+    np.testing.assert_array_equal(pickle.loads(done.stdout), [m.predict_proba(X) for m in models])
+
+
+def test_one_seed_gives_one_formula_on_a_generic_cpu():
+    X, y = make_classification(700, n_informative=5, n_classes=3, random_state=0)
+    models = [clone(m).set_params(function_set="conditional", random_state=3) for m in COMPILED]
+    script = "import pickle, sys; ms, X, y = pickle.load(sys.stdin.buffer); "
+    script += "pickle.dump([m.fit(X, y) for m in ms], sys.stdout.buffer)"
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        input=pickle.dumps((models, X, y)),
+        capture_output=True,
+        env=os.environ | {"NUMBA_CPU_NAME": "generic"},
+    )
+    for native, generic in zip(models, pickle.loads(done.stdout), strict=True):
+        assert native.fit(X, y).formulas() == generic.formulas()
+        np.testing.assert_array_equal(native.loss_curve_, generic.loss_curve_)
+
+
+def test_a_time_limit_stops_a_fit_and_leaves_no_stale_model(any_model):
+    any_model.fit(*IRIS)
+    with pytest.raises(TimeLimitExceeded), time_limit(0.05):
+        endless(any_model).fit(*WINE)
+    with pytest.raises(NotFittedError):
+        any_model.formulas()
+
+
+def test_ctrl_c_stops_a_fit(model):
+    model.fit(*WINE)
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        endless(model).fit(*WINE)
+
+
+def test_verbose_shows_a_bar_that_ends_full(any_model, capsys):
+    any_model.set_params(verbose=True).fit(*IRIS)
+    total = 3 * len(any_model.loss_curve_)
+    assert f"{total}/{total}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"n_pop": 0},
+        {"n_gens": 2.5},
+        {"function_set": ["add", "tan"]},
+        {"function_set": []},
+        {"const_range": (1, -1)},
+        {"const_range": ("a", 1)},
+        {"division": "plain"},
+        {"max_nodes": 9, "backend": "library"},
+    ],
+)
+def test_a_bad_parameter_is_named(bad):
+    with pytest.raises(ValueError, match=f"The '{next(iter(bad))}' parameter of GPLearnClf must"):
+        GPLearnClf(**bad).fit(*IRIS)
+
+
+def test_the_function_set_limits_the_formulas(any_model):
+    any_model.set_params(function_set=["div", "min"], division="smooth").fit(*WINE)
+    standardising = {"column", "constant", "add", "sub", "over"}
+    assert {node.name for node in any_model.formula_.nodes} <= standardising | {"smooth_div", "min"}
+
+
+def test_constants_appear_only_on_request():
+    X = pd.DataFrame({"a": np.linspace(0, 10, 50)})
+    model = GPLearnClf(200, 20, function_set=["sub"], standardize=False, random_state=0)
+    assert model.fit(X, X.a > 5).score(X, X.a > 5) < 0.6
+    assert model.set_params(const_range=(4.9, 5.1)).fit(X, X.a > 5).score(X, X.a > 5) > 0.95
+
+
+def test_the_cartesian_adapter_leaves_nothing_behind():
+    CartesianClf(maxiter=1, backend="library").fit(*IRIS)
+    assert not hasattr(np, "infty")
+    assert hasattr(sys.modules.get("pkg_resources", sys), "__spec__")
+    assert not hasattr(sys.modules["cartesian.cgp"], "SymclassGenome")

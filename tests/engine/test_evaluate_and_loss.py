@@ -1,0 +1,140 @@
+"""The evaluator and the loss against NumPy and SciPy, written here from their definitions."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numba import njit
+from scipy.special import log_expit, logsumexp
+
+from symclass.engine import elementary
+from symclass.engine.evaluate import BLOCK, evaluate_tree, load_tree, new_machine
+from symclass.engine.loss import new_scorer, score_loaded, score_tree
+from symclass.engine.program import NAMES, tokens
+
+GUARD = np.float32(0.001)
+ORACLE = {
+    "neg": np.negative,
+    "abs": np.abs,
+    "sqrt": lambda a: np.sqrt(np.abs(a)),
+    "log": lambda a: np.where(np.abs(a) > GUARD, np.log(np.abs(a)), 0),
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": lambda a, b: np.where(np.abs(b) > GUARD, a / b, 1),
+    "smooth_div": lambda a, b: a / np.sqrt(1 + b * b),
+    "min": np.minimum,
+    "max": np.maximum,
+    "if_positive": lambda a, b, c: np.where(a > 0, b, c),
+    "if_negative": lambda a, b, c: np.where(a < 0, b, c),
+}
+ARITY = {name: 1 + (i >= 4) + (i >= 11) for i, name in enumerate(ORACLE)}
+ROW_COUNTS = st.sampled_from([1, 31, 32, 33, BLOCK, BLOCK + 1, 2 * BLOCK + 77])
+SEEDS = st.integers(0, 2**31)
+
+
+def trees(names):
+    """Nested tuples; an int is a column and a float a constant."""
+
+    def branch(children):
+        return st.one_of([st.tuples(st.just(n), *[children] * ARITY[n]) for n in names])
+
+    return st.recursive(st.integers(0, 2) | st.floats(-2, 2, width=32), branch, max_leaves=12)
+
+
+def encode(tree):
+    if isinstance(tree, int):
+        return [tree << 8 | NAMES.index("feature")]
+    if isinstance(tree, float):
+        return [int(np.float32(tree).view(np.int32)) << 8 | NAMES.index("constant")]
+    return [node for child in tree[1:] for node in encode(child)] + [NAMES.index(tree[0])]
+
+
+@np.errstate(all="ignore")
+def oracle(tree, X):
+    if isinstance(tree, tuple):
+        return ORACLE[tree[0]](*(oracle(child, X) for child in tree[1:]))
+    return X[:, tree] if isinstance(tree, int) else np.full(len(X), tree, dtype=X.dtype)
+
+
+def rows(seed, count):
+    """A third of the values lie at or beside the points where protection switches."""
+    rng = np.random.default_rng(seed)
+    edges = rng.choice([0, 0.0005, 0.001, -0.001, 0.0011, -4], (count, 3))
+    return np.where(rng.random((count, 3)) < 1 / 3, edges, rng.normal(size=(count, 3))).astype("f4")
+
+
+def evaluate(tree, X):
+    machine = new_machine(X, 100)
+    out = np.empty(machine.n_rows, dtype=np.float32)
+    evaluate_tree(machine, np.array(encode(tree)), out)
+    return out[: len(X)]
+
+
+@njit
+def bounded_score(scorer, tree, bound):
+    count, slot = load_tree(scorer.machine, tree)
+    return score_loaded(scorer, count, slot, 0, bound)
+
+
+@given(trees([name for name in ORACLE if name != "log"]), SEEDS, ROW_COUNTS)
+def test_trees_give_numpys_float32_values_exactly(tree, seed, count):
+    X = rows(seed, count)
+    np.testing.assert_array_equal(evaluate(tree, X), oracle(tree, X))
+
+
+def test_log_matches_numpy_over_the_whole_range():
+    sizes = np.r_[np.geomspace(1e-6, 3e38, 3000), np.linspace(0.5, 2, 999), 0, 0.001]
+    X = np.r_[sizes, -sizes].astype("f4")[:, None]
+    expected = oracle(("log", 0), X.astype("f8"))
+    np.testing.assert_allclose(evaluate(("log", 0), X), expected, rtol=5e-7, atol=1e-9)
+
+
+def test_logaddexp_matches_numpy():
+    compiled = njit(lambda a, b: elementary.logaddexp(a, b))
+    for a, b in [(0, 0), (1.5, -2), (-80, 30), (-np.inf, 3), (1e30, 1e30)]:
+        assert compiled(np.float32(a), np.float32(b)) == pytest.approx(np.logaddexp(a, b), rel=1e-6)
+
+
+@given(trees(list(ORACLE)), SEEDS, ROW_COUNTS, st.sampled_from([np.inf, 5.0]))
+def test_loss_is_weighted_log_loss(tree, seed, count, ceiling):
+    X, rng = rows(seed, count), np.random.default_rng(seed)
+    y, weights = rng.integers(0, 3, count), rng.random(count) + 0.1
+    output = evaluate(tree, X).astype("f8")
+    losses = np.minimum(-log_expit(np.where(y == 1, output, -output)), ceiling)
+    scorer = new_scorer(X, y, weights, 100, ceiling)
+    for _ in range(2):  # computed, and then remembered
+        loss = score_tree(scorer, np.array(encode(tree)), 1, np.uint64(1))
+        assert loss == pytest.approx(np.average(losses, weights=weights), rel=1e-5, abs=1e-12)
+
+
+@given(SEEDS, ROW_COUNTS)
+def test_an_offset_makes_it_the_trees_part_of_the_cross_entropy(seed, count):
+    rng = np.random.default_rng(seed)
+    outputs, y = 5 * rng.normal(size=(count, 4)).astype("f4"), rng.integers(0, 4, count)
+    own, offset = outputs[np.arange(count), y], logsumexp(outputs[:, 1:], axis=1)
+    scorer = new_scorer(outputs, y, np.ones(count), 100, np.inf)
+    scorer.offset[:count] = offset
+    part = score_tree(scorer, np.array(encode(0)), 0, np.uint64(0))
+    whole = np.mean(logsumexp(outputs, axis=1) - own)
+    assert part + np.mean((y != 0) * (offset - own)) == pytest.approx(whole, abs=1e-5)
+
+
+@pytest.mark.parametrize("tree", [("mul", 0, 0), ("neg", ("mul", 0, 0)), ("log", ("mul", 0, 0))])
+def test_an_output_that_overflows_on_one_row_is_the_worst(tree):
+    scorer = new_scorer(np.array([[1.0], [1e30]]), np.array([0, 1]), np.ones(2), 100, 5.0)
+    assert score_tree(scorer, np.array(encode(tree)), 1, np.uint64(1)) == np.inf
+
+
+def test_a_bound_never_changes_a_comparison_with_it():
+    tree = np.array(encode(0))
+    for margin in np.r_[np.linspace(-8, 8, 321), -50, 50]:
+        scorer = new_scorer(np.full((600, 1), margin), np.zeros(600), np.ones(600), 1, np.inf)
+        exact = bounded_score(scorer, tree, np.inf)
+        assert bounded_score(scorer, tree, exact) == exact
+        assert 0.3 * exact < bounded_score(scorer, tree, 0.3 * exact) <= exact
+
+
+def test_tokens_read_a_tree_back():
+    tree = np.array(encode(("sub", 70_000, -0.5)))
+    assert list(tokens(tree)) == [("feature", 70_000), ("constant", -0.5), ("sub", 0)]
