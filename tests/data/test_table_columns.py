@@ -118,6 +118,8 @@ def test_ignore_takes_lists_and_names_with_commas():
 
 
 def test_names_that_differ_only_in_case_never_stand_in_for_each_other():
-    assert find_columns(["n", " AGE", "N"], ["N", "n", "age"]) == ["N", "n", " AGE"]
-    with pytest.raises(TableError, match="no column 'n'"):
-        find_columns(["N"], ["N", "n"])
+    frame = pd.DataFrame({name: [1, 2] * 5 for name in ["N", "n", "age_years", "y"]})
+    columns = load_table(frame, "y").columns
+    assert find_columns(["n", " Age Years", "N"], columns) == ["N", "n", " Age Years"]
+    with pytest.raises(TableError, match="no column 'N'"):
+        find_columns(["n"], columns[:1])

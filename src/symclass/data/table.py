@@ -1,5 +1,6 @@
 """A user's table, read and checked: its classes, and its columns ready to become features."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -15,6 +16,7 @@ from symclass.data.table_cells import (
     UnreadableCell,
     find_column,
     find_columns,
+    name_key,
     read_column,
 )
 from symclass.data.table_columns import (
@@ -87,12 +89,14 @@ def load_table(
     names = [name for name in raw.cells if name != target and name not in ignored]
     samples = {name: sample_texts(raw.cells[name]) for name in names}
     decimal = decimal_mark(samples[name] for name in names if raw.cells[name].dtype.kind == "O")
+    keys = Counter(map(name_key, raw.cells))
     for name in names:
         if name in categories:
             column = Column(name, "category")
         else:
             column, notes = infer_column(raw, name, samples[name], decimal)
             table.notes += notes
+        column = column._replace(exact_name=keys[name_key(name)] > 1)
         _add_column(table, raw, column, keep=name in kept + categories)
     _check_features(table)
     return table
@@ -100,7 +104,7 @@ def load_table(
 
 def read_columns(raw: RawTable, columns: Sequence[Column]) -> dict[str, np.ndarray]:
     """Read a new table's columns as those of the training table were read."""
-    names = find_columns(raw.cells, [column.name for column in columns])
+    names = find_columns(raw.cells, columns)
     texts = [raw.cells[name] for name in names if raw.cells[name].dtype.kind == "O"]
     decimal = decimal_mark(map(sample_texts, texts))
     # Only commas between cells settle it: semicolons are used with either mark.
@@ -121,7 +125,7 @@ def _add_column(table: LabelledTable, raw: RawTable, column: Column, keep: bool)
         hint = ", or name the column in --categorical or --ignore."
         raise TableError(str(error).removesuffix(".") + hint) from None
     if is_constant(values):
-        table.left_out[name] = "the same in every row"
+        table.left_out[name] = "empty, or the same in every row"
     elif not keep and is_identifier(column, values):
         text = " or free text" if column.kind == "category" else ""
         table.left_out[name] = f"looks like an identifier{text}"

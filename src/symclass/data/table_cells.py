@@ -32,6 +32,7 @@ class Column(NamedTuple):
     decimal: str = "."
     unit: str = ""
     day_first: bool | None = None
+    exact_name: bool = False  # Whether another column's name differs only in case or spacing.
 
 
 class Feature(NamedTuple):
@@ -63,7 +64,8 @@ _DATE_AND_TIME = re.compile(r"(.{6,20}?)(?:,? (\d\d?:\d\d)(:\d\d)?(?:\.\d+)? ?([
 
 def fold(cell: Any) -> str:
     """A cell as text, without differences of letter case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", str(cell)).casefold().split())
+    text = str(cell).strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}")
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def category(text: str) -> str:
@@ -117,20 +119,25 @@ def _written_date(text: str, day_first: bool) -> datetime | None:
     return None
 
 
-def find_column(names: Iterable[Any], name: str) -> Any:
+def name_key(name: Any) -> str:
+    """What is left of a column's name when it is typed carelessly."""
+    return fold(name).replace("_", " ")
+
+
+def find_column(names: Iterable[Any], name: str, exact: bool = False) -> Any:
     """The one of `names` that is `name`, exactly or else but for case and spacing; or None."""
     names = list(names)
     matches = [other for other in names if str(other).strip() == name]
-    matches = matches or [other for other in names if fold(other) == fold(name)]
+    if not matches and not exact:
+        matches = [other for other in names if name_key(other) == name_key(name)]
     return matches[0] if len(matches) == 1 else None
 
 
-def find_columns(names: Iterable[Any], wanted: Sequence[str]) -> list[Any]:
-    """Match each wanted name to its own one of `names`, or say which are missing."""
-    exact = {str(name).strip(): name for name in names}
-    others = [exact[name] for name in exact.keys() - set(wanted)]
-    found = [exact[name] if name in exact else find_column(others, name) for name in wanted]
-    missing = [repr(name) for name, match in zip(wanted, found, strict=True) if match is None]
+def find_columns(names: Iterable[Any], columns: Sequence[Column]) -> list[Any]:
+    """Each column's name among `names`, or an error that says which are missing."""
+    names = list(names)
+    found = [find_column(names, column.name, column.exact_name) for column in columns]
+    missing = [repr(c.name) for c, match in zip(columns, found, strict=True) if match is None]
     if missing:
         raise TableError(f"The table has no column {', '.join(missing)}, which the model needs.")
     return found

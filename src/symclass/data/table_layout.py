@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from symclass.data.table_cells import TableError, fold
+from symclass.data.table_cells import TableError, name_key
 from symclass.data.table_limits import check_size
 
 Row = tuple[int, list[str]]  # The number of a line in the file, and its cells.
@@ -31,12 +31,12 @@ def find_header(rows: Iterable[Row], expected: Sequence[str]) -> Header | None:
     sample = list(islice((row for row in rows if any(map(str.strip, row[1]))), 100))
     if not sample:
         return None
-    wanted = {fold(name) for name in expected}
+    wanted = {name_key(name) for name in expected}
     filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
     width = mode(columns[-1] - columns[0] + 1 for columns in reversed(filled))
     end = mode(columns[-1] for columns in reversed(filled))
     merits = [
-        (len(wanted.intersection(map(fold, cells))), at[-1] >= end and 2 * len(at) > width)
+        (len(wanted.intersection(map(name_key, cells))), at[-1] >= end and 2 * len(at) > width)
         for (_, cells), at in zip(sample, filled, strict=True)
     ]
     best = merits.index(max(merits))

@@ -11,7 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from symclass.data.table_cells import Column
+from symclass.data.table_cells import MISSING, Column
 from symclass.data.table_features import MAX_CATEGORIES
 from symclass.reporting.figures.style import COLOURS, GREY, STYLE, canvas
 from symclass.reporting.words import count, listing, number
@@ -77,15 +77,24 @@ def _column_row(selection: Selection, column: Column) -> tuple[str, str, int, st
     table = selection.table
     values = table.values[column.name]
     if column.kind == "category":
-        written = [str(table.written[column.name][key]) for key in sorted(set(values) - {""})]
-        kind = f"{len(written):,} categories" if len(written) > 1 else "1 category"
-        rare = f"; the {MAX_CATEGORIES} commonest are used" if len(written) > MAX_CATEGORIES else ""
-        return column.name, kind, int(np.sum(values == "")), listing(written) + rare
+        gaps = int(np.sum(values == ""))
+        return column.name, "category", gaps, _categories(table.written[column.name], values)
     fill = next(f.value for f in selection.model.features if f.column == column.name)
     low, high, fill = (_value(column, v) for v in (np.nanmin(values), np.nanmax(values), fill))
     holds = f"{np.nanmean(values):.0%} true" if column.kind == "boolean" else f"{low} to {high}"
     gaps = int(np.isnan(values).sum())
     return column.name, _kind(column), gaps, f"{holds}; a gap counts as {fill}"
+
+
+def _categories(written: dict[str, Any], values: np.ndarray) -> str:
+    keys = set(values)
+    text = listing(str(written[key]) for key in sorted(keys - {""}))
+    if len(keys - {""}) > MAX_CATEGORIES:
+        text += f"; the {MAX_CATEGORIES} commonest are used"
+    if "" in keys:
+        spelt = listing(str(written[key]) for key in written if key and key in MISSING)
+        text += f"; gaps{f', written {spelt},' if spelt else ''} are a category of their own"
+    return text
 
 
 def _kind(column: Column) -> str:

@@ -23,7 +23,7 @@ _MODULE = '''\
 
 def predict(table):
     """The label of each row. Columns match by name, and others are ignored."""
-    names = find_columns(table.keys(), [column.name for column in COLUMNS])
+    names = find_columns(table.keys(), COLUMNS)
     columns = {{c.name: read_column(table[name], c) for c, name in zip(COLUMNS, names)}}
     lengths = {{len(table[name]) for name in names or table.keys()}}
     if len(lengths) != 1:

@@ -83,9 +83,10 @@ def _finish(
 ) -> tuple[Model, Finalist, Finalist | None]:
     features = table.features()
     X = table.matrix(features)
+    by_name = {entry.name: entry for entry in entries}
 
     def score_and_refit(trial: Trial) -> tuple[Finalist, Any]:
-        entry = next(entry for entry in entries if entry.name == trial.classifier)
+        entry = by_name[trial.classifier]
         scored = entry.build(trial.params, trial.seed).fit(outer.X_train, outer.y_train)
         refit = entry.build(trial.params, trial.seed).fit(X, table.codes)
         refit_score = balanced_accuracy(table.codes, refit.predict(X))
@@ -105,7 +106,7 @@ def _finish(
         table.columns,
         features,
         best.classifier,
-        best.params,
+        {**by_name[best.classifier].fixed, **best.params},
         black_box,
         formula,
     )

@@ -1,0 +1,172 @@
+"""`symclass select`, as a user meets it."""
+
+import html
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from select_helpers import (
+    ALL,
+    DRAW_HISTORY,
+    command,
+    exported,
+    mixed,
+    quick,  # noqa: F401
+    quietly,
+    select_command,
+)
+from sklearn.metrics import balanced_accuracy_score
+
+from symclass.api import save_model
+from symclass.reporting import selection as page
+from symclass.search.registry import REGISTRY
+from symclass.selection import run
+
+
+def test_every_classifier_gets_a_trial_and_the_page_shows_it_all(capsys, monkeypatch):
+    monkeypatch.setattr(page, "_history_image", DRAW_HISTORY)
+    status, out, err = select_command(capsys, mixed(), "--ignore", "SEEN", target=" Outcome")
+    assert status == 0
+    assert f"Best of {len(ALL)} trials" in out
+    assert "30 held-out rows" in out
+    assert "score['mid'] = " in out
+    assert f"{len(ALL)}/{len(ALL)}" in err
+    assert "Failed" not in out
+    text = Path("m/index.html").read_text()
+    parts = ["Leaderboard", "95% interval", "Confusion matrix", "data:image/png", "<pre>"]
+    for part in [*ALL, *parts, "ignored on request", "looks like an identifier", "written None"]:
+        assert part in text
+    assert "http" not in text.replace(text[text.index("data:image") :].split('"')[0], "")
+
+
+def test_the_search_never_sees_the_hold_out():
+    frame = mixed()
+    first = quietly(frame, classifiers=["XGBoost", "ClaSyCo"], trials=4)
+    # Values like these would move any median, scale or list of categories that saw them.
+    frame.loc[first.holdout, ["dose", "ward"]] = [1e6, "elsewhere"]
+    second = quietly(frame, classifiers=["XGBoost", "ClaSyCo"], trials=4)
+    assert [t.score for t in first.trials] == [t.score for t in second.trials]
+    assert second.score.value < 0.5 < first.score.value
+    assert first.score.value == pytest.approx(
+        balanced_accuracy_score(first.truth, first.winner.predicted)
+    )
+    assert np.bincount(first.truth) == pytest.approx(np.bincount(first.table.codes) / 5, abs=1)
+    assert "elsewhere" in [feature.value for feature in second.model.features]  # It was refitted.
+
+
+def test_the_seed_decides_the_result():
+    first, again, other = (quietly(mixed(), classifiers="clasyco", seed=s) for s in (1, 1, 2))
+    assert str(first) == str(again) != str(other)
+
+
+def test_a_black_box_that_wins_comes_with_the_formula_and_its_cost():
+    x = np.random.RandomState(0).rand(400)
+    frame = pd.DataFrame({"x": x, "outcome": (x * 8).astype(int) % 2})
+    found = quietly(frame, classifiers=["XGBoost", "CartesianClf"], out="m")
+    assert found.model.classifier == "XGBoost"
+    assert found.formula_cost.low > 0
+    assert found.formula_cost.value == pytest.approx(found.score.value - found.formula_score.value)
+    assert f"choosing it costs {found.formula_cost}" in str(found)
+    assert found.model.describe() in html.unescape(Path("m/index.html").read_text())
+    assert (found.model.predict(frame) != found.model.predict(frame, formula=True)).any()
+    assert (exported()(frame) == found.model.predict(frame, formula=True)).all()
+
+
+def test_a_rare_class_is_weighted_and_a_constant_winner_is_flagged():
+    x = np.r_[np.linspace(0, 1, 190), np.linspace(0.8, 1, 10)]
+    frame = pd.DataFrame({"x": x, "outcome": [0] * 190 + [1] * 10})
+    # Even where the rare class lives it is outnumbered, so only weights make it the answer.
+    assert quietly(frame, classifiers=["XGBoost"]).model.predict(frame)[190:].mean() >= 0.8
+    assert "predicts one class" in str(quietly(frame[170:], classifiers=["LightGBM"]))
+
+
+def test_labels_with_gaps_come_back_and_a_lone_one_is_refused():
+    frame = mixed(90).assign(outcome=[1, 2, 5] * 30)
+    found = quietly(frame)
+    assert [trial.status for trial in found.trials] == ["complete"] * len(ALL)
+    assert set(found.model.predict(frame).tolist()) <= {1, 2, 5} == set(found.model.classes)
+    with pytest.raises(ValueError, match="class 2 has only 1 row"):
+        quietly(frame.assign(outcome=[2] + [1, 5] * 44 + [1]))
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_label_absent_from_training_leaves_the_others_as_they_are(name):
+    X, y = np.repeat([[0.0], [1.0]], 40, axis=0), np.repeat([1, 5], 40)
+    assert REGISTRY[name].build({}, 0).fit(X, y).predict([[0.0], [1.0]]).tolist() == [1, 5]
+
+
+def test_parity5_gets_one_plain_note_about_lightgbm(capfd):
+    frame = pd.DataFrame(product([0, 1], repeat=5)).add_prefix("bit")
+    frame["outcome"] = frame.sum(axis=1) % 2
+    status, out, err = select_command(capfd, frame, "--classifiers", "LightGBM", "--trials", 3)
+    assert (status, out.count("LightGBM could not split")) == (0, 1)
+    assert all(line.startswith("Searching") for line in err.splitlines() if line.strip())
+
+
+def test_ties_are_listed_and_go_to_a_formula():
+    frame = pd.DataFrame({"x": [-1, -2, 1, 2] * 10, "outcome": list("aabb") * 10})
+    found = quietly(frame, classifiers=["XGBoost", "ClaSyCo"])
+    assert "ClaSyCo, XGBoost tied" in str(found)
+    assert found.model.classifier == "ClaSyCo"
+
+
+@pytest.mark.parametrize(("finished", "status"), [(0, 130), (2, 0)])
+def test_ctrl_c_keeps_the_best_so_far(capsys, monkeypatch, finished, status):
+    evaluate, allowed = run.evaluate_on, iter(range(finished))
+
+    def interrupted(folds, estimator):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        return evaluate(folds, estimator)
+
+    monkeypatch.setattr(run, "evaluate_on", interrupted)
+    found, out, _ = select_command(capsys, mixed(), "--trials", 20)
+    assert (found, Path("m/formula.py").exists()) == (status, bool(finished))
+    assert ("Ctrl-C ended the search after 2 of 20 trials" in out) == bool(finished)
+
+
+def test_the_time_limit_ends_the_search():
+    options = {"classifiers": ["CartesianClf"], "trials": 10**6}
+    assert "The time limit ended the search" in str(quietly(mixed(), time_limit=1.5, **options))
+    with pytest.raises(ValueError, match="No trial finished"):
+        quietly(mixed(), time_limit=1e-9, **options)
+
+
+def test_nothing_is_overwritten_unasked(capsys):
+    found = quietly(mixed(), classifiers=["XGBoost"], out="m")
+    Path("m/notes.txt").write_text("mine")
+    before = Path("m/model.json").read_bytes()
+    assert "add --force" in select_command(capsys, mixed())[2]
+    with pytest.raises(ValueError, match="already exists"):
+        save_model(found, "m")
+    assert Path("m/model.json").read_bytes() == before
+    assert select_command(capsys, mixed(), "--classifiers", "ClaSyCo", "--force")[0] == 0
+    names = {path.name for path in Path("m").iterdir()}
+    assert names == {"model.json", "index.html", "formula.py", "notes.txt"}
+    predict = ["predict", "m", "t.csv", "--out"]
+    assert [command(capsys, *predict, "p.csv", *more)[0] for more in ([], [], ["--force"])] == [
+        0,
+        1,
+        0,
+    ]
+    assert "the table itself" in command(capsys, *predict, "t.csv", "--force")[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--target", "dose"], "looks continuous"),
+        (["--classifiers", "Forest"], "'Forest' is no classifier"),
+        (["--trials", 0], "1 or more"),
+        (["--time-limit", 0], "more than 0"),
+        (["--ignore", "dosse"], "did you mean 'dose'"),
+        (["--out", "t.csv"], "is a file"),
+        (["--out", "t.csv/m"], "Cannot write"),
+    ],
+)
+def test_a_refusal_is_one_line_and_leaves_nothing(capsys, options, message):
+    status, out, err = select_command(capsys, mixed(), *options)
+    assert (status, out, err.count("\n"), Path("m").exists()) == (1, "", 1, False)
+    assert message in err
