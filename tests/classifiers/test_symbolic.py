@@ -109,16 +109,18 @@ def test_row_order_and_units_change_no_prediction(model):
     np.testing.assert_array_equal(moved.predict(1000 * X + 7), model.fit(X, y).predict(X))
 
 
-def test_the_size_cap_holds_on_noise(model):
+@pytest.mark.parametrize(
+    ("growing", "cap"),
+    [
+        (GPLearnClf(60, 200, parsimony_coefficient=0), 15),
+        (ClaSyCo(60, 200, parsimony_coefficient=0), 15),
+        (CartesianClf(maxiter=3000, n_mutations=3), 4),
+    ],
+)
+def test_the_size_cap_holds_on_noise(growing, cap):
     X, y = make_classification(200, flip_y=0.5, random_state=0)
-    length = (
-        {"maxiter": 3000, "n_mutations": 3, "n_columns": 20}
-        if isinstance(model, CartesianClf)
-        else {"n_gens": 200}
-    )
-    penalty = {} if isinstance(model, CartesianClf) else {"parsimony_coefficient": 0}
-    assert model.set_params(**length, **penalty).fit(X, y).n_nodes_ > 30
-    assert model.set_params(max_nodes=15).fit(X, y).n_nodes_ <= 30
+    assert growing.set_params(random_state=0).fit(X, y).n_nodes_ > 2 * cap
+    assert growing.set_params(max_nodes=cap).fit(X, y).n_nodes_ <= 2 * cap
 
 
 def test_the_size_cap_holds_on_the_cartesian_library():
