@@ -64,7 +64,7 @@ def _history_image(selection: Selection) -> str:
             own = names == name
             axes.scatter(numbers[own], scores[own], 30, COLOURS[name], label=name, zorder=3)
         axes.set(xlabel="Trial", ylabel="Cross-validated balanced accuracy")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         axes.grid(axis="y")
         figure.legend(loc="outside right upper")
         png = io.BytesIO()
