@@ -74,7 +74,7 @@ def _fits(
 
 
 def paired_fits(
-    classifier: str, name: str, dataset: Dataset, seed: int, splits: int, repeats: int
+    classifier: str, name: str, dataset: Dataset, seed: int, splits: int, repeats: int = 10
 ) -> pd.DataFrame:
     """For each split, one fit of the library and `repeats` of ours, with one draw of settings."""
     with threadpool_limits(1), warnings.catch_warnings():

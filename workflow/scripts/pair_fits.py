@@ -1,0 +1,11 @@
+from symclass.study.scripts import logged
+
+with logged(snakemake.log[0]):
+    from symclass.data.load import load_dataset
+    from symclass.data.source import Source
+    from symclass.search.agreement import paired_fits
+
+    params, names = snakemake.params, snakemake.wildcards
+    dataset = load_dataset(Source(**params.source))
+    fits = paired_fits(names.classifier, names.dataset, dataset, params.seed, params.splits)
+    fits.to_csv(snakemake.output[0], sep="\t", index=False)
