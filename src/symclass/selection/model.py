@@ -77,9 +77,10 @@ class Model:
             lines.append("[...] is 1 where it holds, and 0 elsewhere.")
         if any(feature.symbol.startswith("days(") for feature in used):
             lines.append("days(...) counts from 1970-01-01.")
-        fills = [f"{f.symbol} as {f.value:.12g}" for f in used if f.kind == "value"]
-        if fills:
-            lines.append(f"An empty cell counts: {', '.join(fills)}.")
+        had_gaps = {feature.column for feature in self.features if feature.kind == "missing"}
+        for feature in used:
+            if feature.kind == "value" and feature.column in had_gaps:
+                lines.append(f"Where it is missing, {feature.symbol} is {feature.value:.12g}.")
         return "\n".join(lines)
 
     def _formula(self) -> Formula:

@@ -6,13 +6,15 @@ from numbers import Integral
 from symclass.data.table_cells import TableError
 from symclass.search.registry import REGISTRY, Entry
 
-DEFAULT_TRIALS = 50
+DEFAULT_TRIALS = 40
 FOLDS = 3
 # Formulas go first, so that a search that is cut short still has one.
 SYMBOLIC = ("FormulaClf", "ClaSyCo", "GPLearnClf", "CartesianClf")
 CLASSIFIERS = (*SYMBOLIC, "XGBoost", "LightGBM", "DNN")
 # The paper lets formulas grow freely. These are meant to be read.
 _MAX_NODES = {"ClaSyCo": 30, "GPLearnClf": 30, "CartesianClf": 30}
+# With several classes, the paper's 1,000 boosting rounds would take most of a run.
+_MAX_ROUNDS = 300
 
 
 def chosen_entries(names: Iterable[str] | str | None) -> list[Entry]:
@@ -38,4 +40,6 @@ def check_numbers(trials: int, time_limit: float | None, seed: int) -> None:
 
 def _for_selection(entry: Entry) -> Entry:
     size = {"max_nodes": _MAX_NODES[entry.name]} if entry.name in _MAX_NODES else {}
-    return entry.changed(fixed={"class_weight": "balanced", **size})
+    rounds = entry.space.get("n_estimators")
+    space = {"n_estimators": {**rounds, "high": _MAX_ROUNDS}} if rounds else {}
+    return entry.changed({"class_weight": "balanced", **size}, space)
