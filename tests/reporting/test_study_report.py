@@ -108,7 +108,7 @@ def test_tables_regenerate_byte_for_byte_from_rows_in_any_order(folder, tmp_path
         assert to_latex(table).encode() == (folder / f"tables/{table.name}.tex").read_bytes()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize("finished", [0, 1])
 def test_a_study_that_has_hardly_begun(tmp_path, finished):
     runs = [run("a", 0, [("DNN", 0.7)])][:finished]

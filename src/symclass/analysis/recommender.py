@@ -20,13 +20,16 @@ def performance(results: Results) -> tuple[pd.DataFrame, bool]:
 
     Without such experiments, a classifier scores its best trial in each run of the main contest.
     """
+    # In a running study, a dataset may not have been measured yet.
+    unmeasured = results.datasets.reindex(columns=["landmark_linear"]).isna().any(axis=1)
+    waiting = results.datasets.loc[unmeasured, "source"]
     paired = ranks.paired_runs(results)
     if len(paired):
-        return ranks.by_source(paired, "score", "classifier"), True
+        return ranks.by_source(paired, "score", "classifier").drop(waiting, errors="ignore"), True
     trials = results.run_trials[results.run_trials["experiment"] == results.main_contest]
     best = trials.groupby(["source", "dataset", "replicate", "classifier"])["score"].max()
     scores = ranks.by_source(best.reset_index(), "score", "classifier")
-    return scores.dropna(axis="columns", how="all").dropna(), False
+    return scores.dropna(axis="columns", how="all").dropna().drop(waiting, errors="ignore"), False
 
 
 def recommendations(results: Results) -> pd.DataFrame:

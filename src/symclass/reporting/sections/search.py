@@ -59,8 +59,8 @@ def formulas(results: Results) -> Section | None:
     example = table.sort_values(["score", "nodes"], ascending=[False, True]).index[0]
     blocks: list[Block] = [
         "Open a dataset to read the best formula that any replicate found for it, over its raw "
-        "columns. The score is the one that selected the formula from all symbolic trials, so it "
-        "overstates what new rows would give.",
+        "columns. The score is balanced accuracy on that replicate's test fold. As the best of "
+        "many, it overstates what new rows would give.",
         *(
             Listing(
                 f"{row.dataset}: {row.score:.3f} by {row.classifier}, {count(row.nodes, 'node')}",

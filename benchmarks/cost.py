@@ -1,0 +1,193 @@
+"""Fit the cost model to measured trials, and check it on datasets that it was not fitted to.
+
+    python benchmarks/cost.py time STUDY_FOLDER PMLB_FOLDER [DATASET ...]
+    python benchmarks/cost.py fit STUDY_FOLDER [STUDY_FOLDER ...]
+
+A study's raw tables give real trials, but only on the datasets that it could afford. `time` adds
+larger ones to cost_trials.tsv, at the typical settings of the study's trials. `fit` writes
+cost_model.json from both, and prints the checks as Markdown tables.
+"""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
+
+from symclass.analysis import cost
+from symclass.analysis.collect import read_raw
+from symclass.data.dataset import Dataset
+from symclass.search.protocols import Protocol
+from symclass.search.registry import REGISTRY
+
+TIMED = Path(__file__).with_name("cost_trials.tsv")
+SHAPE = ["rows", "features", "classes"]
+LARGER = ["phoneme", "dna", "mfeat_zernike", "spambase", "pendigits", "magic", "adult", "shuttle"]
+HELD_OUT = 10
+
+
+def typical_settings(trials):
+    """(weight, parameters): the numbers' means, or each solver's usual categories.
+
+    Time is close to linear in each number, so one trial at the means stands for the mean trial.
+    """
+    tried = pd.DataFrame(map(json.loads, trials["params"]), index=trials.index)
+    if "solver" not in tried:
+        means = tried.mean().items()
+        return [(1.0, {k: round(v) if tried[k].dtype.kind == "i" else v for k, v in means})]
+    groups = [own for _, own in tried.groupby("solver")]
+    return [(len(own) / len(tried), own.mode().iloc[0].to_dict()) for own in groups]
+
+
+def time_dataset(path, trials):
+    frame = pd.read_csv(path, sep="\t").dropna()
+    y = frame.pop("target").to_numpy()
+    protocol = Protocol("paper", Dataset(frame.to_numpy(float), y, list(frame)), seed=0)
+    for name, own in trials.groupby("classifier"):
+        seconds = 0
+        for weight, params in typical_settings(own):
+            model = REGISTRY[name].build(params, seed=0)
+            start = time.process_time()
+            protocol.evaluate(model)
+            seconds += weight * (time.process_time() - start)
+        yield path.parent.name, *frame.shape, len(set(y)), name, round(seconds, 3)
+
+
+def time_larger(study, pmlb, names):
+    trials = read_raw(study).trials
+    list(time_dataset(pmlb / "iris" / "iris.tsv.gz", trials))  # Pays for imports and kernels.
+    for name in names:
+        rows = time_dataset(pmlb / name / f"{name}.tsv.gz", trials)
+        timed = pd.DataFrame(rows, columns=["dataset", *SHAPE, "classifier", "seconds"])
+        print(timed.to_string(header=False, index=False), flush=True)
+        if TIMED.exists():
+            timed = pd.concat([pd.read_csv(TIMED, sep="\t").query("dataset != @name"), timed])
+        timed.to_csv(TIMED, sep="\t", index=False)
+
+
+def read_studies(folders):
+    """The finished replicates and their trials, with each dataset's shape and each plan."""
+    trials, replicates = [], []
+    for raw in map(read_raw, folders):
+        plans = pd.DataFrame(
+            (name, own["classifiers"], own.get("inner_folds", 1))
+            for name, own in raw.study["experiments"].items()
+        ).set_axis(["experiment", "classifiers", "fits"], axis=1)
+        done = raw.replicates.query("status == 'complete'").merge(plans)
+        done = done.merge(raw.datasets[["dataset", *SHAPE]])
+        key = ["experiment", "dataset", "replicate"]
+        spent = raw.trials.groupby(key, as_index=False).agg(in_trials=("seconds", "sum"))
+        replicates.append(done.merge(spent))
+        trials.append(raw.trials.merge(done[[*key, *SHAPE, "classifiers", "fits"]]))
+    return pd.concat(trials, ignore_index=True), pd.concat(replicates, ignore_index=True)
+
+
+def fit_terms(points):
+    """Minimise the gamma deviance: relative errors, and unbiased for the mean, as a total needs."""
+
+    def terms(x):
+        return {
+            "fixed": np.exp(x[0]),
+            "per_row": np.exp(x[1]),
+            "features_power": x[2],
+            "classes_power": x[3],
+        }
+
+    def deviance(x):
+        ratio = points["seconds"] / cost.fit_seconds(*(points[c] for c in SHAPE), terms(x))
+        return np.average(ratio - np.log(ratio), weights=points["weight"])
+
+    bounds = [(-12, 3), (-20, 0), (0, 1), (0, 1.5)]
+    found = minimize(deviance, [-3, -11, 0.3, 0.8], bounds=bounds).x
+    return {name: float(f"{value:.3g}") for name, value in terms(found).items()}
+
+
+def fit_model(trials, replicates, timed):
+    # Under holdout a trial is several fits, each on fewer rows.
+    folds = trials["fits"]
+    fits = trials.assign(
+        seconds=trials["seconds"] / folds,
+        rows=trials["rows"] * np.where(folds > 1, (folds - 1) / folds, 1),
+    )
+    small = fits.groupby(["dataset", *SHAPE, "classifier"], as_index=False)["seconds"].mean()
+    # The few large datasets weigh as much as the many small ones: they are where the hours go.
+    points = pd.concat(
+        own.assign(weight=1 / own.groupby("classifier")["seconds"].transform("size"))
+        for own in (small, timed)
+    )
+    sizes = trials["classifiers"].map(len)
+    shares = trials.loc[sizes == sizes.max(), "classifier"].value_counts(normalize=True)
+    search = (replicates["cpu_seconds"] - replicates["in_trials"]) / replicates["n_trials"]
+    classifiers = {
+        name: {"share": round(shares.get(name, 1 / len(shares)), 3), **fit_terms(own)}
+        for name, own in points.groupby("classifier")
+    }
+    return {"search": round(search.mean(), 4), "classifiers": classifiers}
+
+
+def expected_seconds(run, model):
+    shape = run.rows, run.features, run.classes
+    parts = cost.classifier_seconds(
+        *shape, run.classifiers, run.n_trials, fits=run.fits, model=model
+    )
+    return sum(parts.values())
+
+
+def check_replicates(replicates, model):
+    """Whole jobs of the held-out datasets, against what the model expects."""
+    jobs = replicates.assign(estimate=[expected_seconds(r, model) for r in replicates.itertuples()])
+    table = jobs.groupby(["dataset", *SHAPE]).agg(
+        replicates=("estimate", "size"),
+        measured=("cpu_seconds", "sum"),
+        estimate=("estimate", "sum"),
+    )
+    return table.assign(ratio=table["estimate"] / table["measured"]).sort_values("measured")
+
+
+def check_larger(trials, replicates, timed):
+    """100 trials on each larger dataset, against a model fitted without it."""
+    rows = []
+    for (dataset, *shape), own in timed.groupby(["dataset", *SHAPE]):
+        terms = fit_model(trials, replicates, timed[timed["dataset"] != dataset])["classifiers"]
+        shares = 100 * np.array([terms[name]["share"] for name in own["classifier"]])
+        expected = [cost.fit_seconds(*shape, terms[name]) for name in own["classifier"]]
+        rows.append((dataset, *shape, shares @ own["seconds"], shares @ expected))
+    table = pd.DataFrame(rows, columns=["dataset", *SHAPE, "measured", "estimate"])
+    return table.assign(ratio=table["estimate"] / table["measured"]).sort_values("measured")
+
+
+def fit(folders):
+    trials, replicates = read_studies(folders)
+    timed = pd.read_csv(TIMED, sep="\t")
+    # Held out by shape alone, evenly from the smallest to the largest.
+    shapes = replicates.drop_duplicates("dataset").eval("size = rows * classes")
+    names = shapes.sort_values(["size", "dataset"])["dataset"].to_numpy()
+    held_out = names[((np.arange(HELD_OUT) + 0.5) * len(names) / HELD_OUT).astype(int)]
+    trials, fitted = (t[~t["dataset"].isin(held_out)] for t in (trials, replicates))
+    model = fit_model(trials, fitted, timed)
+    cost.MODEL_PATH.write_text(json.dumps(model, indent=1) + "\n")
+    print(f"Fitted to {len(trials):,} trials on {fitted['dataset'].nunique()} small datasets.\n")
+    small = check_replicates(replicates[replicates["dataset"].isin(held_out)], model).reset_index()
+    for table in (small, check_larger(trials, fitted, timed)):
+        table = table.round({"measured": 0, "estimate": 0, "ratio": 2})
+        print(table.to_markdown(index=False), end="\n\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    commands = parser.add_subparsers(dest="command", required=True)
+    timing = commands.add_parser("time")
+    timing.add_argument("study", type=Path)
+    timing.add_argument("pmlb", type=Path)
+    timing.add_argument("datasets", nargs="*", default=LARGER)
+    commands.add_parser("fit").add_argument("studies", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        if arguments.command == "time":
+            time_larger(arguments.study, arguments.pmlb, arguments.datasets)
+        else:
+            fit(arguments.studies)
