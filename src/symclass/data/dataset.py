@@ -1,6 +1,6 @@
 """A dataset in memory, and one split of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ class Fold:
     X_test: np.ndarray
     y_test: np.ndarray
     columns: list[str]
+    symbols: list[str] = field(default_factory=list)  # If given, the columns' text in a formula.
 
 
 @dataclass(frozen=True)

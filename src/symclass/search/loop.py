@@ -73,7 +73,7 @@ def _run_trial(
     except Exception as error:
         message = " ".join(f"{type(error).__name__}: {error}".split())
         result = {"status": "failed", "error": message[:500]}
-    seconds = round(time.process_time() - start, 6)
+    seconds = round(time.process_time() - start, 4)
     return Trial(number, entry.name, params, seed, seconds=seconds, **result)
 
 

@@ -94,6 +94,6 @@ class Protocol:
     def final_fit(self, estimator: Any) -> FinalFit:
         start = time.process_time()
         model = estimator.fit(self.outer.X_train, self.outer.y_train)
-        seconds = round(time.process_time() - start, 6)
+        seconds = round(time.process_time() - start, 4)
         score = balanced_accuracy(self.outer.y_test, model.predict(self.outer.X_test))
         return FinalFit(model, score, seconds, _formula_size(model))

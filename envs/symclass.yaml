@@ -1,0 +1,33 @@
+# The jobs' libraries for `--sdm conda`, at the versions of requirements.txt.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - lightgbm=4.7.0
+  - numpy=2.4.6
+  - pytorch-cpu=2.13.0
+  - scikit-learn=1.9.1
+  - scipy=1.17.1
+  - pip
+  - pip:
+      - cartesian==0.1.10
+      - gplearn==0.4.3
+      - jinja2==3.1.6
+      - jsonschema==4.26.0
+      - llvmlite==0.50.0
+      - markdown-it-py==4.4.0
+      - matplotlib==3.11.2
+      - numba==0.68.1
+      - openpyxl==3.1.5
+      - optuna==5.1.0
+      - pandas==3.1.2
+      - pmlb==1.0.1.post3
+      - pooch==1.9.0
+      - pyarrow==27.0.0
+      - pyyaml==6.0.5
+      - scikit-posthocs==0.19.0
+      - seaborn==0.13.2
+      - sympy==1.14.0
+      - tqdm==4.70.2
+      - xgboost-cpu==3.2.0; sys_platform == "linux"
+      - xgboost==3.2.0; sys_platform != "linux"

@@ -1,0 +1,72 @@
+"""What is done once before a run's replicates: checks that need the libraries, and compiling."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+from symclass.engine import compile_all
+from symclass.errors import StudyError, unknown
+from symclass.search.checkpoint import read_progress
+from symclass.search.records import read_record
+from symclass.search.registry import Entry, final_step
+from symclass.search.versions import differences, library_versions
+from symclass.study.config import Study
+
+
+def prepare(study: Study) -> None:
+    check_versions(study)
+    entries = {e.name: e for experiment in study.experiments.values() for e in experiment.entries}
+    for entry in entries.values():
+        check_entry(entry)
+    for source in study.sources.values():
+        if source.kind == "table":
+            from symclass.data.load import load_dataset
+
+            for note in load_dataset(source).table.notes:  # type: ignore[attr-defined]
+                print(f"{source.name}: {note}")
+    if any("numba" in entry.libraries for entry in entries.values()):
+        compile_all()
+
+
+def check_versions(study: Study) -> None:
+    """Refuse to add to results that other versions of the libraries made."""
+    now = {name: library_versions(each.entries) for name, each in study.experiments.items()}
+    changed: set[str] = set()
+    for task in study.tasks():
+        record = read_record(task)
+        then = record["versions"] if record else read_progress(task.checkpoint_path).versions
+        changed |= differences(then, now[task.experiment.name])
+    if changed and not study.allow_other_versions:
+        raise StudyError(
+            f"Study {study.name!r} was begun with other libraries: {'; '.join(sorted(changed))}. "
+            "Install those versions, start a study of another name, or mix them with "
+            "`--config allow_other_versions=true`."
+        )
+
+
+def check_entry(entry: Entry) -> None:
+    """Refuse a class or a parameter that would fail in every trial."""
+    try:
+        accepted = inspect.signature(entry.load()).parameters
+    except (ImportError, AttributeError, TypeError) as error:
+        raise StudyError(f"{entry.name}: cannot import {entry.estimator} ({error}).") from None
+    open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
+    for name in (*entry.fixed, *entry.space):
+        if name not in accepted and not open_ended:
+            raise unknown(f"parameter of {entry.name}:", name, accepted)
+    for params in _extremes(entry):
+        try:
+            model = final_step(entry.build(params, seed=0))
+            if hasattr(model, "_parameter_constraints"):
+                model._validate_params()
+        except (TypeError, ValueError) as error:
+            raise StudyError(f"{entry.name}: {error}") from None
+        if not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise StudyError(f"{entry.name}: {entry.estimator} is not a classifier.")
+
+
+def _extremes(entry: Entry) -> Iterator[dict[str, Any]]:
+    """Settings that between them use every choice and both ends of every range."""
+    values = {name: v.get("choices") or [v["low"], v["high"]] for name, v in entry.space.items()}
+    for i in range(max(map(len, values.values()), default=1)):
+        yield {name: options[i % len(options)] for name, options in values.items()}

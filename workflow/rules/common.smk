@@ -1,0 +1,33 @@
+import re
+import sys
+from pathlib import Path
+
+from snakemake.settings.types import DeploymentMethod
+
+from symclass.errors import StudyError
+from symclass.jobs.forks import start_server
+from symclass.study.config import load_study
+from symclass.study.environment import prepare_environment
+from symclass.study.plan import Plan
+
+try:
+    study = load_study(config, Path(workflow.basedir))
+except StudyError as error:
+    sys.exit(f"Config error: {error}")
+
+plan = Plan(study, workflow.is_main_process)
+PAGE = f"reports/{study.name}/index.html"
+WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+# Above any replicate's priority, which is its expected seconds.
+FIRST = 10**10
+
+prepare_environment(WITH_CONDA)
+
+
+wildcard_constraints:
+    study=re.escape(study.name),
+    experiment="|".join(map(re.escape, study.experiments)),
+    dataset="|".join(map(re.escape, study.sources)),
+    replicate=r"\d+",
+    kind="pmlb|builtin",
+    digest="[0-9a-f]+",

@@ -1,0 +1,37 @@
+rule fetch:
+    """Download, copy or generate a dataset, and check it against its pinned SHA-256."""
+    output:
+        "resources/{kind}/{dataset}/{dataset}.tsv.gz",
+    log:
+        "logs/fetch/{kind}/{dataset}.log",
+    priority: FIRST
+    # A cluster's compute nodes often have no network.
+    localrule: True
+    conda:
+        "../../envs/symclass.yaml"
+    params:
+        arguments=plan.dataset_arguments,
+    shell:
+        "python3 -m symclass.jobs fetch {params.arguments:q} 2> {log:q}"
+
+
+rule describe:
+    """Measure a dataset's shape and meta-features."""
+    input:
+        lambda wildcards: ancient(study.sources[wildcards.dataset].path),
+    output:
+        "resources/facts/{dataset}/{digest}.json",
+    log:
+        "logs/describe/{dataset}/{digest}.log",
+    priority: FIRST
+    group:
+        "describe"
+    conda:
+        "../../envs/symclass.yaml"
+    resources:
+        mem_mb=plan.dataset_mem_mb,
+        runtime=lambda wildcards, attempt: 5 * attempt,
+    params:
+        arguments=plan.dataset_arguments,
+    shell:
+        "python3 -m symclass.jobs describe {params.arguments:q} 2> {log:q}"

@@ -1,0 +1,56 @@
+# These targets declare no outputs. So they always run, even beside a running study, and Snakemake
+# never takes a published report for a finished one.
+
+
+rule partial:
+    """Write the report from whichever replicates have finished."""
+    log:
+        f"logs/{study.name}/partial.log",
+    localrule: True
+    conda:
+        "../../envs/symclass.yaml"
+    params:
+        study=plan.whole_study,
+    script:
+        "../scripts/partial.py"
+
+
+rule publish:
+    """Copy the raw tables and the report, finished or not, to reports/published/."""
+    input:
+        lambda wildcards: [PAGE, study.collected] if plan.all_finished() else [],
+    log:
+        f"logs/{study.name}/publish.log",
+    localrule: True
+    conda:
+        "../../envs/symclass.yaml"
+    params:
+        study=plan.whole_study,
+    script:
+        "../scripts/publish.py"
+
+
+rule rebuild:
+    """Write the report from the published raw tables."""
+    log:
+        f"logs/{study.name}/rebuild.log",
+    localrule: True
+    conda:
+        "../../envs/symclass.yaml"
+    params:
+        study=plan.whole_study,
+    script:
+        "../scripts/rebuild.py"
+
+
+rule restore:
+    """Turn the published raw tables back into results, to continue the study from them."""
+    log:
+        f"logs/{study.name}/restore.log",
+    localrule: True
+    conda:
+        "../../envs/symclass.yaml"
+    params:
+        study=plan.whole_study,
+    script:
+        "../scripts/restore.py"

@@ -1,0 +1,64 @@
+rule compile:
+    """Check the classifiers and library versions, and compile the engine for all replicates."""
+    input:
+        plan.always,
+    output:
+        touch(plan.ready),
+    log:
+        f"logs/{study.name}/compile.log",
+    priority: FIRST + 1
+    conda:
+        "../../envs/symclass.yaml"
+    resources:
+        mem_mb=lambda wildcards, attempt: 2000 * attempt,
+        runtime=lambda wildcards, attempt: 15 * attempt,
+    params:
+        study=plan.whole_study,
+    script:
+        "../scripts/compile.py"
+
+
+rule replicate:
+    """Split a dataset at random and search for its best classifier: the paper's Algorithm 1."""
+    input:
+        plan.replicate_inputs,
+    output:
+        "results/{study}/{experiment}/{dataset}/{replicate}.json",
+    log:
+        "logs/{study}/{experiment}/{dataset}/{replicate}.log",
+    priority: plan.priority
+    group:
+        plan.group
+    conda:
+        "../../envs/symclass.yaml"
+    threads: 1
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    params:
+        arguments=plan.replicate_arguments,
+    shell:
+        "python3 -m symclass.jobs replicate {params.arguments:q} 2> {log:q}"
+
+
+rule collect:
+    """Gather the records into the raw tables, from which every result is computed."""
+    input:
+        plan.records,
+        plan.facts,
+        plan.if_study_changed,
+    output:
+        trials=study.reports / "trials.tsv.gz",
+        replicates=study.reports / "replicates.tsv",
+        datasets=study.reports / "datasets.tsv",
+        study=study.reports / "study.json",
+        collected=study.collected,
+    log:
+        f"logs/{study.name}/collect.log",
+    localrule: True
+    conda:
+        "../../envs/symclass.yaml"
+    params:
+        study=plan.whole_study,
+    script:
+        "../scripts/collect.py"

@@ -1,0 +1,6 @@
+from symclass.study.scripts import logged
+
+with logged(snakemake.log[0]):
+    from symclass.study.reports import report_so_far
+
+    print(report_so_far(snakemake.params.study))

@@ -1,0 +1,6 @@
+from symclass.study.scripts import logged
+
+with logged(snakemake.log[0]):
+    from symclass.study.publish import restore
+
+    print(restore(snakemake.params.study))
