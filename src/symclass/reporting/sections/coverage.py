@@ -6,7 +6,7 @@ from symclass.analysis import retention as rule
 from symclass.analysis import trials
 from symclass.analysis.results import Results
 from symclass.reporting.blocks import Block, Notice, Section, Table
-from symclass.reporting.words import Cell, count, listing, view
+from symclass.reporting.words import Cell, count, duration, listing, view
 
 KEY: dict[str, Cell] = {"Experiment": "experiment", "Dataset": "dataset"}
 FATES: dict[str, Cell] = {
@@ -49,7 +49,10 @@ def retention(results: Results) -> Section:
             len(incomplete) > UNFOLDED_ROWS,
         ),
         Table(
-            "retention", table, view(table, KEY | FATES | {"Hours": "hours:,.3f"}, 1), folded=True
+            "retention",
+            table,
+            view(table, KEY | FATES | {"Time": lambda r: duration(r.hours)}, 1),
+            folded=True,
         ),
         Table(
             "versions",

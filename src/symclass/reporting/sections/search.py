@@ -24,7 +24,7 @@ def effort(results: Results) -> Section | None:
         "Experiment": "experiment",
         "Classifier": "classifier",
         "Trials": "trials",
-        "CPU hours": "cpu_hours:,.3f",
+        "CPU time": lambda r: duration(r.cpu_hours),
         "Median trial, s": "median_seconds:,.3f",
         "Runs without a trial": "runs_without_a_trial",
         "Constant trials": "constant_trials",
