@@ -77,6 +77,12 @@ def test_the_recommender_finds_none_in_noise():
     assert (table["balanced_accuracy"] < 0.5).all()
 
 
+def test_datasets_not_yet_measured_are_left_to_a_later_report():
+    runs = [run(d, 0, [("DNN", 0.5), ("ClaSyCo", 0.6)]) for d in "ab"]
+    scores, _ = recommender.performance(results(runs, {"b": {"landmark_linear": np.nan}}))
+    assert scores.to_dict("index") == {"a": {"ClaSyCo": 0.6, "DNN": 0.5}}
+
+
 def test_regret_and_balanced_accuracy_by_hand():
     scores = pd.DataFrame(
         {"A": [0.9, 0.9, 0.5, 0.7], "B": [0.6, 0.8, 0.6, 0.7]}, index=list("wxyz")

@@ -127,6 +127,24 @@ def test_a_study_that_has_hardly_begun(tmp_path, finished):
     )
 
 
+def test_the_back_end_and_fixed_parameters_are_named(tmp_path):
+    settings = {
+        "GPLearnClf": {
+            "estimator": "symclass.GPLearnClf",
+            "fixed": {"backend": "library", "n_pop": 9},
+        },
+        "SVM": {"estimator": "sklearn.svm.SVC", "fixed": {}},
+    }
+    experiments = {
+        "all": {"classifiers": list(settings), "protocol": "paper", "settings": settings}
+    }
+    text = sentences(
+        tmp_path, [run("a", 0, [("SVM", 1)], backend="library")], experiments=experiments
+    )
+    assert "the library back end" in text
+    assert "The config sets GPLearnClf (n_pop=9) and SVM (sklearn.svm.SVC)." in text
+
+
 def test_troubles_are_put_in_words(tmp_path):
     constant = {"n_predicted": 1}
     runs = [

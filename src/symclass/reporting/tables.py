@@ -37,6 +37,7 @@ def to_latex(table: Table) -> str:
         else "l"
         for _, cells in view.items()
     )
+    columns = columns or "l"  # LaTeX refuses a table of no columns.
     caption = escape(f"{text['title']}. {text['caption']}")
     caption = f"\\caption{{{caption}}}\\label{{tab:{table.name}}}"
     head = ["\\toprule", _row(view.columns), "\\midrule"]

@@ -25,7 +25,8 @@ def number(value: Any, spec: str = ",.0f") -> str:
 
 def estimate(value: float, low: float, high: float, spec: str = ".1f", unit: str = "") -> str:
     """A value with its interval, if it has one: `32.6% (25.0 to 40.1)`."""
-    interval = "" if pd.isna(low) else f" ({number(low, spec)} to {number(high, spec)})"
+    # Datasets that all agree give an interval of no width, which would claim certainty.
+    interval = f" ({number(low, spec)} to {number(high, spec)})" if high - low > 1e-9 else ""
     return f"{number(value, spec)}{unit}{interval}"
 
 

@@ -27,7 +27,7 @@ def introduction(results: Results) -> list[Block]:
 def design(results: Results) -> list[str]:
     brackets = " Below, brackets hold 95% intervals that resample whole datasets."
     progress = _progress(results) + brackets * (len(results.runs) > 0)
-    return [_data(results), " ".join(_protocols(results)), progress]
+    return [_data(results) + _fixed(results), " ".join(_protocols(results)), progress]
 
 
 def _unfinished(results: Results) -> str:
@@ -63,10 +63,26 @@ def _data(results: Results) -> str:
     if not symbolic:
         return f"{text}."
     backends = sorted(set(results.replicates["backend"].dropna())) or [study["backend"]]
-    return (
-        f"{text}. The symbolic classifiers, whose models are formulas, are {listing(symbolic)}. "
-        f"They ran on {listing(BACKENDS[backend] for backend in backends)}."
+    role = (
+        "are symbolic: their models are formulas. They"
+        if symbolic[1:]
+        else "is symbolic: its model is a formula. It"
     )
+    return (
+        f"{text}. {listing(symbolic)} {role} ran on {listing(BACKENDS[name] for name in backends)}."
+    )
+
+
+def _fixed(results: Results) -> str:
+    """The parameters that the config fixes, and what its own classifiers are."""
+    notes = {}
+    for experiment in results.experiments:
+        for name, entry in (results.setting(experiment, "settings") or {}).items():
+            own = [] if entry["estimator"].startswith("symclass.") else [entry["estimator"]]
+            own += [f"{key}={value}" for key, value in entry["fixed"].items() if key != "backend"]
+            if own:
+                notes[name] = f"{name} ({', '.join(own)})"
+    return f" The config sets {listing(notes.values(), 20)}." if notes else ""
 
 
 def _protocols(results: Results) -> list[str]:

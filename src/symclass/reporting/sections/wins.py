@@ -150,7 +150,7 @@ def _against_paper(table: pd.DataFrame) -> list[str]:
     if (table["datasets"] < ENOUGH_DATASETS).any():
         sentences.append(
             f"An interval that rests on fewer than {ENOUGH_DATASETS} datasets is too narrow, so "
-            "read it as a rough guide. A single dataset gives none."
+            "read it as a rough guide. Datasets that all agree give none."
         )
     return [" ".join(sentences)] if sentences else []
 
