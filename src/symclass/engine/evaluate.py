@@ -91,6 +91,9 @@ def _unary(code: int, out: np.ndarray, a: np.ndarray) -> None:
     elif code == op.SQRT:
         for i in range(len(out)):
             out[i] = np.sqrt(abs(a[i]))
+    elif code == op.SQUARE:
+        for i in range(len(out)):
+            out[i] = a[i] * a[i]
     else:
         for i in range(len(out)):
             logarithm = log(abs(a[i]))
@@ -126,7 +129,24 @@ def _binary(code: int, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
 
 
 @inlined
-def _conditional(code: int, out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
+def _comparison(code: int, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    if code == op.EQUAL:
+        for i in range(len(out)):
+            out[i] = float32(1) if a[i] == b[i] else float32(0)
+    else:
+        larger, smaller = (a, b) if code == op.GREATER else (b, a)
+        for i in range(len(out)):
+            out[i] = float32(1) if larger[i] > smaller[i] else float32(0)
+
+
+@inlined
+def _ternary(code: int, out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> None:
+    if code == op.CLIP:
+        for i in range(len(out)):
+            x, low, high = a[i], b[i], c[i]
+            raised = x if x > low else low
+            out[i] = raised if raised < high else high
+        return
     sign = float32(1 if code == op.IF_POSITIVE else -1)
     for i in range(len(out)):
         then, otherwise = b[i], c[i]
@@ -149,10 +169,12 @@ def run(machine: Machine, count: int, start: int, size: int) -> None:
         b = memory[address(machine, code[step, 3], start) :]
         if operation < op.ADD:
             _unary(operation, out, a)
-        elif operation < op.IF_POSITIVE:
+        elif operation < op.GREATER:
             _binary(operation, out, a, b)
+        elif operation < op.IF_POSITIVE:
+            _comparison(operation, out, a, b)
         else:
-            _conditional(operation, out, a, b, memory[address(machine, code[step, 4], start) :])
+            _ternary(operation, out, a, b, memory[address(machine, code[step, 4], start) :])
 
 
 @kernel

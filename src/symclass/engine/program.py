@@ -13,15 +13,15 @@ from symclass.engine.jit import bits_of, inlined
 # Ordered by the number of arguments: 0, 1, 2, 3.
 NAMES = (
     *("feature", "constant"),
-    *("neg", "abs", "sqrt", "log"),
-    *("add", "sub", "mul", "div", "smooth_div", "min", "max"),
-    *("if_positive", "if_negative"),
+    *("neg", "abs", "sqrt", "log", "square"),
+    *("add", "sub", "mul", "div", "smooth_div", "min", "max", "greater", "less", "equal"),
+    *("if_positive", "if_negative", "clip"),
 )
 (
     FEATURE, CONSTANT,
-    NEG, ABS, SQRT, LOG,
-    ADD, SUB, MUL, DIV, SMOOTH_DIV, MIN, MAX,
-    IF_POSITIVE, IF_NEGATIVE,
+    NEG, ABS, SQRT, LOG, SQUARE,
+    ADD, SUB, MUL, DIV, SMOOTH_DIV, MIN, MAX, GREATER, LESS, EQUAL,
+    IF_POSITIVE, IF_NEGATIVE, CLIP,
 ) = range(len(NAMES))  # fmt: skip
 ARITIES = tuple((code >= NEG) + (code >= ADD) + (code >= IF_POSITIVE) for code in range(len(NAMES)))
 

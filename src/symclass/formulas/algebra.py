@@ -61,6 +61,21 @@ class if_negative(Spelled):
     definition = staticmethod(lambda a, b, c: sympy.Piecewise((b, a < 0), (c, True)))
 
 
+class is_greater(Spelled):
+    _imp_ = staticmethod(runtime.is_greater)
+    definition = staticmethod(lambda a, b: sympy.Piecewise((1, a > b), (0, True)))
+
+
+class is_less(Spelled):
+    _imp_ = staticmethod(runtime.is_less)
+    definition = staticmethod(lambda a, b: sympy.Piecewise((1, a < b), (0, True)))
+
+
+class is_equal(Spelled):
+    _imp_ = staticmethod(runtime.is_equal)
+    definition = staticmethod(lambda a, b: sympy.Piecewise((1, sympy.Eq(a - b, 0)), (0, True)))
+
+
 class _AsWritten:
     """SymPy compares the arguments of Min and Max at every substitution, which takes minutes when
     they nest. These compare numbers only."""
@@ -87,6 +102,7 @@ _BUILDERS: dict[str, Callable[..., sympy.Expr]] = {
     "neg": _negative,
     "abs": lambda a: sympy.Abs(a, evaluate=False),
     "root": lambda a: sympy.sqrt(a, evaluate=False),
+    "square": lambda a: sympy.Pow(a, 2, evaluate=False),
     "add": lambda a, b: sympy.Add(a, b, evaluate=False),
     "sub": lambda a, b: sympy.Add(a, _negative(b), evaluate=False),
     "mul": lambda a, b: sympy.Mul(a, b, evaluate=False),
@@ -98,6 +114,10 @@ _BUILDERS: dict[str, Callable[..., sympy.Expr]] = {
     "smooth_div": smooth_div,
     "if_positive": if_positive,
     "if_negative": if_negative,
+    "greater": is_greater,
+    "less": is_less,
+    "equal": is_equal,
+    "clip": lambda a, b, c: Min(Max(a, b), c),
 }
 
 

@@ -66,6 +66,17 @@ class Graph:
         simpler = rule(*arguments) if rule else None
         return self._store(Node(name, arguments)) if simpler is None else simpler
 
+    def weighted_sum(self, terms: Iterable[tuple[float, int]], intercept: float) -> int:
+        """The intercept, then each term times its coefficient, in just that order."""
+        total = self.constant(intercept)
+        for coefficient, term in terms:
+            if self._value(total) == 0:
+                total = self.apply("mul", self.constant(coefficient), term)
+            elif coefficient != 0:
+                product = self.apply("mul", self.constant(abs(coefficient)), term)
+                total = self._store(Node("add" if coefficient > 0 else "sub", (total, product)))
+        return total
+
     def formula(
         self,
         roots: Sequence[int],
@@ -121,6 +132,9 @@ class Graph:
             return self.apply("abs", self._unsigned(a))
         square = len(set(self._parts(a, "mul"))) == 1
         return a if square or self._parts(a, "root") else None
+
+    def _simplify_square(self, a: int) -> int | None:
+        return self.apply("square", self._unsigned(a)) if self._unsigned(a) != a else None
 
     def _simplify_log(self, a: int) -> int | None:
         return self.apply("log", self._unsigned(a)) if self._unsigned(a) != a else None

@@ -41,11 +41,19 @@ def _named(function: Callable[..., Any], arity: int, meaning: str) -> Operator:
     return Operator(arity, function, call, call, latex, meaning=definition)
 
 
+def _test(function: Callable[..., Any], sign: str) -> Operator:
+    """A comparison in Iverson's brackets."""
+    python, latex = f"{function.__name__}({{}}, {{}})", rf"\left[{{}} {sign[0]} {{}}\right]"
+    meaning = f"[a {sign} b] = 1 if a {sign} b, else 0"
+    return Operator(2, function, f"[{{}} {sign} {{}}]", python, latex, meaning=meaning)
+
+
 OPERATORS = {
     "neg": Operator(1, operator.neg, "-{}", "-{}", "-{}", Binding.SIGN),
     "abs": Operator(1, np.abs, "abs({})", "np.abs({})", r"\left|{}\right|"),
     # The plain root. The engine's protected one is the root of an absolute value.
     "root": Operator(1, np.sqrt, "sqrt({})", "np.sqrt({})", r"\sqrt{{{}}}"),
+    "square": Operator(1, np.square, "{}**2", "np.square({})", "{{{}}}^2", Binding.SIGN),
     "add": _infix(operator.add, "+", "{} + {}", Binding.SUM),
     "sub": _infix(operator.sub, "-", "{} - {}", Binding.SUM),
     "mul": _infix(operator.mul, "*", r"{} \cdot {}", Binding.PRODUCT),
@@ -58,6 +66,10 @@ OPERATORS = {
     "smooth_div": _named(runtime.smooth_div, 2, "a / sqrt(1 + b * b)"),
     "if_positive": _named(runtime.if_positive, 3, "b if a > 0, else c"),
     "if_negative": _named(runtime.if_negative, 3, "b if a < 0, else c"),
+    "greater": _test(runtime.is_greater, ">"),
+    "less": _test(runtime.is_less, "<"),
+    "equal": _test(runtime.is_equal, "=="),
+    "clip": _named(runtime.clip, 3, "min(max(a, b), c)"),
 }
 
 

@@ -23,6 +23,22 @@ def if_negative(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
     return np.where(a < 0, b, c)
 
 
+def is_greater(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.where(a > b, 1.0, 0.0)
+
+
+def is_less(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.where(a < b, 1.0, 0.0)
+
+
+def is_equal(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.where(a == b, 1.0, 0.0)
+
+
+def clip(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+    return np.minimum(np.maximum(a, b), c)
+
+
 def side_by_side(scores: list, n_rows: int) -> np.ndarray:
     """One column for each class. A score that overflowed is made finite; an undefined one loses."""
     table = np.column_stack([np.broadcast_to(score, n_rows) for score in scores])

@@ -113,6 +113,16 @@ _ENTRIES = [
         },
         libraries=("torch",),
     ),
+    Entry(
+        "FormulaClf",
+        "symclass.FormulaClf",
+        {
+            "n_children": {"low": 300, "high": 3000, "log": True},
+            "parsimony": {"low": 0.4, "high": 2.5, "log": True},
+        },
+        scale=False,
+        libraries=("numba",),
+    ),
 ]
 REGISTRY = {entry.name: entry for entry in _ENTRIES}
 
