@@ -1,3 +1,4 @@
+import gc
 import re
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from symclass.errors import StudyError
 from symclass.jobs.forks import start_server
 from symclass.study.config import load_study
 from symclass.study.environment import prepare_environment
-from symclass.study.plan import Plan
+from symclass.study.plan import Plan, presigned
 
 try:
     study = load_study(config, Path(workflow.basedir))
@@ -22,12 +23,19 @@ WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 FIRST = 10**10
 
 prepare_environment(WITH_CONDA)
+# Planning thousands of jobs makes many objects and little garbage.
+gc.set_threshold(100_000)
 
 
 wildcard_constraints:
     study=re.escape(study.name),
-    experiment="|".join(map(re.escape, study.experiments)),
-    dataset="|".join(map(re.escape, study.sources)),
+    experiment="[^/.][^/]*",
+    dataset="[^/]+",
     replicate=r"\d+",
     kind="pmlb|builtin",
     digest="[0-9a-f]+",
+
+
+def get_group(wildcards):
+    """Groups exist only if a profile says how large they are: they slow down planning."""
+    return plan.group(wildcards) if workflow.group_settings.group_components else None

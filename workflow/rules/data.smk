@@ -24,8 +24,6 @@ rule describe:
     log:
         "logs/describe/{dataset}/{digest}.log",
     priority: FIRST
-    group:
-        "describe"
     conda:
         "../../envs/symclass.yaml"
     resources:

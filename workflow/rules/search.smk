@@ -21,22 +21,22 @@ rule compile:
 rule replicate:
     """Split a dataset at random and search for its best classifier: the paper's Algorithm 1."""
     input:
-        plan.replicate_inputs,
+        presigned(plan.replicate_inputs),
     output:
         "results/{study}/{experiment}/{dataset}/{replicate}.json",
     log:
         "logs/{study}/{experiment}/{dataset}/{replicate}.log",
-    priority: plan.priority
+    priority: presigned(plan.priority)
     group:
-        plan.group
+        presigned(get_group)
     conda:
         "../../envs/symclass.yaml"
     threads: 1
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        mem_mb=presigned(plan.mem_mb),
+        runtime=presigned(plan.runtime),
     params:
-        arguments=plan.replicate_arguments,
+        arguments=presigned(plan.replicate_arguments),
     shell:
         "python3 -m symclass.jobs replicate {params.arguments:q} 2> {log:q}"
 

@@ -61,7 +61,7 @@ class Study:
 
     def task(self, experiment: str, dataset: str, replicate: int) -> Task:
         parts = self.experiments[experiment], self.sources[dataset], replicate
-        return Task(str(self.results), *parts, limit_seconds=3600 * self.replicate_hours)
+        return Task(f"results/{self.name}", *parts, limit_seconds=3600 * self.replicate_hours)
 
     def tasks(self) -> Iterator[Task]:
         for experiment in self.experiments:

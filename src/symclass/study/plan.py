@@ -4,11 +4,13 @@ Whether a result is current is read from the result itself, not from Snakemake's
 does not travel with results/.
 """
 
+import inspect
 import json
 import math
 import os
 import time
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,13 @@ _GROUPS = {"short": 5 * 60, "medium": 60 * 60}
 _OVERRUN_MINUTES = 10  # For starting, and for writing a timed-out record.
 
 
+def presigned(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Snakemake works out a function's signature at every call, a sixth of all its planning."""
+    wrapper = partial(function)
+    wrapper.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
+    return wrapper
+
+
 class Plan:
     def __init__(self, study: Study, in_main_process: bool) -> None:
         self.study = study
@@ -31,6 +40,10 @@ class Plan:
         self._estimate = cache(self._estimated)
 
     def records(self, _wildcards: Any = None) -> list[str]:
+        return self._records
+
+    @cached_property
+    def _records(self) -> list[str]:
         return [str(task.record_path) for task in self.study.tasks()]
 
     def facts(self, _wildcards: Any = None) -> list[str]:
@@ -103,7 +116,7 @@ class Plan:
 
     def _seconds(self, wildcards: Any) -> float:
         seconds, _ = self._estimate(wildcards.experiment, wildcards.dataset)
-        return min(seconds, 3600 * self.study.replicate_hours)
+        return min(seconds, 3600.0 * self.study.replicate_hours)
 
     def priority(self, wildcards: Any) -> int:
         """Long jobs first, so that a study does not end on one busy core."""

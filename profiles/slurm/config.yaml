@@ -1,0 +1,17 @@
+# snakemake --profile profiles/slurm. docs/cluster.md says what to adapt.
+executor: slurm
+jobs: 200
+latency-wait: 60
+# Each attempt gets more time and memory, and goes on from the replicate's checkpoint.
+retries: 3
+# squeue works on every cluster; sacct needs an accounting database.
+slurm-status-command: squeue
+
+# Short replicates share a submission. One core makes them run one after another.
+cores: 1
+groups: [describe=describe]
+group-components: [short=40, medium=6, describe=20]
+
+# default-resources:
+#   slurm_account: my_account
+#   slurm_partition: my_partition
