@@ -16,6 +16,7 @@ from symclass.selection.options import CLASSIFIERS
 
 SAMPLES = Path(__file__).parent / "models"
 QUICK = {
+    "FormulaClf": {"n_children": 200},
     "GPLearnClf": {"n_pop": 100, "n_gens": 20},
     "ClaSyCo": {"n_pop": 100, "n_gens": 20},
     "CartesianClf": {"n_rows": 2, "n_columns": 5, "maxiter": 200},
@@ -23,7 +24,7 @@ QUICK = {
     "LightGBM": {"n_estimators": 10},
     "DNN": {"activation": "tanh", "solver": "lbfgs", "max_iter": 10},
 }
-ALL = [name for name in CLASSIFIERS if name in REGISTRY]
+ALL = list(CLASSIFIERS)
 DRAW_HISTORY = page._history_image
 
 

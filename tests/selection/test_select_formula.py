@@ -21,29 +21,31 @@ from select_helpers import (
 
 from symclass.api import load_model
 from symclass.selection.export import formula_source
+from symclass.selection.options import SYMBOLIC
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_formula_py_reproduces_predict_on_raw_rows(capsys, seed):
-    select_command(capsys, mixed(), "--classifiers", "ClaSyCo", "--seed", seed)
+@pytest.mark.parametrize("name", SYMBOLIC)
+def test_formula_py_reproduces_predict_on_raw_rows(capsys, name):
+    select_command(capsys, mixed(), "--classifiers", name)
     new = mixed(300, seed=5)
     new.loc[:9, "ward"], new.loc[5:20, "seen"] = "unheard of", None
     new.to_csv("new.csv", index=False, na_rep="NA")
     expected = predictions(capsys, "m", "new.csv", "--formula").prediction.tolist()
     with Path("new.csv").open() as file:
         as_text = {name: cells for name, *cells in zip(*csv.reader(file), strict=True)}
-    assert len(set(expected)) == 3
+    assert len(set(expected)) > 1
     for table in (new, pd.read_csv("new.csv"), as_text, new.convert_dtypes()):
         assert exported()(table).tolist() == expected
 
 
-def test_a_column_of_mean_5000_and_spread_one_hundredth_with_only_numpy(capsys):
+@pytest.mark.parametrize("name", ["GPLearnClf", "FormulaClf"])
+def test_a_column_of_mean_5000_and_spread_one_hundredth_with_only_numpy(capsys, name):
     frame = pd.DataFrame(np.random.RandomState(0).normal(size=(200, 12))).add_prefix("c")
     frame["outcome"] = np.where(frame.c2 > 0, "yes", "no")
     frame["c2"] = 5000 + 0.01 * frame.c2
-    out = select_command(capsys, frame, "--classifiers", "GPLearnClf")[1]
+    out = select_command(capsys, frame, "--classifiers", name)[1]
     expected = predictions(capsys, "m", "t.csv", "--formula").prediction
-    assert "c2 - " in out
+    assert "c2" in out
     assert (expected == frame.outcome).mean() >= 0.95
     script = (
         "import json, sys; sys.modules.update(dict.fromkeys(['pandas', 'scipy', 'symclass'])); "

@@ -42,7 +42,7 @@ def test_each_classifier_predicts_the_same_in_a_new_process():
     assert json.loads(subprocess.check_output([sys.executable, "-c", script, *ALL])) == expected
 
 
-@pytest.mark.parametrize("name", ["XGBoost", "LightGBM", "DNN", "ClaSyCo"])
+@pytest.mark.parametrize("name", ["XGBoost", "LightGBM", "DNN", "ClaSyCo", "FormulaClf"])
 def test_models_saved_in_format_1_still_open(capsys, name):
     found = predictions(capsys, SAMPLES / name, SAMPLES / "rows.csv")
     pd.testing.assert_frame_equal(found, pd.read_csv(SAMPLES / name / "expected.csv"), atol=1e-6)

@@ -19,7 +19,7 @@ _MAX_ROUNDS = 300
 
 def chosen_entries(names: Iterable[str] | str | None) -> list[Entry]:
     """The registry's entries for `names` (None: all), with classes weighted."""
-    known = {name.casefold(): name for name in CLASSIFIERS if name in REGISTRY}
+    known = {name.casefold(): name for name in CLASSIFIERS}
     names = names.split(",") if isinstance(names, str) else names
     wanted = [name.strip() for name in (known.values() if names is None else names)]
     for name in wanted or [""]:
