@@ -58,6 +58,15 @@ def test_a_column_of_mean_5000_and_spread_one_hundredth_with_only_numpy(capsys, 
     assert printed.split() == expected.tolist()
 
 
+def test_a_formula_that_uses_no_column_still_answers_every_row():
+    frame = pd.DataFrame({"x": [0, 1] * 30, "outcome": list("aabb") * 15})
+    model = quietly(frame, classifiers=["FormulaClf"], out="m").model
+    assert model.needed_columns(formula=True) == []
+    other = {"other": [1, 2, 3]}
+    assert exported()(other).tolist() == model.predict(other, formula=True).tolist()
+    assert len(exported()(other)) == 3
+
+
 AWKWARD = ["<script>", "=1+1", "a_b & 5%", "lambda", "вес", "N", "n", "E", "I", "exec", "rain %"]
 AWKWARD += ["a b", "a_b", "distance, km", "dose[mg]", "age<40", '"""\nraise SystemExit # {x}\\']
 

@@ -107,7 +107,8 @@ class Selection:
 
     def __repr__(self) -> str:
         lines = [
-            f"Best of {len(self.trials)} trials: {self.model.classifier}",
+            f"Best of {len(self.trials)} trial{'s' * (len(self.trials) > 1)}: "
+            f"{self.model.classifier}",
             f"Balanced accuracy on {len(self.holdout):,} held-out rows: {self.score}; "
             f"chance is {self.chance:.3f}",
             self.formula_verdict(),
