@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint install test-slurm
+.PHONY: run test lint install test-slurm benchmark
 
 run: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
@@ -23,6 +23,14 @@ lint: $(INSTALLED)
 # Needs root and Debian's Slurm packages: see docs/cluster.md.
 test-slurm: $(INSTALLED)
 	tests/slurm/with-slurm.sh $(BIN)/pytest tests/slurm
+
+benchmark: $(INSTALLED)
+	@test -n "$(PMLB)" || { echo "Name a folder in PMLB's layout: make benchmark PMLB=folder"; exit 1; }
+	$(BIN)/pip install pyoperon==0.6.2
+	$(BIN)/python benchmarks/engine.py "$(PMLB)"
+	$(BIN)/python benchmarks/scaling.py docs/scaling.png
+	$(BIN)/python benchmarks/dnn.py "$(PMLB)"
+	$(BIN)/python benchmarks/replicate.py
 
 install: $(INSTALLED)
 

@@ -85,3 +85,15 @@ def results(folder):
 def checkpointed_trials(folder):
     paths = folder.glob("results/*/*/*/checkpoints/*.jsonl")
     return sum(path.read_bytes().count(b'{"trial": {') for path in paths)
+
+
+def local_study(config):
+    """The study of a config, with its built-in datasets fetched into the working folder."""
+    from symclass.data.fetch import fetch
+    from symclass.study.config import load_study
+
+    study = load_study(config, ROOT)
+    for source in study.sources.values():
+        if source.kind == "builtin":
+            fetch(source, "")
+    return study

@@ -18,7 +18,7 @@ rule fetch:
 rule describe:
     """Measure a dataset's shape and meta-features."""
     input:
-        lambda wildcards: ancient(study.sources[wildcards.dataset].path),
+        ancient(plan.fetched),
     output:
         "resources/facts/{dataset}/{digest}.json",
     log:

@@ -63,9 +63,10 @@ def write_raw(
     described = _Table(dict.fromkeys([*_DATASET, *(name for row in datasets for name in row)]))
     for row in datasets:
         described.add(row)
-    contents = gzip.compress(trials.text().encode(), mtime=0), replicates.text(), described.text()
-    for name, content in zip(RAW_FILES, (*contents, study_json), strict=True):
-        write_atomically(folder / name, content)
+    write_atomically(folder / "trials.tsv.gz", gzip.compress(trials.text().encode(), mtime=0))
+    write_atomically(folder / "replicates.tsv", replicates.text())
+    write_atomically(folder / "datasets.tsv", described.text())
+    write_atomically(folder / "study.json", study_json)
 
 
 def read_raw(folder: Path | str) -> RawTables:

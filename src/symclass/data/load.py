@@ -36,7 +36,8 @@ def load_dataset(source: Source) -> Dataset:
     path = Path(source.path)
     if problem := fault(_pinned_content(source), source):
         raise StudyError(f"Checksum failure: {path} {problem}. Delete it to have it fetched again.")
-    frame = pmlb.fetch_data(source.name, local_cache_dir=str(path.parents[1]))
+    frame = pmlb.fetch_data(source.name, local_cache_dir=str(path.parents[1]), dropna=False)
+    frame = frame.dropna()  # As pmlb does by default, with a call that pandas warns about.
     labels = np.array(frame.pop("target").tolist())
     return Dataset(frame.to_numpy(np.float64), labels, list(frame.columns))
 

@@ -37,7 +37,7 @@ class Entry:
         kind = self.load()
         accepted = inspect.signature(kind).parameters
         implied = {"random_state": seed, "n_jobs": 1}
-        arguments = {name: value for name, value in implied.items() if name in accepted}
+        arguments: dict[str, Any] = {name: implied[name] for name in implied if name in accepted}
         for name, value in {**self.fixed, **params}.items():
             # YAML and JSON have no tuples, which is what estimators ask for.
             arguments[name] = tuple(value) if isinstance(value, list) else value

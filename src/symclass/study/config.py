@@ -184,7 +184,10 @@ def _source(entry: str | dict[str, Any], known: dict[str, Source]) -> Source:
 def _experiments(config: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Experiment]:
     listed = config["experiments"]
     if not any(settings is not None for settings in listed.values()):
-        listed = defaults | listed  # It only names experiments to leave out.
+        # It only names experiments to leave out.
+        for name in listed.keys() - defaults.keys():
+            raise unknown("experiment", name, defaults)
+        listed = defaults | listed
     entries = _entries(config.get("classifiers", {}), config["backend"])
     experiments = {}
     for name, given in listed.items():
@@ -200,6 +203,9 @@ def _experiments(config: dict[str, Any], defaults: dict[str, Any]) -> dict[str, 
         experiments[name] = Experiment(name, chosen, config["seed"], config["trials"], **settings)
     if not experiments:
         raise StudyError("`experiments` leaves no experiment to run.")
+    used = {name for experiment in experiments.values() for name in experiment.classifiers}
+    if (unused := entries.keys() - REGISTRY.keys() - used) and None not in listed.values():
+        raise StudyError(f"Classifier {min(unused)!r} is defined, but no experiment lists it.")
     return experiments
 
 

@@ -63,8 +63,15 @@ class Plan:
         Any other waits for `ready`, which is made anew in each run that needs it. That is also
         what reruns a record of other settings, or one that timed out under a lower limit.
         """
-        task = self._task(wildcards)
-        return [] if self.is_finished(*task.key) else [self.ready, task.source.path]
+        finished = self.is_finished(
+            wildcards.experiment, wildcards.dataset, int(wildcards.replicate)
+        )
+        return [] if finished else [self.ready, *self.fetched(wildcards)]
+
+    def fetched(self, wildcards: Any) -> list[str]:
+        """The dataset's file, if a job makes it. A user's table is known by its digest."""
+        source = self.study.sources[wildcards.dataset]
+        return [] if source.kind == "table" else [source.path]
 
     def always(self, _wildcards: Any = None) -> str:
         """An input that is newer than any output."""
