@@ -107,7 +107,7 @@ def test_time_outs_and_kills_at_random_moments_change_no_trial(finished, tmp_pat
             time.sleep(chance.uniform(0, 0.02))
         if target < 20:  # The killed run's lock neither hides its results nor goes unexplained.
             assert "--unlock" in snakemake(folder, CONFIG, *only_replicates, succeeds=False)
-            snakemake(folder, CONFIG, "--cores", "1", "partial")
+            snakemake(folder, CONFIG, "--cores", "1", "--nolock", "partial")
             shown = pd.read_csv(folder / REPORT / "replicates.tsv", sep="\t")
             assert len(shown) == len(records(folder))
             assert (folder / REPORT / "index.html").exists()

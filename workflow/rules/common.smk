@@ -8,7 +8,7 @@ from snakemake.settings.types import DeploymentMethod
 from symclass.errors import StudyError
 from symclass.jobs.forks import start_server
 from symclass.study.config import load_study
-from symclass.study.environment import prepare_environment
+from symclass.study.environment import lend_package, put_this_python_first
 from symclass.study.plan import Plan, presigned
 
 try:
@@ -22,7 +22,9 @@ WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 # Above any replicate's priority, which is its expected seconds.
 FIRST = 10**10
 
-prepare_environment(WITH_CONDA)
+put_this_python_first()
+if WITH_CONDA:
+    shell.prefix(f"set -euo pipefail; export PYTHONPATH={lend_package()}; ")
 # Planning thousands of jobs makes many objects and little garbage.
 gc.set_threshold(100_000)
 

@@ -8,21 +8,21 @@ from pathlib import Path
 import symclass
 
 
-def prepare_environment(with_conda: bool) -> None:
-    # The jobs call `python3`, also when Snakemake's own environment was never activated.
-    _prepend("PATH", Path(sys.executable).parent)
-    if with_conda:
-        # A conda environment holds only the libraries: a copy of symclass in it would go stale.
-        # The link lends it the package, and nothing else that is installed beside the package.
-        package = Path(symclass.__file__).resolve().parent
-        link = Path(".snakemake", "symclass", "path", "symclass").absolute()
-        if link.resolve() != package:
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.unlink(missing_ok=True)
-            with suppress(FileExistsError):
-                link.symlink_to(package)
-        _prepend("PYTHONPATH", link.parent)
+def put_this_python_first() -> None:
+    """The jobs call `python3`, also when Snakemake's own environment was never activated."""
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 
 
-def _prepend(variable: str, folder: Path) -> None:
-    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+def lend_package() -> Path:
+    """A folder for PYTHONPATH that holds this package, and nothing that is installed beside it.
+
+    A conda environment has only the libraries: a copy of symclass in it would go stale.
+    """
+    package = Path(symclass.__file__).resolve().parent
+    link = Path(".snakemake", "symclass", "path", "symclass")
+    if link.resolve() != package:
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        with suppress(FileExistsError):
+            link.symlink_to(package)
+    return link.parent
