@@ -114,6 +114,16 @@ def test_text_from_the_command_line_is_read_as_in_a_file():
     assert study(study=2024).name == "2024"
 
 
+def test_the_working_folders_own_config_lies_between_the_demo_and_the_options(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_text("trials: 7\nseed: 1\n")
+    found = study(seed=2)
+    assert (found.trials, found.seed, found.replicates) == (7, 2, 3)
+
+
 def test_every_key_is_documented():
     schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
     documented = re.findall(r"^\| `(\w+)` \|", (ROOT / "config/README.md").read_text(), re.M)

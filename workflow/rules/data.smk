@@ -1,3 +1,6 @@
+from symclass.study.plan import metafeatures_digest
+
+
 rule fetch:
     """Download, copy or generate a dataset, and check it against its pinned SHA-256."""
     output:
@@ -30,6 +33,7 @@ rule describe:
         mem_mb=plan.dataset_mem_mb,
         runtime=lambda wildcards, attempt: 5 * attempt,
     params:
+        code=metafeatures_digest(),
         arguments=plan.dataset_arguments,
     shell:
         "python3 -m symclass.jobs describe {params.arguments:q} 2> {log:q}"

@@ -2,6 +2,9 @@ $schema: https://json-schema.org/draft/2020-12/schema
 description: A study. config/README.md explains each key.
 type: object
 additionalProperties: false
+# Once the demo's keys have filled the gaps.
+required: [study, description, seed, datasets, replicates, trials, dataset_hours, backend,
+  pmlb_source, meta_runs, experiments]
 properties:
   study: {$ref: "#/$defs/name"}
   description: {type: string}

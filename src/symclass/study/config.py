@@ -101,8 +101,12 @@ def _summary(experiment: Experiment) -> dict[str, Any]:
 def load_study(changes: Mapping[str, Any], root: Path) -> Study:
     """The study that `changes` make of the demo. `root` is the folder of the Snakefile."""
     demo = _read_yaml(root / "config" / "config.yaml")
+    # Snakemake's users expect the working folder's config/config.yaml to be read.
+    local = Path("config", "config.yaml")
+    if local.is_file() and (own := _read_yaml(local)) != demo:
+        changes = {**own, **changes}
     config = _tidied({**demo, **changes})
-    if config["study"] != demo["study"]:
+    if config.get("study") != demo.get("study"):
         config |= {"description": "", "meta_runs": PAPER_META_RUNS} | {
             key: config[key] for key in ("description", "meta_runs") if key in changes
         }
@@ -121,7 +125,7 @@ def load_study(changes: Mapping[str, Any], root: Path) -> Study:
     return Study(
         name=config["study"],
         sources=_sources(config["datasets"], root / "config"),
-        experiments=_experiments(config, demo["experiments"]),
+        experiments=_experiments(config, demo.get("experiments", {})),
         min_completed=min_completed,
         replicate_hours=config.get("replicate_hours") or config["dataset_hours"] / min_completed,
         allow_other_versions=config.get("allow_other_versions", False),
@@ -130,7 +134,13 @@ def load_study(changes: Mapping[str, Any], root: Path) -> Study:
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
-    return yaml.safe_load(path.read_text(encoding="utf-8"))
+    try:
+        config = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise StudyError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(config, dict):
+        raise StudyError(f"{path} must hold keys and their values.")
+    return config
 
 
 def _tidied(config: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ Whether a result is current is read from the result itself, not from Snakemake's
 does not travel with results/.
 """
 
+import hashlib
 import inspect
 import json
 import math
@@ -29,6 +30,11 @@ def presigned(function: Callable[..., Any]) -> Callable[..., Any]:
     wrapper = partial(function)
     wrapper.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
     return wrapper
+
+
+def metafeatures_digest() -> str:
+    """Measuring is cheap, so unlike a replicate it is redone whenever its code changes."""
+    return hashlib.sha256(Path(cost.__file__).with_name("metafeatures.py").read_bytes()).hexdigest()
 
 
 class Plan:

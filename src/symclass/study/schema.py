@@ -51,4 +51,4 @@ def _explained(error: ValidationError) -> StudyError:
         return unknown(f"value of `{place}`:", str(instance), schema["enum"])
     if error.validator == "pattern" and "description" in schema:
         return StudyError(f"`{place}`: the name {instance!r} may have {schema['description']}.")
-    return StudyError(f"`{place}`: {error.message}.")
+    return StudyError(f"`{place}`: {error.message}." if place else f"{error.message}.")
