@@ -25,20 +25,24 @@ from symclass.formulas.graph import Graph
 
 # With more rows than this a node would pay for itself by a gain that no user could notice.
 _MOST_EVIDENCE = 5000
+_MOST_INFLATION = 1.5
 _CUSHION = 3  # rows lent to each class, so that a class of two does not silence all the others
 
 
-def _evidence(sample: Sample, counts: np.ndarray) -> float:
-    """How many equally weighted rows the sample is worth, given each class's count of rows.
+def _evidence(sample: Sample, counts: np.ndarray) -> tuple[float, float]:
+    """How many equally weighted rows the sample is worth, given each class's count of rows, and
+    by what factor its weights can inflate a chance gain.
 
-    This is Kish's effective sample size over the class weights: weighting a rare class up does
-    not make it better known.
+    The first is Kish's effective sample size: weighting a rare class up does not make it better
+    known. That holds on average, but a search finds the places where heavy rows make the noise.
     """
     distinct = np.bincount(sample.codes, minlength=sample.n_classes)
     shares = np.bincount(sample.codes, sample.weights / sample.weights.sum(), sample.n_classes)
-    counts = np.maximum(counts, distinct)
-    cushioned = 1 / (np.square(shares) / (counts + _CUSHION)).sum()
-    return float(np.clip(cushioned - _CUSHION / np.square(shares).sum(), 1, _MOST_EVIDENCE))
+    per_row = shares / (np.maximum(counts, distinct) + _CUSHION)
+    cushioned = 1 / (shares * per_row).sum()
+    rows = np.clip(cushioned - _CUSHION / np.square(shares).sum(), 1, _MOST_EVIDENCE)
+    inflation = (shares * np.square(per_row * cushioned)).sum()
+    return float(rows), float(min(inflation, _MOST_INFLATION))
 
 
 class FormulaClf(SymbolicClassifier):
@@ -84,7 +88,7 @@ class FormulaClf(SymbolicClassifier):
 
     def __init__(
         self,
-        n_children: int = 2000,
+        n_children: int = 1000,
         *,
         parsimony: float = 1.0,
         max_nodes: int | None = None,
@@ -114,27 +118,30 @@ class FormulaClf(SymbolicClassifier):
             rows = (rows - self._units.origin) * self._units.factor
         sample = new_sample(rows, codes, weights, len(self.classes_), standardize=False)
         repeats = np.ones(len(codes)) * (1 if sample_weight is None else np.asarray(sample_weight))
-        evidence = _evidence(sample, np.bincount(codes, repeats))
+        evidence, inflation = _evidence(sample, np.bincount(codes, repeats))
         sample = sample._replace(weights=sample.weights / sample.weights.sum() * evidence)
-        self._fit_sample(sample, int(check_random_state(self.random_state).randint(2**31 - 1)))
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        self._fit_sample(sample, int(seed), inflation)
         return self
 
-    def _fit_sample(self, sample: Sample, seed: int) -> None:
+    def _fit_sample(self, sample: Sample, seed: int, inflation: float = 1.0) -> None:
         cap = self.max_nodes or np.inf
         longest = int(max(min(self.max_term_nodes, cap - 2), 1))  # leaves room for two numbers
         with progress("FormulaClf", self.max_rounds, "round", self.verbose) as report:
-            fitter = Fitter(sample, float(self.parsimony), longest, seed, partial(report, 0))
+            fitter = Fitter(sample, self.parsimony * inflation, longest, seed, partial(report, 0))
             search = Search(fitter, int(self.n_children))
-            model = search.linear()
-            losses, linear = [model.fit.totals[0]], list(smaller_models(fitter, model))
-            rounds = search.rounds(search.with_products(model))
+            model = linear = search.linear()
+            losses = [linear.fit.totals[0]]
+            rounds = search.rounds(search.with_products(linear))
             for model in islice(rounds, self.max_rounds):
                 losses.append(model.fit.totals[0])
                 report(1)
-            best, *smaller = smaller_models(fitter, model)
+            steps = list(smaller_models(fitter, linear))
+            if model.cost < linear.cost - fitter.entry_price:
+                steps = [*smaller_models(fitter, model), *steps]
             report(self.max_rounds + 1 - len(losses))
         self.loss_curve_ = np.array(losses) / sample.weights.sum()
-        self._adopt(path(best, [*smaller, *linear]), cap)
+        self._adopt(path(steps[0], steps[1:]), cap)
 
     def _adopt(self, steps: list[Step], max_nodes: float) -> None:
         self.path_ = [step for step in steps if step.n_nodes <= max_nodes]

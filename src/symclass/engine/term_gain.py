@@ -15,6 +15,8 @@ from symclass.engine.jit import helper, kernel
 from symclass.engine.linear_algebra import combination, dot, inverse_factor, rows_of
 from symclass.engine.softmax import Softmax
 
+# Prices are by operation code. Then come that of a term that is just a column, and that of rarity.
+PLAIN, RARITY = len(op.NAMES), len(op.NAMES) + 1
 # Each class's gain is estimated with the others held still. Where two classes compete for the
 # same rows, both claim the same gain, so the sum is discounted.
 OVERLAP = 0.75
@@ -29,7 +31,7 @@ class Gauge(NamedTuple):
     pooled: np.ndarray  # (rows,) the mean curvature
     basis: np.ndarray  # (terms, rows) the model's terms, orthonormal under `pooled` and the ridge
     ridge: np.ndarray  # (2,) on a plain column, and on an evolved term
-    prices: np.ndarray  # (operations + 1,) of each kind of node, then of a plain column
+    prices: np.ndarray  # (RARITY + 1,)
     occam: float  # how much of the Occam factor counts, the Bayesian price of a coefficient
     loadings: np.ndarray  # (terms,) scratch
     spare: np.ndarray  # (3, rows) scratch
@@ -56,11 +58,13 @@ def _triangular_product(lower: np.ndarray, vectors: np.ndarray, out: np.ndarray)
 
 
 @kernel
-def normalize(values: np.ndarray, share: np.ndarray, spare: np.ndarray) -> tuple[float, float]:
-    """Centre and scale a term in place. Returns its mean and scale; the scale is 0 if it is flat.
+def normalize(
+    values: np.ndarray, share: np.ndarray, spare: np.ndarray
+) -> tuple[float, float, float]:
+    """Centre and scale a term in place. Returns its mean, its scale (0 if flat) and its kurtosis.
 
-    The scale is the root of the fourth moment, so that the ridge bears harder on a term that
-    stands out on a few rows only.
+    The scale is the fourth root of the fourth moment, so that the ridge bears harder on a term
+    that stands out on a few rows only.
     """
     mean = float32(dot(share, values))
     for i in range(len(values)):
@@ -68,26 +72,30 @@ def normalize(values: np.ndarray, share: np.ndarray, spare: np.ndarray) -> tuple
         spare[i] = values[i] * values[i]
     variance = dot(share, spare)
     if not 1e-20 + 1e-9 * mean * mean < variance < 1e30:
-        return 0.0, 0.0
+        return 0.0, 0.0, 1.0
     unit = float32(1 / variance)
     for i in range(len(values)):
         square = spare[i] * unit
         spare[i] = square * square
-    scale = np.sqrt(variance * np.sqrt(dot(share, spare)))
-    if not scale < np.inf:
-        return 0.0, 0.0
+    kurtosis = dot(share, spare)
+    if not kurtosis < np.inf:
+        return 0.0, 0.0, 1.0
+    scale = np.sqrt(variance * np.sqrt(kurtosis))
     unit = float32(1 / scale)
     for i in range(len(values)):
         values[i] *= unit
-    return np.float64(mean), scale
+    return np.float64(mean), scale, kurtosis
 
 
 @kernel
-def price(prices: np.ndarray, tree: np.ndarray) -> float:
-    """What a term must gain to be worth keeping, in nats."""
+def price(prices: np.ndarray, tree: np.ndarray, kurtosis: float) -> float:
+    """What a term must gain to be worth keeping, in nats.
+
+    A term that singles out one row in k has a kurtosis near k, and was the best of about k such.
+    """
     if len(tree) == 1:
-        return prices[-1]
-    total = 0.0
+        return prices[PLAIN]
+    total = prices[RARITY] * log(float32(max(kurtosis / 3, 1.0)))  # a normal curve's is 3
     for node in tree:
         total += prices[op.operation(node)]
     return total
@@ -98,10 +106,11 @@ def profit(machine: Machine, gauge: Gauge, tree: np.ndarray, bar: float) -> floa
     """A term's gain less its price; minus infinity if that is clearly under `bar`."""
     values, weighted, rest = gauge.spare[0], gauge.spare[1], gauge.spare[2]
     evaluate_tree(machine, tree, values)
-    if normalize(values, gauge.share, rest)[1] == 0:
+    _, scale, kurtosis = normalize(values, gauge.share, rest)
+    if scale == 0:
         return -np.inf
     ridge, outputs = gauge.ridge[min(len(tree) - 1, 1)], len(gauge.residual)
-    total, pooled = -price(gauge.prices, tree), gauge.pooled
+    total, pooled = -price(gauge.prices, tree, kurtosis), gauge.pooled
     for i in range(len(values)):
         weighted[i] = pooled[i] * values[i]
     novelty = dot(weighted, values)

@@ -52,7 +52,7 @@ class Workshop(NamedTuple):
     kinds: np.ndarray  # (features,)
     share: np.ndarray  # (rows,) weights that sum to 1; 0 on padding
     n_rows: int  # without the padding
-    values: np.ndarray  # (2, rows) scratch, first for the values of the subtree last measured
+    values: np.ndarray  # (3, rows) scratch, first for the values of the subtree last measured
 
 
 class Measure(NamedTuple):
@@ -63,7 +63,7 @@ class Measure(NamedTuple):
 
 def new_workshop(X: np.ndarray, weights: np.ndarray, max_nodes: int, seed: int) -> Workshop:
     machine = new_machine(X, 2 * max_nodes + GROWTH)
-    share, values = rows_of(machine.n_rows), rows_of(2, machine.n_rows)
+    share, values = rows_of(machine.n_rows), rows_of(3, machine.n_rows)
     share[: len(X)] = weights / weights.sum()
     return Workshop(generator(seed), machine, column_kinds(X), share, len(X), values)
 
@@ -224,11 +224,16 @@ def _follow(shop: Workshop, parent: np.ndarray, child: np.ndarray, changed: int,
         if start > changed:
             continue
         old = _measure(shop, parent[start : stop + len(parent) - len(child)])
+        before = shop.values[2]
+        for i in range(len(before)):
+            before[i] = shop.share[i] * (shop.values[0, i] - float32(old.mean))
         new = _measure(shop, child[start:stop])
+        stretch = new.spread / old.spread
+        if code in (op.GREATER, op.LESS) and dot(before, shop.values[0]) < 0:
+            stretch, child[position + 1] = -stretch, op.GREATER + op.LESS - code
         for i in range(position, position + 1 + (code == op.CLIP)):
-            value = new.mean + (constant_value(child[i]) - old.mean) * new.spread / old.spread
-            if code == op.MUL:
-                value = constant_value(child[i]) * old.spread / new.spread
+            value = constant_value(child[i])
+            value = value / stretch if code == op.MUL else new.mean + (value - old.mean) * stretch
             child[i] = _constant(shop.values[0], new, code, value)
         if code != op.MUL:
             return

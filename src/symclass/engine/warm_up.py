@@ -8,10 +8,10 @@ from symclass.engine.evaluate import evaluate_tree
 from symclass.engine.linear_algebra import logs, rows_of
 from symclass.engine.loss import new_scorer
 from symclass.engine.population import new_populations
-from symclass.engine.program import NAMES, operations
+from symclass.engine.program import operations
 from symclass.engine.rng import generator
 from symclass.engine.softmax import fit_softmax
-from symclass.engine.term_gain import new_gauge, normalize, price
+from symclass.engine.term_gain import RARITY, new_gauge, normalize, price
 from symclass.engine.term_search import evolve_terms, new_archive
 from symclass.engine.term_variation import new_workshop
 from symclass.engine.tree_search import evolve_trees
@@ -28,8 +28,8 @@ def _warm_up_terms() -> None:
     evaluate_tree(shop.machine, tree, columns[0])
     normalize(columns[0], shop.share, shop.values[0])
     model = fit_softmax(columns, target, shop.share, np.ones((1, 1)), np.ones((1, 1)), _ignore)
-    prices, archive = logs(np.ones(len(NAMES) + 1)), new_archive([tree], 1, 3)
-    price(prices, tree)
+    prices, archive = logs(np.ones(RARITY + 1)), new_archive([tree], 1, 3)
+    price(prices, tree, 1.0)
     gauge = new_gauge(model, shop.share, np.ones(2), prices, 1.0)
     evolve_terms(shop, gauge, archive, archive, 0.0, 1, _ignore)
 

@@ -118,7 +118,7 @@ _ENTRIES = [
         "symclass.FormulaClf",
         {
             "n_children": {"low": 300, "high": 3000, "log": True},
-            "parsimony": {"low": 0.4, "high": 2.5, "log": True},
+            "parsimony": {"low": 0.7, "high": 3.0, "log": True},
         },
         scale=False,
         libraries=("numba",),

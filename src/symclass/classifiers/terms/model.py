@@ -18,8 +18,10 @@ from symclass.engine.softmax import Softmax, fit_softmax
 from symclass.engine.term_gain import OVERLAP, Gauge, new_gauge, normalize, price
 from symclass.engine.term_variation import new_workshop
 
-NODE_PRICE = 0.7  # of an operation or a constant; a column costs this times log(columns)
-PLAIN_PRICE = 0.2  # of a term that is just a column
+NODE_PRICE = 0.5  # of an operation or a constant; a column costs this times log(columns)
+PLAIN_PRICE = 0.1  # of a term that is just a column
+RARITY_PRICE = 2.0  # times the log of a term's kurtosis
+ENTRY_PRICE = 4.0  # of having any evolved term, since many tables are simply linear
 OCCAM = 0.25
 RIDGE_PRIOR = 1.0  # the ridge is estimated as if this many more coefficients were of size 1
 LEAST_RIDGE = 0.0001
@@ -69,14 +71,17 @@ class Fitter:
         self.weight, self.target = rows_of(rows), rows_of(len(classes), rows)
         self.weight[:count] = sample.weights
         self.target[:, :count] = sample.codes == classes[:, None]
-        self.prices = parsimony * np.append(np.full(len(op.NAMES), NODE_PRICE), PLAIN_PRICE)
+        self.prices = parsimony * np.array(
+            [*[NODE_PRICE] * len(op.NAMES), PLAIN_PRICE, RARITY_PRICE]
+        )
+        self.entry_price = parsimony * ENTRY_PRICE
         self.prices[op.FEATURE] *= logs(np.array(max(n_features, 2)))
 
     def term(self, tree: np.ndarray) -> Term:
         values = rows_of(len(self.weight))
         evaluate_tree(self.shop.machine, tree, values)
-        mean, scale = normalize(values, self.shop.share, self.shop.values[0])
-        return Term(tree, values, mean, scale, price(self.prices, tree))
+        mean, scale, kurtosis = normalize(values, self.shop.share, self.shop.values[0])
+        return Term(tree, values, mean, scale, price(self.prices, tree, kurtosis))
 
     def gauge(self, model: Model) -> Gauge:
         return new_gauge(model.fit, self.shop.share, model.ridge, self.prices, OCCAM)
