@@ -18,7 +18,13 @@ from symclass.reporting.figures.style import COLOURS
 
 ROWS = [100, 1000, 10_000, 100_000, 1_000_000]
 CLASSES = [2, 4, 8, 16, 26]
-MODELS = [GPLearnClf(110, 20), CartesianClf(maxiter=550), ClaSyCo(110, 20)]
+# Under selection the data decides how large the programs get, and that hides the effect of rows
+# and classes. Tournaments of one, and many mutations, keep the programs alike on every table.
+MODELS = [
+    GPLearnClf(110, 5, tournament_size=1),
+    CartesianClf(maxiter=140, n_mutations=20),
+    ClaSyCo(110, 5, tournament_size=1),
+]
 
 
 def table(rows, classes):
@@ -49,7 +55,7 @@ def plot(by_rows, by_classes, path):
     left.loglog(ROWS, slope, ":", color="grey", label="In proportion to rows")
     left.set(xlabel="Rows (2 classes)", ylabel="CPU time per individual, µs")
     left.legend(frameon=False)
-    right.set(xlabel="Classes (2,000 rows)", xticks=CLASSES, ylim=(0, None))
+    right.set(xlabel="Classes (10,000 rows)", xticks=CLASSES, ylim=(0, None))
     for axes in left, right:
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
@@ -70,8 +76,8 @@ def main():
     print("| --- |" + " ---: |" * (len(ROWS) + 3))
     for model, memory in zip(MODELS, megabytes, strict=True):
         name = type(model).__name__
-        by_rows[name] = [ours(model, *table(n, 2), 10 if n <= 10_000 else 2)[0] for n in ROWS]
-        by_classes[name] = [ours(model, *table(2000, n), 200 // n)[0] for n in CLASSES]
+        by_rows[name] = [ours(model, *table(n, 2), 2)[0] for n in ROWS]
+        by_classes[name] = [ours(model, *table(10_000, n), 52 // n)[0] for n in CLASSES]
         cells = [*(1000 * np.divide(by_rows[name], ROWS)), *by_classes[name][:: len(CLASSES) - 1]]
         print(f"| {name} | " + " | ".join(f"{cell:.1f}" for cell in cells) + f" | {memory:.0f} |")
     plot(by_rows, by_classes, path)

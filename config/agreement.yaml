@@ -12,4 +12,4 @@ datasets:
   - prnn_synth
   - sonar
   - wdbc
-replicates: 30  # splits of each dataset, so 300 fits of each library
+replicates: 40  # splits of each dataset, so 400 fits of each library
