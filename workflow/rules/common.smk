@@ -9,7 +9,8 @@ from symclass.errors import StudyError
 from symclass.jobs.forks import start_server
 from symclass.study.config import load_study
 from symclass.study.environment import lend_package, put_this_python_first
-from symclass.study.plan import Plan, presigned
+from symclass.study.plan import Plan
+from symclass.study.scheduling import drop_default_rate_limit, presigned
 
 try:
     study = load_study(config, Path(workflow.basedir))
@@ -27,6 +28,7 @@ if WITH_CONDA:
     shell.prefix(f"set -euo pipefail; export PYTHONPATH={lend_package()}; ")
 # Planning thousands of jobs makes many objects and little garbage.
 gc.set_threshold(100_000)
+drop_default_rate_limit(workflow.scheduling_settings)
 
 
 wildcard_constraints:

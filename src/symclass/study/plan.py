@@ -5,13 +5,11 @@ does not travel with results/.
 """
 
 import hashlib
-import inspect
 import json
 import math
 import os
 import time
-from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +21,6 @@ from symclass.study.config import Study
 # On a cluster, replicates expected to take less than these seconds share a submission.
 _GROUPS = {"short": 5 * 60, "medium": 60 * 60}
 _OVERRUN_MINUTES = 10  # For starting, and for writing a timed-out record.
-
-
-def presigned(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Snakemake works out a function's signature at every call, a sixth of all its planning."""
-    wrapper = partial(function)
-    wrapper.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    return wrapper
 
 
 def metafeatures_digest() -> str:
