@@ -17,6 +17,7 @@ from symclass.engine.loss import Scorer, new_scorer
 from symclass.engine.population import Populations, new_populations
 from symclass.engine.program import operations
 from symclass.engine.variation import Primitives, new_primitives
+from symclass.engine.warm_up import warm_up_programs
 from symclass.formulas.graph import Graph
 
 _ARITHMETIC = ("add", "sub", "mul", "div")
@@ -54,6 +55,7 @@ class EvolvedClassifier(SymbolicClassifier):
         "division": [StrOptions({"guarded", "smooth"})],
         "max_nodes": [whole_number(1, 10_000), None],
     }
+    _warm_up = staticmethod(warm_up_programs)
     _one_vs_rest: ClassVar[bool] = True
     function_set: str | Sequence[str]
     division: str

@@ -21,6 +21,7 @@ from symclass.classifiers.terms.model import Fitter
 from symclass.classifiers.terms.path import Step, path, smaller_models
 from symclass.classifiers.terms.search import Search
 from symclass.classifiers.terms.units import add_scores, choose_units
+from symclass.engine.warm_up import warm_up_terms
 from symclass.formulas.graph import Graph
 
 # With more rows than this a node would pay for itself by a gain that no user could notice.
@@ -85,6 +86,7 @@ class FormulaClf(SymbolicClassifier):
         "max_term_nodes": [whole_number(1, 100)],
         "max_rounds": [whole_number(0)],
     }
+    _warm_up = staticmethod(warm_up_terms)
 
     def __init__(
         self,

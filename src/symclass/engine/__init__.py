@@ -3,6 +3,7 @@
 
 def compile_all() -> None:
     """Fill Numba's disk cache, by running every search once on two rows."""
-    from symclass.engine.warm_up import warm_up
+    from symclass.engine.warm_up import warm_up_programs, warm_up_terms
 
-    warm_up()
+    warm_up_programs()
+    warm_up_terms()

@@ -1,4 +1,9 @@
-"""One tiny run of every search, which compiles its kernels or loads them from disk."""
+"""One tiny run of every search, which compiles its kernels or loads them from disk.
+
+In two halves, so that nobody waits for a search that they do not use.
+"""
+
+from functools import cache
 
 import numpy as np
 
@@ -22,7 +27,9 @@ def _ignore(_generations: int = 0) -> None:
     pass
 
 
-def _warm_up_terms() -> None:
+@cache
+def warm_up_terms() -> None:
+    """FormulaClf's kernels."""
     shop, tree = new_workshop(np.eye(2), np.ones(2), 3, 0), operations(["feature"])
     columns, target = rows_of(2, 1, shop.machine.n_rows)
     evaluate_tree(shop.machine, tree, columns[0])
@@ -34,8 +41,9 @@ def _warm_up_terms() -> None:
     evolve_terms(shop, gauge, archive, archive, 0.0, 1, _ignore)
 
 
-def warm_up() -> None:
-    _warm_up_terms()
+@cache
+def warm_up_programs() -> None:
+    """The kernels of the paper's three classifiers."""
     rng, functions, max_nodes = generator(0), operations(["add"]), 3
     scorer = new_scorer(np.eye(2), np.arange(2), np.ones(2), max_nodes, np.inf)
     primitives = new_primitives(functions, 2, None, max_nodes)

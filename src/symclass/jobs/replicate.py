@@ -1,16 +1,12 @@
 """Run one replicate."""
 
-from functools import cache
 from importlib import import_module
 from typing import Any
 
-from symclass.engine import compile_all
 from symclass.search.experiment import Task
 from symclass.search.registry import REGISTRY
 from symclass.search.replicate import run_replicate
 from symclass.search.versions import library_versions
-
-_load_kernels = cache(compile_all)
 
 
 def preload(arguments: dict[str, Any]) -> None:
@@ -19,11 +15,9 @@ def preload(arguments: dict[str, Any]) -> None:
     library_versions(entries)
     # A user's own classifier waits for the fork, which it might not survive.
     for entry in (REGISTRY[entry.name] for entry in entries if entry.name in REGISTRY):
-        entry.load()
+        entry.warm_up()
         for library in entry.libraries:
             import_module(library)
-        if "numba" in entry.libraries:
-            _load_kernels()
 
 
 def run(arguments: dict[str, Any]) -> None:

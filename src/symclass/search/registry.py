@@ -29,6 +29,11 @@ class Entry:
         module, _, name = self.estimator.rpartition(".")
         return getattr(import_module(module), name)
 
+    def warm_up(self) -> None:
+        """Import the classifier, and compile or load its part of the engine, if it has one."""
+        if warm_up := getattr(self.load(), "_warm_up", None):
+            warm_up()
+
     def build(self, params: Mapping[str, Any], seed: int) -> Any:
         """An unfitted, seeded, one-thread estimator, behind its scaler if it needs one."""
         from sklearn.pipeline import make_pipeline

@@ -9,7 +9,6 @@ import numpy as np
 from symclass.data.dataset import Fold
 from symclass.data.table import LabelledTable, TableError
 from symclass.deadline import time_limit
-from symclass.engine import compile_all
 from symclass.search.loop import SearchResult, search
 from symclass.search.protocols import balanced_accuracy, evaluate_on, stratified_folds
 from symclass.search.registry import Entry
@@ -34,8 +33,8 @@ def run_selection(
     train, holdout = stratified_folds(table.codes, _HOLDOUT_PARTS, derive_seed(seed, "split"))[0]
     inner = stratified_folds(table.codes[train], FOLDS, derive_seed(seed, "folds"))
     folds = [_fold(table, train[fit], train[scored]) for fit, scored in inner]
-    if any(entry.name in SYMBOLIC for entry in entries):
-        compile_all()  # Before the clock starts.
+    for entry in entries:
+        entry.warm_up()  # Before the clock starts.
     with time_limit(seconds):
         evaluate = partial(evaluate_on, folds)
         found = search(entries, evaluate, n_trials, seed, on_trial=on_trial, try_each_first=True)

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from symclass.engine import compile_all
 from symclass.errors import StudyError, unknown
 from symclass.search.checkpoint import read_progress
 from symclass.search.records import read_record
@@ -24,8 +23,8 @@ def prepare(study: Study) -> None:
 
             for note in load_dataset(source).table.notes:  # type: ignore[attr-defined]
                 print(f"{source.name}: {note}")
-    if any("numba" in entry.libraries for entry in entries.values()):
-        compile_all()
+    for entry in entries.values():
+        entry.warm_up()
 
 
 def check_versions(study: Study) -> None:
