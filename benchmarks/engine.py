@@ -1,6 +1,6 @@
 """CPU time per individual of the three classifiers, beside gplearn, cartesian and Operon.
 
-Usage: python benchmarks/engine.py PMLB_FOLDER    (Operon: pip install '.[benchmark]')
+Usage: python benchmarks/engine.py PMLB_FOLDER    (Operon: pip install pyoperon==0.6.2)
 
 Every figure covers whole fits on one core, with the compile cache warm. Individuals are counted
 as population x generations x classes. Sizes are the mean nodes in one class's final formula.

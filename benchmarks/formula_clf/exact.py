@@ -1,6 +1,6 @@
 """Whether FormulaClf finds exact rules, and how its time grows with rows, as Markdown tables.
 
-    python benchmarks/formula_clf/exact.py PMLB_FOLDER
+python benchmarks/formula_clf/exact.py PMLB_FOLDER
 """
 
 import argparse

@@ -5,7 +5,7 @@
 One row in ten is of the rare class, and the log odds have a standard deviation of 1.5. Columns are
 correlated, and a third of them are 0/1. Either all columns matter or only three do. Both models
 weigh the classes equally. A figure is the mean balanced accuracy over ten tables, each scored on
-10,000 new rows.
+10,000 new rows. Last, it counts how often labels that are coin flips get an evolved term.
 """
 
 from itertools import product
@@ -42,6 +42,13 @@ def scores(rows, columns, causes, seed):
     return [balanced_accuracy_score(y_test, model.fit(X, y).predict(X_test)) for model in models]
 
 
+def finds_a_term_in_noise(parsimony, seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(300, 8)), rng.random(300) < 0.5
+    model = FormulaClf(parsimony=parsimony, random_state=seed).fit(X, y)
+    return any(len(term) > 1 for term in model.path_[-1].terms)
+
+
 def main():
     print("| Rows | Columns | That matter | FormulaClf | Logistic | Difference |")
     print("| ---: | ---: | ---: | ---: | ---: | ---: |")
@@ -49,6 +56,9 @@ def main():
         ours, theirs = np.mean([scores(rows, columns, causes, seed) for seed in range(10)], axis=0)
         cells = f"{ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f}"
         print(f"| {rows:,} | {columns} | {causes} | {cells} |", flush=True)
+    for parsimony in 1, 2:
+        found = sum(finds_a_term_in_noise(parsimony, seed) for seed in range(100))
+        print(f"\nparsimony={parsimony}: an evolved term in {found} of 100 tables of noise.")
 
 
 if __name__ == "__main__":

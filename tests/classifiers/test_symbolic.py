@@ -18,12 +18,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from symclass import CartesianClf, ClaSyCo, GPLearnClf
+from symclass import CartesianClf, ClaSyCo, FormulaClf, GPLearnClf
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.engine import driver
 
 COMPILED = [GPLearnClf(60, 20), CartesianClf(5, 5, 400), ClaSyCo(60, 20)]
 LIBRARY = [GPLearnClf(30, 4, backend="library"), CartesianClf(maxiter=15, backend="library")]
+EVERY_COMPILED = [*COMPILED, FormulaClf(200)]
 IRIS = load_iris(return_X_y=True)
 WINE = load_wine(return_X_y=True)
 
@@ -32,22 +33,32 @@ def name(model):
     return f"{type(model).__name__}-{getattr(model, 'backend', 'compiled')}"
 
 
-@pytest.fixture(params=COMPILED, ids=name)
+@pytest.fixture(params=EVERY_COMPILED, ids=name)
 def model(request):
     return clone(request.param).set_params(random_state=0)
 
 
+@pytest.fixture(params=COMPILED, ids=name)
+def standardising(request):
+    return clone(request.param).set_params(random_state=0)
+
+
 @pytest.fixture(params=COMPILED + LIBRARY, ids=name)
+def papers_model(request):
+    return clone(request.param).set_params(random_state=0)
+
+
+@pytest.fixture(params=EVERY_COMPILED + LIBRARY, ids=name)
 def any_model(request):
     return clone(request.param).set_params(random_state=0)
 
 
 def endless(model):
-    length = "maxiter" if isinstance(model, CartesianClf) else "n_gens"
+    length = {CartesianClf: "maxiter", FormulaClf: "n_children"}.get(type(model), "n_gens")
     return model.set_params(**{length: 20_000_000})
 
 
-@parametrize_with_checks(COMPILED)
+@parametrize_with_checks(EVERY_COMPILED)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -67,19 +78,19 @@ def test_labels_come_back_as_they_went_in(any_model, labels):
     assert list(any_model.predict(X[[0, -1]])) == [labels[0], labels[2]]
 
 
-def test_the_last_loss_is_that_of_the_exported_model(any_model):
+def test_the_last_loss_is_that_of_the_exported_model(papers_model):
     """Thirteen columns, as cartesian misnames them from the eleventh on."""
     X, y = WINE
     weights = np.random.default_rng(0).random(len(y))
-    any_model.set_params(function_set="conditional").fit(X, y, sample_weight=weights)
-    if isinstance(any_model, ClaSyCo):
-        loss = log_loss(y, any_model.predict_proba(X), sample_weight=weights)
+    papers_model.set_params(function_set="conditional").fit(X, y, sample_weight=weights)
+    if isinstance(papers_model, ClaSyCo):
+        loss = log_loss(y, papers_model.predict_proba(X), sample_weight=weights)
     else:
-        sigmoids = expit(any_model.decision_function(X))
+        sigmoids = expit(papers_model.decision_function(X))
         loss = np.mean([log_loss(y == c, sigmoids[:, c], sample_weight=weights) for c in range(3)])
-    assert any_model.loss_curve_[-1] == pytest.approx(loss, rel=1e-3)
-    settings = any_model.get_params()
-    assert len(any_model.loss_curve_) == settings.get("n_gens", settings.get("maxiter"))
+    assert papers_model.loss_curve_[-1] == pytest.approx(loss, rel=1e-3)
+    settings = papers_model.get_params()
+    assert len(papers_model.loss_curve_) == settings.get("n_gens", settings.get("maxiter"))
 
 
 @pytest.mark.parametrize("elitist", [ClaSyCo(30, 60), CartesianClf(maxiter=60)], ids=name)
@@ -102,11 +113,11 @@ def test_the_size_of_a_slice_changes_nothing(model, monkeypatch):
     np.testing.assert_array_equal(model.loss_curve_, expected.loss_curve_)
 
 
-def test_row_order_and_units_change_no_prediction(model):
+def test_row_order_and_units_change_no_prediction(standardising):
     X, y = WINE
     order = np.random.default_rng(0).permutation(len(y))
-    moved = clone(model).fit(1000 * X[order] + 7, y[order])
-    np.testing.assert_array_equal(moved.predict(1000 * X + 7), model.fit(X, y).predict(X))
+    moved = clone(standardising).fit(1000 * X[order] + 7, y[order])
+    np.testing.assert_array_equal(moved.predict(1000 * X + 7), standardising.fit(X, y).predict(X))
 
 
 @pytest.mark.parametrize(
@@ -140,15 +151,17 @@ def test_a_class_may_weigh_nothing(any_model):
     assert np.isfinite(any_model.predict_proba(X)).all()
 
 
-def test_values_that_overflow_give_a_model_all_the_same(model):
+def test_values_that_overflow_give_a_model_all_the_same(standardising):
     X, y = IRIS
-    probabilities = model.set_params(standardize=False).fit(X * 1e37, y).predict_proba(X * 1e200)
+    probabilities = (
+        standardising.set_params(standardize=False).fit(X * 1e37, y).predict_proba(X * 1e200)
+    )
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
 def test_pickles_are_small_and_load_in_a_new_process():
     X, y = load_wine(return_X_y=True, as_frame=True)
-    models = [clone(model).fit(X, y) for model in COMPILED + LIBRARY]
+    models = [clone(model).fit(X, y) for model in EVERY_COMPILED + LIBRARY]
     assert max(len(pickle.dumps(model)) for model in models) < 12_000
     script = "import pickle, sys; ms, X = pickle.load(sys.stdin.buffer); "
     script += "pickle.dump([m.predict_proba(X) for m in ms], sys.stdout.buffer)"
@@ -161,6 +174,7 @@ def test_pickles_are_small_and_load_in_a_new_process():
 def test_one_seed_gives_one_formula_on_a_generic_cpu():
     X, y = make_classification(700, n_informative=5, n_classes=3, random_state=0)
     models = [clone(m).set_params(function_set="conditional", random_state=3) for m in COMPILED]
+    models.append(FormulaClf(random_state=3))
     script = "import pickle, sys; ms, X, y = pickle.load(sys.stdin.buffer); "
     script += "pickle.dump([m.fit(X, y) for m in ms], sys.stdout.buffer)"
     done = subprocess.run(
@@ -189,9 +203,9 @@ def test_ctrl_c_stops_a_fit(model):
         endless(model).fit(*WINE)
 
 
-def test_verbose_shows_a_bar_that_ends_full(any_model, capsys):
-    any_model.set_params(verbose=True).fit(*IRIS)
-    total = 3 * len(any_model.loss_curve_)
+def test_verbose_shows_a_bar_that_ends_full(papers_model, capsys):
+    papers_model.set_params(verbose=True).fit(*IRIS)
+    total = 3 * len(papers_model.loss_curve_)
     assert f"{total}/{total}" in capsys.readouterr().err
 
 
@@ -213,10 +227,13 @@ def test_a_bad_parameter_is_named(bad):
         GPLearnClf(**bad).fit(*IRIS)
 
 
-def test_the_function_set_limits_the_formulas(any_model):
-    any_model.set_params(function_set=["div", "min"], division="smooth").fit(*WINE)
+def test_the_function_set_limits_the_formulas(papers_model):
+    papers_model.set_params(function_set=["div", "min"], division="smooth").fit(*WINE)
     standardising = {"column", "constant", "add", "sub", "over"}
-    assert {node.name for node in any_model.formula_.nodes} <= standardising | {"smooth_div", "min"}
+    assert {node.name for node in papers_model.formula_.nodes} <= standardising | {
+        "smooth_div",
+        "min",
+    }
 
 
 def test_constants_appear_only_on_request():

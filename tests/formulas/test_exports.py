@@ -13,7 +13,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symclass import CartesianClf, ClaSyCo, GPLearnClf
+from symclass import CartesianClf, ClaSyCo, FormulaClf, GPLearnClf
 from symclass.formulas import Formula
 from symclass.formulas.algebra import expressions
 from symclass.formulas.graph import Graph
@@ -34,6 +34,7 @@ SPELT_OUT = {
     "smooth_div": lambda a, b: a / np.sqrt(1 + b**2),
     "if_positive": lambda a, b, c: np.where(a > 0, b, c),
     "if_negative": lambda a, b, c: np.where(a < 0, b, c),
+    "clip": lambda a, b, c: np.minimum(np.maximum(a, b), c),
 }
 NAIVE = SPELT_OUT | {
     "sqrt": lambda a: np.sqrt(np.abs(a)),
@@ -43,10 +44,15 @@ NAIVE = SPELT_OUT | {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
+    "square": lambda a: a * a,
+    "greater": lambda a, b: 1.0 * (a > b),
+    "less": lambda a, b: 1.0 * (a < b),
+    "equal": lambda a, b: 1.0 * (a == b),
 }
-ARITY = dict.fromkeys(["neg", "abs", "sqrt", "log"], 1)
+ARITY = dict.fromkeys(["neg", "abs", "sqrt", "log", "square"], 1)
 ARITY |= dict.fromkeys(["add", "sub", "mul", "div", "smooth_div", "min", "max"], 2)
-ARITY |= dict.fromkeys(["if_positive", "if_negative"], 3)
+ARITY |= dict.fromkeys(["if_positive", "if_negative", "clip"], 3)
+ARITY |= dict.fromkeys(["greater", "less", "equal"], 2)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -84,6 +90,13 @@ def exported(source):
     return module
 
 
+def as_printed(text, columns):
+    """The value of a printed formula, in which square brackets turn a comparison into 0 or 1."""
+    return eval(
+        text.replace("[", "np.float64(").replace("]", ")"), SPELT_OUT | columns | {"np": np}
+    )
+
+
 def by_sympy(scores, table):
     symbols = [sympy.Symbol(name) for name in table]
     with sympy.evaluate(False):  # or renaming the symbols would reorder sums
@@ -100,7 +113,7 @@ def test_simplifying_and_printing_keep_the_value():
         values = formula.outputs(X)[:, 0]
         np.testing.assert_allclose(values, naive(tree, X), rtol=2e-4, atol=2e-4, err_msg=str(tree))
         text = class_formulas(formula)["low"]
-        printed = eval(text, SPELT_OUT | {"a": X[:, 0], "b": X[:, 1]})
+        printed = as_printed(text, {"a": X[:, 0], "b": X[:, 1]})
         np.testing.assert_allclose(printed, values, rtol=1e-14, err_msg=text)
 
 
@@ -136,13 +149,15 @@ def test_python_and_sympy_reproduce_predictions_at_the_protected_points(seed, na
     np.testing.assert_allclose(by_sympy(expressions(formula), table), outputs, 1e-9, 1e-7)
 
 
-@pytest.mark.parametrize("kind", [GPLearnClf, CartesianClf, ClaSyCo])
+@pytest.mark.parametrize("kind", [GPLearnClf, CartesianClf, ClaSyCo, FormulaClf])
 @pytest.mark.parametrize("seed", range(4))
 def test_fitted_models_export_their_predictions(kind, seed):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.choice(EDGES, (150, len(AWKWARD))), columns=AWKWARD)
     y = table.iloc[:, rng.permutation(len(AWKWARD))[:3]].idxmax(axis=1)
-    model = kind(function_set="conditional", standardize=seed % 2 == 0, random_state=seed)
+    model = kind(random_state=seed)
+    if kind is not FormulaClf:
+        model.set_params(function_set="conditional", standardize=seed % 2 == 0)
     expected = model.fit(table, y).predict(table)
     np.testing.assert_array_equal(exported(model.to_python())["predict"](table), expected)
     scores = by_sympy(model.to_sympy(), table)
@@ -154,7 +169,9 @@ def test_fitted_models_export_their_predictions(kind, seed):
     np.testing.assert_array_equal(model.classes_[scores.argmax(axis=1)][clear], expected[clear])
 
 
-@pytest.mark.parametrize("model", [GPLearnClf(), CartesianClf(n_mutations=3), ClaSyCo()], ids=str)
+@pytest.mark.parametrize(
+    "model", [GPLearnClf(), CartesianClf(n_mutations=3), ClaSyCo(), FormulaClf()], ids=str
+)
 def test_a_narrow_column_far_from_zero_is_found_and_named(model):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 12))).add_prefix("c")
     table["c2"] = 5000 + 0.01 * table.c2
@@ -165,7 +182,7 @@ def test_a_narrow_column_far_from_zero_is_found_and_named(model):
     np.testing.assert_array_equal(
         exported(model.to_python())["predict"](table), model.predict(table)
     )
-    printed = [eval(text, SPELT_OUT | dict(table)) for text in model.formulas().values()]
+    printed = [as_printed(text, dict(table)) for text in model.formulas().values()]
     np.testing.assert_array_equal(printed[1] > printed[0], model.predict(table))
 
 
