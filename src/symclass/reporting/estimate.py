@@ -20,8 +20,8 @@ def expected_hours(
     rows = []
     for experiment in experiments:
         settings = experiment.classifiers, experiment.trials, experiment.backend, experiment.fits
-        for dataset, shape in shapes.items():
-            seconds = cost.classifier_seconds(*shape, *settings)
+        for dataset, (n_rows, features, classes) in shapes.items():
+            seconds = cost.classifier_seconds(n_rows, features, classes, *settings)
             allowed = min(1.0, 3600 * replicate_hours / sum(seconds.values()))
             for name, own in seconds.items():
                 hours = replicates * own / 3600

@@ -64,7 +64,7 @@ class _Shrinking:
 
     def _refit(self, held: np.ndarray, start: np.ndarray) -> None:
         ridge = np.where(held, _HELD, self.fit.ridge)
-        kept = np.flatnonzero((ridge < _HELD).any(axis=0)[1:])
+        kept = np.flatnonzero((ridge[:, 1:] < _HELD).any(axis=0))
         self.terms, self.readings = [self.terms[j] for j in kept], [self.readings[j] for j in kept]
         ridge, start = (a.take([0, *kept + 1], axis=1) for a in (ridge, np.where(held, 0, start)))
         self.fit = self.fitter.softmax(self.terms, ridge, start)
