@@ -94,7 +94,9 @@ def test_a_host_that_does_not_listen_is_unreachable():
     assert not left_behind()
 
 
-@pytest.mark.parametrize(("content", "message"), [(POINTER, "LFS"), (GOOD[:9], "truncated")])
+@pytest.mark.parametrize(
+    ("content", "message"), [(POINTER, "LFS"), (GOOD[:9], "truncated")], ids=["pointer", "cut"]
+)
 def test_a_bad_file_in_a_folder_or_the_cache_is_named(content, message):
     with pytest.raises(StudyError, match="no file copy/vote/vote"):
         fetch(VOTE, "copy")
