@@ -104,6 +104,6 @@ def _verdict(table: pd.DataFrame, best_on_average: str) -> str:
         verdict = "does not clearly beat" if ours["gain"] > 0 else "does not beat"
     return (
         f"A recommender that reads a dataset's meta-features {verdict} always choosing "
-        f"{best_on_average}: on unseen datasets its choice scored {ours['regret']:.3f} below the "
-        f"best classifier on average, and {best_on_average} {always['regret']:.3f} below."
+        f"{best_on_average}: on unseen datasets its choice scored {ours['regret']:.3f} below "
+        f"each dataset's best classifier, and {best_on_average} {always['regret']:.3f} below."
     )
