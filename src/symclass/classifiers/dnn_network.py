@@ -18,7 +18,6 @@ from torch import Tensor
 
 Step = Callable[[], object]
 
-_ACTIVATIONS = {"logistic": "sigmoid_", "tanh": "tanh_", "relu": "relu_"}
 _EPSILON = float(np.finfo(np.float64).eps)
 # Larger batches go through in blocks, whose activations stay in the CPU's cache.
 _BLOCK_ROWS = 512
@@ -122,8 +121,15 @@ def _forward_steps(network: Network, inputs: list[Tensor], results: list[Tensor]
     for layer, values, result in zip(layers, inputs, results, strict=True):
         steps.append(partial(torch.mm, layer, values, out=result))
         if layer is not layers[-1] and network.activation != "identity":
-            steps.append(getattr(result, _ACTIVATIONS[network.activation]))
+            steps.append(_activation_step(network.activation, result))
     return steps
+
+
+def _activation_step(activation: str, values: Tensor) -> Step:
+    if activation == "tanh":
+        # In float64, torch's own tanh takes four times as long.
+        return partial(np.tanh, values.numpy(), out=values.numpy())
+    return values.sigmoid_ if activation == "logistic" else values.relu_
 
 
 def _slope_steps(activation: str, values: Tensor, slopes: Tensor) -> list[Step]:
