@@ -146,3 +146,16 @@ def test_a_mistyped_key_is_refused_before_any_work(tmp_path):
     assert "The nearest valid name is 'replicates'" in output
     assert "Traceback" not in output
     assert not (tmp_path / "results").exists()
+
+
+def test_an_interrupted_agreement_run_plans_the_fits_that_it_lacks(tmp_path):
+    config = {"study": "pairs", "datasets": ["builtin_parity"]}
+    for done in (
+        "resources/builtin/builtin_parity/builtin_parity.tsv.gz",
+        "results/pairs/ready",
+        "results/pairs/.agreement/DNN/builtin_parity.tsv",
+    ):
+        (tmp_path / done).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / done).touch()
+    plan = snakemake(tmp_path, config, "--cores", "1", "--dry-run", "agreement")
+    assert set(re.findall(r"classifier=(\w+)", plan)) == {"GPLearnClf", "CartesianClf"}

@@ -4,8 +4,8 @@ from symclass.search.registry import REGISTRY
 rule pair_fits:
     """Fit a library and our implementation of it on the same splits, with the same settings."""
     input:
+        # Not `ready` too: behind an ancient input that is remade, Snakemake plans nothing.
         lambda wildcards: ancient(study.sources[wildcards.dataset].path),
-        ancient(plan.ready),
     output:
         "results/{study}/.agreement/{classifier}/{dataset}.tsv",
     log:
