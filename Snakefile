@@ -29,5 +29,6 @@ include: "workflow/rules/agreement.smk"
 
 
 onstart:
+    drop_default_rate_limit(workflow.scheduler)
     if workflow.local_exec and not WITH_CONDA:
         start_server()

@@ -159,3 +159,9 @@ def test_an_interrupted_agreement_run_plans_the_fits_that_it_lacks(tmp_path):
         (tmp_path / done).touch()
     plan = snakemake(tmp_path, config, "--cores", "1", "--dry-run", "agreement")
     assert set(re.findall(r"classifier=(\w+)", plan)) == {"GPLearnClf", "CartesianClf"}
+
+
+def test_the_scheduler_wakes_only_when_a_job_ends(tmp_path):
+    config = {"datasets": ["builtin_iris", "builtin_wine", "builtin_parity"]}
+    output = snakemake(tmp_path, config, "--cores", "1", "--verbose", "--until", "describe")
+    assert 1 <= output.count("Ready jobs:") <= 6  # A fetch and a describe for each dataset.

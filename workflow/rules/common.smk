@@ -28,7 +28,6 @@ if WITH_CONDA:
     shell.prefix(f"set -euo pipefail; export PYTHONPATH={lend_package()}; ")
 # Planning thousands of jobs makes many objects and little garbage.
 gc.set_threshold(100_000)
-drop_default_rate_limit(workflow.scheduling_settings)
 
 
 wildcard_constraints:

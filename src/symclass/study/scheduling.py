@@ -15,12 +15,13 @@ def presigned(function: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
-def drop_default_rate_limit(settings: Any) -> None:
+def drop_default_rate_limit(scheduler: Any) -> None:
     """Turn off `--max-jobs-per-timespan`, unless the user has set it.
 
     Under any limit, each job that ends leaves a timer that goes through all waiting jobs once in
     every timespan, for good. A few hundred jobs later Snakemake 9.27 needs a core to itself.
+    Call it in `onstart`: while the Snakefile is read, there is no scheduler and no limit yet.
     """
-    limit = getattr(settings, "max_jobs_per_timespan", None)
+    limit = scheduler.job_rate_limiter
     if limit and (limit.max_jobs, limit.timespan) == _DEFAULT_RATE:
-        settings.max_jobs_per_timespan = None
+        scheduler.job_rate_limiter = None
