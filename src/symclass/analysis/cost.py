@@ -13,14 +13,12 @@ MODEL_PATH = Path(__file__).with_name("cost_model.json")
 MODEL = json.loads(MODEL_PATH.read_text(encoding="utf-8"))
 # A classifier that was never measured is priced as this one.
 STAND_IN = "XGBoost"
-# How many times slower a trial is on the paper's own libraries: docs/speed.md.
-LIBRARY_FACTORS = {"GPLearnClf": 100, "CartesianClf": 1000}
-_LIGHT = {
-    "GPLearnClf",
-    "CartesianClf",
-    "ClaSyCo",
-    "FormulaClf",
-}  # Need neither torch nor a booster.
+# How many times slower a trial is on the paper's own libraries, on a tiny table and on one of
+# LIBRARY_HALF_ROWS rows half that: their time goes to Python, not to the rows. See docs/speed.md.
+LIBRARY_FACTORS = {"GPLearnClf": 350, "CartesianClf": 3000}
+LIBRARY_HALF_ROWS = 3000
+# These need neither torch nor a booster.
+_LIGHT = {"GPLearnClf", "CartesianClf", "ClaSyCo", "FormulaClf"}
 
 
 def fit_seconds(rows: Any, features: Any, classes: Any, terms: Mapping[str, float]) -> Any:
@@ -49,7 +47,8 @@ def classifier_seconds(
     trained = rows if fits == 1 else rows * (fits - 1) / fits
     seconds = {}
     for name, own in terms.items():
-        factor = LIBRARY_FACTORS.get(name, 1) if backend == "library" else 1
+        slower = LIBRARY_FACTORS.get(name, 0) if backend == "library" else 0
+        factor = 1 + slower / (1 + trained / LIBRARY_HALF_ROWS)
         trial = factor * fits * fit_seconds(trained, features, classes, own) + model["search"]
         seconds[name] = trials * own["share"] / weight * trial
     return seconds
