@@ -8,9 +8,9 @@ from numba import njit
 from scipy.special import log_expit, logsumexp
 
 from symclass.engine import elementary
-from symclass.engine.evaluate import BLOCK, evaluate_tree, load_tree, new_machine
-from symclass.engine.loss import new_scorer, score_loaded, score_tree
+from symclass.engine.evaluate import BLOCK, evaluate_tree, new_machine
 from symclass.engine.program import NAMES, tokens
+from symclass.engine.scorer import BATCH, new_scorer, score_batch, stage_tree
 
 GUARD = np.float32(0.001)
 ORACLE = {
@@ -72,9 +72,20 @@ def evaluate(tree, X):
 
 
 @njit
-def bounded_score(scorer, tree, bound):
-    count, slot = load_tree(scorer.machine, tree)
-    return score_loaded(scorer, count, slot, 0, bound)
+def _stage(scorer, place, tree):
+    stage_tree(scorer, place, tree, np.uint64(0))
+
+
+@njit
+def _score(scorer, size, target, bound):
+    score_batch(scorer, size, target, bound)
+
+
+def score(scorer, batch, target, bound=np.inf):
+    for place, tree in enumerate(batch):
+        _stage(scorer, place, np.array(encode(tree)))
+    _score(scorer, len(batch), target, bound)
+    return scorer.batch.losses[: len(batch)].tolist()
 
 
 @given(trees([name for name in ORACLE if name != "log"]), SEEDS, ROW_COUNTS)
@@ -104,7 +115,7 @@ def test_loss_is_weighted_log_loss(tree, seed, count, ceiling):
     losses = np.minimum(-log_expit(np.where(y == 1, output, -output)), ceiling)
     scorer = new_scorer(X, y, weights, 100, ceiling)
     for _ in range(2):  # computed, and then remembered
-        loss = score_tree(scorer, np.array(encode(tree)), 1, np.uint64(1))
+        [loss] = score(scorer, [tree], 1)
         assert loss == pytest.approx(np.average(losses, weights=weights), rel=1e-5, abs=1e-12)
 
 
@@ -114,8 +125,8 @@ def test_an_offset_makes_it_the_trees_part_of_the_cross_entropy(seed, count):
     outputs, y = 5 * rng.normal(size=(count, 4)).astype("f4"), rng.integers(0, 4, count)
     own, offset = outputs[np.arange(count), y], logsumexp(outputs[:, 1:], axis=1)
     scorer = new_scorer(outputs, y, np.ones(count), 100, np.inf)
-    scorer.offset[:count] = offset
-    part = score_tree(scorer, np.array(encode(0)), 0, np.uint64(0))
+    scorer.loss.offset[:count] = offset
+    [part] = score(scorer, [0], 0)
     whole = np.mean(logsumexp(outputs, axis=1) - own)
     assert part + np.mean((y != 0) * (offset - own)) == pytest.approx(whole, abs=1e-5)
 
@@ -123,16 +134,32 @@ def test_an_offset_makes_it_the_trees_part_of_the_cross_entropy(seed, count):
 @pytest.mark.parametrize("tree", [("mul", 0, 0), ("neg", ("mul", 0, 0)), ("log", ("mul", 0, 0))])
 def test_an_output_that_overflows_on_one_row_is_the_worst(tree):
     scorer = new_scorer(np.array([[1.0], [1e30]]), np.array([0, 1]), np.ones(2), 100, 5.0)
-    assert score_tree(scorer, np.array(encode(tree)), 1, np.uint64(1)) == np.inf
+    before, loss, after = score(scorer, [0, tree, ("abs", 0)], 1)
+    assert loss == np.inf
+    assert before == after == pytest.approx(np.log1p(np.e) / 2)
 
 
 def test_a_bound_never_changes_a_comparison_with_it():
-    tree = np.array(encode(0))
-    for margin in np.r_[np.linspace(-8, 8, 321), -50, 50]:
+    def bounded(margin, bound):
         scorer = new_scorer(np.full((600, 1), margin), np.zeros(600), np.ones(600), 1, np.inf)
-        exact = bounded_score(scorer, tree, np.inf)
-        assert bounded_score(scorer, tree, exact) == exact
-        assert 0.3 * exact < bounded_score(scorer, tree, 0.3 * exact) <= exact
+        return score(scorer, [0], 0, bound)[0]
+
+    for margin in np.r_[np.linspace(-8, 8, 321), -50, 50]:
+        exact = bounded(margin, np.inf)
+        assert bounded(margin, exact) == exact
+        assert 0.3 * exact < bounded(margin, 0.3 * exact) <= exact
+
+
+@given(st.lists(trees(list(ORACLE)), min_size=2, max_size=BATCH), SEEDS, ROW_COUNTS)
+def test_a_loss_does_not_depend_on_the_rest_of_its_batch(batch, seed, count):
+    data = rows(seed, count), np.arange(count) % 2, np.ones(count), 100, np.inf
+    alone = [score(new_scorer(*data), [tree], 1)[0] for tree in batch]
+    scorer = new_scorer(*data)
+    score(scorer, batch[1:2], 1)  # so that one of them is remembered
+    assert score(scorer, batch, 1) == alone
+    bound = alone[0]
+    for exact, loss in zip(alone, score(new_scorer(*data), batch, 1, bound), strict=True):
+        assert loss == exact or bound < loss < exact
 
 
 def test_tokens_read_a_tree_back():

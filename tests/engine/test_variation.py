@@ -5,10 +5,10 @@ from numba import njit
 from scipy.stats import ks_2samp
 
 from symclass.engine import variation
-from symclass.engine.loss import new_scorer
 from symclass.engine.population import new_populations
 from symclass.engine.program import ARITIES, operations
 from symclass.engine.rng import below, generator, uniform
+from symclass.engine.scorer import new_scorer
 from symclass.engine.tree_search import evolve_trees
 
 ARITHMETIC = ["add", "sub", "mul", "div"]

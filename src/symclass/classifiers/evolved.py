@@ -13,9 +13,9 @@ from symclass.classifiers.sample import Sample
 from symclass.classifiers.symbolic import SymbolicClassifier
 from symclass.engine.driver import Evolved, Progress
 from symclass.engine.elementary import FAR
-from symclass.engine.loss import Scorer, new_scorer
 from symclass.engine.population import Populations, new_populations
 from symclass.engine.program import operations
+from symclass.engine.scorer import Scorer, new_scorer
 from symclass.engine.variation import Primitives, new_primitives
 from symclass.engine.warm_up import warm_up_programs
 from symclass.formulas.graph import Graph

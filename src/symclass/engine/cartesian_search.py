@@ -12,9 +12,9 @@ import numpy as np
 
 from symclass.engine.driver import Evolved, Progress, drive
 from symclass.engine.jit import helper, inlined, kernel
-from symclass.engine.loss import Scorer, recall, remember, score_loaded
 from symclass.engine.program import ARITIES, NAMES, Token, arity
 from symclass.engine.rng import below, combine
+from symclass.engine.scorer import Scorer, score_batch, stage
 
 OFFSPRING = 4
 
@@ -33,10 +33,11 @@ class CartesianSearch(NamedTuple):
     scorer: Scorer
     grid: Grid
     target: int
-    genomes: np.ndarray  # (3, nodes + 1, 4) the parent, the best offspring so far, and the newest
+    parent: np.ndarray  # (nodes + 1, 4)
+    offspring: np.ndarray  # (OFFSPRING, nodes + 1, 4)
     uses: np.ndarray  # (nodes + 1,) scratch: how often the formula holds each node
-    born: np.ndarray  # (1,) genomes made so far
-    losses: np.ndarray  # (2,) of the parent and of the best offspring so far
+    done: np.ndarray  # (1,) generations so far
+    loss: np.ndarray  # (1,) of the parent
     curve: np.ndarray  # (generations,) the parent's loss after each
 
 
@@ -101,12 +102,12 @@ def _mutate(rng: np.ndarray, grid: Grid, genome: np.ndarray, uses: np.ndarray) -
 
 
 @helper
-def _score(search: CartesianSearch, genome: np.ndarray, bound: float) -> float:
-    """A genome's loss, or some value above `bound` if the loss is."""
-    scorer, grid, uses = search.scorer, search.grid, search.uses
+def _stage(search: CartesianSearch, place: int, genome: np.ndarray) -> None:
+    grid, uses, batch = search.grid, search.uses, search.scorer.batch
     if _trace(grid, genome, uses)[1] > grid.max_nodes:
-        return np.nan  # loses every comparison, even against an infinite loss
-    code, count, slot = scorer.machine.code, 0, genome[-1, 1]
+        batch.losses[place] = np.nan  # loses every comparison, even against an infinite loss
+        return
+    code, count, slot = batch.code[place], 0, genome[-1, 1]
     key = combine(combine(0, search.target), slot)
     for node in range(len(genome) - 1):
         if uses[node] > 0:
@@ -116,12 +117,8 @@ def _score(search: CartesianSearch, genome: np.ndarray, bound: float) -> float:
             for gene in range(1 + arity(genome[node, 0])):
                 key = combine(key, genome[node, gene])
             count += 1
-    loss = recall(scorer, key)
-    if loss < 0:
-        # The bound only ever falls, so a sum that was cut short stays above it.
-        loss = score_loaded(scorer, count, slot, search.target, bound)
-        remember(scorer, key, loss)
-    return loss
+    batch.counts[place], batch.slots[place] = count, slot
+    stage(search.scorer, place, key)
 
 
 @inlined
@@ -133,31 +130,32 @@ def _copy(genome: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def _advance(search: CartesianSearch, budget: int) -> int:
-    rng, scorer, grid, _, genomes, uses, born, losses, curve = search
-    parent, heir, child = genomes[0], genomes[1], genomes[2]
-    stop = scorer.work[0] + budget
-    if born[0] == 0:
+    rng, scorer, grid, target, parent, offspring, uses, done, loss, curve = search
+    losses, stop = scorer.batch.losses, scorer.work[0] + budget
+    if done[0] == 0:
         _randomize(rng, grid, parent, uses)
-        losses[0], losses[1], born[0] = _score(search, parent, np.inf), np.nan, 1
-    while born[0] <= OFFSPRING * len(curve) and scorer.work[0] < stop:
-        generation, sibling = divmod(born[0] - 1, OFFSPRING)
-        _copy(parent, child)
-        for _ in range(grid.n_mutations):
-            _mutate(rng, grid, child, uses)
-        scorer.work[0] += 20 * len(child) * grid.n_mutations
+        place = int(np.int64(0))  # given a literal, Numba would compile both helpers twice
+        _stage(search, place, parent)
+        score_batch(scorer, place + 1, target, np.inf)
+        loss[0] = losses[0]
+    while done[0] < len(curve):
+        for sibling in range(OFFSPRING):
+            _copy(parent, offspring[sibling])
+            for _ in range(grid.n_mutations):
+                _mutate(rng, grid, offspring[sibling], uses)
+            _stage(search, sibling, offspring[sibling])
+        scorer.work[0] += 20 * OFFSPRING * len(parent) * grid.n_mutations
+        score_batch(scorer, len(offspring), target, loss[0])
         # Offspring win a draw with the parent, and the first of them wins among equals.
-        has_heir = not np.isnan(losses[1])
-        loss = _score(search, child, losses[1] if has_heir else losses[0])
-        if loss < losses[1] if has_heir else loss <= losses[0]:
-            _copy(child, heir)
-            losses[1] = loss
-        if sibling == OFFSPRING - 1:
-            if not np.isnan(losses[1]):
-                _copy(heir, parent)
-                losses[0], losses[1] = losses[1], np.nan
-            curve[generation] = losses[0]
-        born[0] += 1
-    return (born[0] - 1) // OFFSPRING
+        for sibling in range(OFFSPRING - 1, -1, -1):
+            if losses[sibling] <= loss[0]:
+                _copy(offspring[sibling], parent)
+                loss[0] = losses[sibling]
+        curve[done[0]] = loss[0]
+        done[0] += 1
+        if scorer.work[0] >= stop:
+            break
+    return done[0]
 
 
 def _write_out(genome: list[list[int]], slot: int, n_features: int) -> list[Token]:
@@ -185,12 +183,12 @@ def evolve_grids(
 ) -> Evolved:
     """Evolve each class in turn. The losses are means over the classes."""
     size = grid.n_rows * grid.n_columns + 1
-    genomes, uses = np.zeros((3, size, 4), dtype=np.int64), np.zeros(size, dtype=np.int64)
+    genomes = np.zeros((1 + OFFSPRING, size, 4), dtype=np.int64)
+    uses = np.zeros(size, dtype=np.int64)
     trees, curves = [], np.zeros((n_classes, generations))
     for target, curve in enumerate(curves):
-        born = np.zeros(1, dtype=np.int64)
-        search = CartesianSearch(rng, scorer, grid, target, genomes, uses, born, np.zeros(2), curve)
-        drive(_advance, search, generations, progress)
+        state = genomes[0], genomes[1:], uses, np.zeros(1, dtype=np.int64), np.zeros(1), curve
+        drive(_advance, CartesianSearch(rng, scorer, grid, target, *state), generations, progress)
         parent = genomes[0].tolist()
         trees.append(_write_out(parent, parent[-1][1], grid.n_features))
     return Evolved(trees, curves.mean(axis=0))

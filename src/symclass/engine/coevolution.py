@@ -16,10 +16,11 @@ from symclass.engine.driver import Evolved, Progress, drive
 from symclass.engine.elementary import logaddexp
 from symclass.engine.evaluate import BLOCK, evaluate_tree
 from symclass.engine.jit import helper, inlined, kernel, lane_sum
-from symclass.engine.loss import Scorer, score_tree, tree_key
+from symclass.engine.loss import Loss
 from symclass.engine.population import Populations, record
 from symclass.engine.program import arity, subtree_start, tokens
 from symclass.engine.rng import below, uniform
+from symclass.engine.scorer import BATCH, Scorer, score_batch, stage_tree, tree_key
 from symclass.engine.variation import Primitives
 
 _ELITES = 2
@@ -110,7 +111,7 @@ def _appoint(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) 
         return
     partners.keys[target] = key
     partners.team.lengths[target] = variation.copy(tree, partners.team.trees[target])
-    output, own, label = partners.outputs[target], partners.own, scorer.label
+    output, own, label = partners.outputs[target], partners.own, scorer.loss.label
     evaluate_tree(scorer.machine, tree, output)
     n_finite = 0
     for i in range(len(output)):
@@ -146,9 +147,9 @@ def _begin_generation(search: Coevolution, generation: int) -> None:
 
 
 @helper
-def _begin_population(scorer: Scorer, partners: Partners, target: int) -> None:
+def _begin_population(loss: Loss, partners: Partners, target: int) -> None:
     """Set the offset and the rest of the cross-entropy for the trees of class `target`."""
-    before, offset = partners.before, scorer.offset
+    before, offset = partners.before, loss.offset
     if target == 0:
         for i in range(len(before)):
             before[i] = -np.inf
@@ -159,8 +160,8 @@ def _begin_population(scorer: Scorer, partners: Partners, target: int) -> None:
     _log_sum(before, partners.after[target], offset)
     rest = 0.0
     for start in range(0, len(offset), BLOCK):
-        terms = scorer.terms[: min(BLOCK, len(offset) - start)]
-        label, weight = scorer.label[start:], scorer.weight[start:]
+        terms = loss.terms[: min(BLOCK, len(offset) - start)]
+        label, weight = loss.label[start:], loss.weight[start:]
         others, own = offset[start:], partners.own[start:]
         for i in range(len(terms)):
             term = weight[i] * (others[i] - own[i])
@@ -181,32 +182,45 @@ def _keep_team(best: Team, partners: Team, target: int, tree: np.ndarray) -> Non
         best.lengths[other] = variation.copy(member, best.trees[other])
 
 
+@inlined
+def _score_children(search: Coevolution, turn: int, first: int, size: int) -> None:
+    """Breed and score `size` members of the population whose turn it is."""
+    rng, scorer, primitives, populations, partners, best, born, curve = search
+    generation, target = divmod(turn, len(best.lengths))
+    row = 2 * target + generation % 2
+    trees, lengths = populations.trees[row], populations.lengths[row]
+    for member in range(first, first + size):
+        if generation == 0:
+            tree = primitives.spare[_random_tree(rng, primitives) :]
+            lengths[member] = variation.copy(tree, trees[member])
+        else:
+            lengths[member] = _breed(rng, primitives, populations, row ^ 1, member)
+        stage_tree(scorer, member - first, trees[member][: lengths[member]], partners.context[0])
+    score_batch(scorer, size, target, np.inf)
+    for member in range(first, first + size):
+        loss = scorer.batch.losses[member - first]
+        record(populations, row, member, loss)
+        if born[0] == 0 or loss + partners.rest[0] < curve[generation]:
+            curve[generation] = loss + partners.rest[0]
+            _keep_team(best, partners.team, target, trees[member][: lengths[member]])
+        born[0] += 1
+
+
 @kernel
 def _advance(search: Coevolution, budget: int) -> int:
-    rng, scorer, primitives, populations, partners, best, born, curve = search
+    _, scorer, _, populations, partners, best, born, curve = search
     n_classes, n_pop = len(best.lengths), populations.lengths.shape[1]
     stop = scorer.work[0] + budget
     while born[0] < n_pop * n_classes * len(curve) and scorer.work[0] < stop:
-        turn, member = divmod(born[0], n_pop)
+        turn, first = divmod(born[0], n_pop)
         generation, target = divmod(turn, n_classes)
-        if member == 0:
+        if first == 0:
             if target == 0:
                 _begin_generation(search, generation)
                 curve[generation] = curve[max(generation - 1, 0)]
-            _begin_population(scorer, partners, target)
+            _begin_population(scorer.loss, partners, target)
             scorer.work[0] += 30 * scorer.machine.n_rows
-        row = 2 * target + generation % 2
-        child = populations.trees[row, member]
-        if generation == 0:
-            length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
-        else:
-            length = _breed(rng, primitives, populations, row ^ 1, member)
-        loss = score_tree(scorer, child[:length], target, partners.context[0])
-        record(populations, row, member, length, loss)
-        if born[0] == 0 or loss + partners.rest[0] < curve[generation]:
-            curve[generation] = loss + partners.rest[0]
-            _keep_team(best, partners.team, target, child[:length])
-        born[0] += 1
+        _score_children(search, turn, first, min(BATCH, n_pop - first))
     return born[0] // n_pop
 
 

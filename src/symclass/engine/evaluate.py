@@ -21,7 +21,7 @@ _REGISTER_STRIDE = BLOCK + 16  # off a power of two, so registers do not share c
 
 class Machine(NamedTuple):
     memory: np.ndarray  # float32: the columns one after another, then the registers
-    code: np.ndarray  # (max_nodes, 5) the loaded program
+    code: np.ndarray  # (max_nodes, 5) the instructions of `evaluate_tree`
     stack: np.ndarray  # (max_nodes,) scratch for loading a tree
     n_features: int
     n_rows: int  # padded to a multiple of LANES
@@ -57,9 +57,9 @@ def address(machine: Machine, slot: int, start: int) -> int:
 
 
 @helper
-def load_tree(machine: Machine, tree: np.ndarray) -> tuple[int, int]:
-    """Turn a tree into instructions. Returns their count and the slot of the output."""
-    code, stack = machine.code, machine.stack
+def load_tree(machine: Machine, tree: np.ndarray, code: np.ndarray) -> tuple[int, int]:
+    """Write a tree's instructions to `code`. Returns their count and the slot of the output."""
+    stack = machine.stack
     count = depth = 0
     for node in tree:
         n_arguments = op.arity(node)
@@ -154,10 +154,10 @@ def _ternary(code: int, out: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.nda
 
 
 @helper
-def run(machine: Machine, count: int, start: int, size: int) -> None:
-    """Run the first `count` loaded instructions on `size` rows from row `start`."""
-    memory, code = machine.memory, machine.code
-    for step in range(count):
+def run(machine: Machine, code: np.ndarray, start: int, size: int) -> None:
+    """Run instructions on `size` rows from row `start`."""
+    memory = machine.memory
+    for step in range(len(code)):
         operation = code[step, 0]
         out = memory[address(machine, code[step, 1], start) :][:size]
         if operation == op.CONSTANT:
@@ -180,10 +180,10 @@ def run(machine: Machine, count: int, start: int, size: int) -> None:
 @kernel
 def evaluate_tree(machine: Machine, tree: np.ndarray, out: np.ndarray) -> None:
     """Write a tree's output on every row to `out`, of length `n_rows`."""
-    count, slot = load_tree(machine, tree)
+    count, slot = load_tree(machine, tree, machine.code)
     for start in range(0, machine.n_rows, BLOCK):
         size = min(BLOCK, machine.n_rows - start)
-        run(machine, count, start, size)
+        run(machine, machine.code[:count], start, size)
         values, block = machine.memory[address(machine, slot, start) :], out[start:]
         for i in range(size):
             block[i] = values[i]

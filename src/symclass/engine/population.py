@@ -28,8 +28,8 @@ def new_populations(
 
 
 @inlined
-def record(populations: Populations, row: int, member: int, length: int, loss: float) -> None:
-    """Note the length and loss of the tree just written to `trees[row, member]`."""
-    populations.lengths[row, member] = length
+def record(populations: Populations, row: int, member: int, loss: float) -> None:
+    """Note the loss of the tree at `trees[row, member]`."""
     populations.losses[row, member] = loss
-    populations.fitness[row, member] = loss + populations.parsimony * length
+    penalty = populations.parsimony * populations.lengths[row, member]
+    populations.fitness[row, member] = loss + penalty

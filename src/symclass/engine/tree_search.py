@@ -10,10 +10,10 @@ import numpy as np
 from symclass.engine import variation
 from symclass.engine.driver import Evolved, Progress, drive
 from symclass.engine.jit import helper, inlined, kernel
-from symclass.engine.loss import Scorer, score_tree
 from symclass.engine.population import Populations, record
 from symclass.engine.program import arity, subtree_start, tokens
 from symclass.engine.rng import below, uniform
+from symclass.engine.scorer import BATCH, Scorer, score_batch, stage_tree
 from symclass.engine.variation import Primitives
 
 # One operator for each child, by these running totals of chance. The rest are plain copies.
@@ -90,17 +90,21 @@ def _advance(search: TreeSearch, budget: int) -> int:
     rng, scorer, primitives, population, target, born, curve = search
     n_pop, stop = population.lengths.shape[1], scorer.work[0] + budget
     while born[0] < n_pop * len(curve) and scorer.work[0] < stop:
-        generation, member = divmod(born[0], n_pop)
-        row = generation % 2
-        child = population.trees[row, member]
-        if generation == 0:
-            length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
-        else:
-            length = _breed(rng, primitives, population, 1 - row, child)
-        loss = score_tree(scorer, child[:length], target, np.uint64(target))
-        record(population, row, member, length, loss)
-        curve[generation] = min(curve[generation], loss)
-        born[0] += 1
+        generation, first = divmod(born[0], n_pop)
+        row, size = generation % 2, min(BATCH, n_pop - first)
+        for place in range(size):
+            child = population.trees[row, first + place]
+            if generation == 0:
+                length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
+            else:
+                length = _breed(rng, primitives, population, 1 - row, child)
+            population.lengths[row, first + place] = length
+            stage_tree(scorer, place, child[:length], np.uint64(target))
+        score_batch(scorer, size, target, np.inf)
+        for place in range(size):
+            record(population, row, first + place, scorer.batch.losses[place])
+            curve[generation] = min(curve[generation], scorer.batch.losses[place])
+        born[0] += size
     return born[0] // n_pop
 
 

@@ -11,10 +11,10 @@ from symclass.engine.cartesian_search import Grid, evolve_grids
 from symclass.engine.coevolution import coevolve
 from symclass.engine.evaluate import evaluate_tree
 from symclass.engine.linear_algebra import logs, rows_of
-from symclass.engine.loss import new_scorer
 from symclass.engine.population import new_populations
 from symclass.engine.program import operations
 from symclass.engine.rng import generator
+from symclass.engine.scorer import new_scorer
 from symclass.engine.softmax import fit_softmax
 from symclass.engine.term_gain import RARITY, new_gauge, normalize, price
 from symclass.engine.term_search import evolve_terms, new_archive
