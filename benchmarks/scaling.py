@@ -9,11 +9,12 @@ import resource
 from pathlib import Path
 
 import numpy as np
-from engine import ours
+from engine import GENERATIONS, POPULATION, ours
 from matplotlib.figure import Figure
 
 from symclass import CartesianClf, ClaSyCo, GPLearnClf
 from symclass.engine import compile_all
+from symclass.engine.cartesian_search import OFFSPRING
 from symclass.reporting.figures.style import COLOURS
 
 ROWS = [100, 1000, 10_000, 100_000, 1_000_000]
@@ -21,9 +22,9 @@ CLASSES = [2, 4, 8, 16, 26]
 # Under selection the data decides how large the programs get, and that hides the effect of rows
 # and classes. Tournaments of one, and many mutations, keep the programs alike on every table.
 MODELS = [
-    GPLearnClf(110, 5, tournament_size=1),
-    CartesianClf(maxiter=140, n_mutations=20),
-    ClaSyCo(110, 5, tournament_size=1),
+    GPLearnClf(POPULATION, GENERATIONS, tournament_size=1),
+    CartesianClf(maxiter=POPULATION * GENERATIONS // OFFSPRING, n_mutations=20),
+    ClaSyCo(POPULATION, GENERATIONS, tournament_size=1),
 ]
 
 
@@ -76,8 +77,8 @@ def main():
     print("| --- |" + " ---: |" * (len(ROWS) + 3))
     for model, memory in zip(MODELS, megabytes, strict=True):
         name = type(model).__name__
-        by_rows[name] = [ours(model, *table(n, 2), 2)[0] for n in ROWS]
-        by_classes[name] = [ours(model, *table(10_000, n), 52 // n)[0] for n in CLASSES]
+        by_rows[name] = [ours(model, *table(n, 2), 1)[0] for n in ROWS]
+        by_classes[name] = [ours(model, *table(10_000, n), 26 // n)[0] for n in CLASSES]
         cells = [*(1000 * np.divide(by_rows[name], ROWS)), *by_classes[name][:: len(CLASSES) - 1]]
         print(f"| {name} | " + " | ".join(f"{cell:.1f}" for cell in cells) + f" | {memory:.0f} |")
     plot(by_rows, by_classes, path)
