@@ -31,15 +31,16 @@ HELD_OUT = 10
 
 
 def typical_settings(trials):
-    """(weight, parameters): the numbers' means, or each solver's usual categories.
+    """(weight, parameters): the numbers' means, or each pair of solver and activation.
 
     Time is close to linear in each number, so one trial at the means stands for the mean trial.
+    The DNN's time varies tenfold with its categories, so no one trial stands for them.
     """
     tried = pd.DataFrame(map(json.loads, trials["params"]), index=trials.index)
     if "solver" not in tried:
         means = tried.mean().items()
         return [(1.0, {k: round(v) if tried[k].dtype.kind == "i" else v for k, v in means})]
-    groups = [own for _, own in tried.groupby("solver")]
+    groups = [own for _, own in tried.groupby(["solver", "activation"])]
     return [(len(own) / len(tried), own.mode().iloc[0].to_dict()) for own in groups]
 
 
@@ -93,16 +94,17 @@ def fit_terms(points):
         return {
             "fixed": np.exp(x[0]),
             "per_row": np.exp(x[1]),
-            "features_power": x[2],
-            "classes_power": x[3],
+            "per_root_row": np.exp(x[2]),
+            "features_power": x[3],
+            "classes_power": x[4],
         }
 
     def deviance(x):
         ratio = points["seconds"] / cost.fit_seconds(*(points[c] for c in SHAPE), terms(x))
         return np.average(ratio - np.log(ratio), weights=points["weight"])
 
-    bounds = [(-12, 3), (-20, 0), (0, 1), (0, 1.5)]
-    found = minimize(deviance, [-3, -11, 0.3, 0.8], bounds=bounds).x
+    bounds = [(-12, 3), (-20, 0), (-20, 0), (0, 1), (0, 1.5)]
+    found = minimize(deviance, [-3, -11, -8, 0.3, 0.8], bounds=bounds).x
     return {name: float(f"{value:.3g}") for name, value in terms(found).items()}
 
 

@@ -8,21 +8,21 @@ from symclass.reporting.estimate import describe_cost, expected_hours
 from symclass.search.experiment import Experiment
 from symclass.search.registry import REGISTRY, Entry
 
-TERMS = ("share", "fixed", "per_row", "features_power", "classes_power")
+TERMS = ("share", "fixed", "per_row", "per_root_row", "features_power", "classes_power")
 MODEL = {
     "search": 0.5,
     "classifiers": {
-        "ClaSyCo": dict(zip(TERMS, (0.1, 1, 0.01, 0, 1), strict=True)),
-        "XGBoost": dict(zip(TERMS, (0.3, 2, 0.01, 0.5, 0), strict=True)),
+        "ClaSyCo": dict(zip(TERMS, (0.1, 1, 0.01, 0, 0, 1), strict=True)),
+        "XGBoost": dict(zip(TERMS, (0.3, 2, 0.01, 0.1, 0.5, 0), strict=True)),
     },
 }
 SHAPES = {"small": (100, 4, 2), "huge": (10**8, 10, 10)}
 
 
 def test_hand_worked_replicate():
-    found = cost.classifier_seconds(300, 4, 3, ["ClaSyCo", "XGBoost"], 20, model=MODEL)
-    # 5 trials of (1 + 3) * 3 seconds and 15 of 2 + 3 * 2, with half a second of search each.
-    assert found == pytest.approx({"ClaSyCo": 62.5, "XGBoost": 127.5})
+    found = cost.classifier_seconds(400, 4, 3, ["ClaSyCo", "XGBoost"], 20, model=MODEL)
+    # 5 trials of (1 + 4) * 3 seconds and 15 of 2 + (4 + 2) * 2, with 0.5 of search each.
+    assert found == pytest.approx({"ClaSyCo": 77.5, "XGBoost": 217.5})
 
 
 def test_a_holdout_trial_is_three_fits_on_two_thirds_of_the_rows():
@@ -31,7 +31,7 @@ def test_a_holdout_trial_is_three_fits_on_two_thirds_of_the_rows():
 
 
 def test_every_shipped_classifier_has_been_measured():
-    assert set(cost.MODEL["classifiers"]) >= set(REGISTRY) - {"FormulaClf"}
+    assert set(cost.MODEL["classifiers"]) >= set(REGISTRY)
 
 
 def test_the_library_back_end_costs_more_only_where_there_is_one():

@@ -23,7 +23,9 @@ _LIGHT = {"GPLearnClf", "CartesianClf", "ClaSyCo", "FormulaClf"}
 
 def fit_seconds(rows: Any, features: Any, classes: Any, terms: Mapping[str, float]) -> Any:
     """Mean CPU seconds of one classifier's trial on a dataset; numbers or arrays."""
-    per_class = terms["fixed"] + terms["per_row"] * rows * features ** terms["features_power"]
+    # The root is for boosted trees, which grow with the rows until they reach their size limit.
+    by_rows = terms["per_row"] * rows + terms["per_root_row"] * rows**0.5
+    per_class = terms["fixed"] + by_rows * features ** terms["features_power"]
     return per_class * classes ** terms["classes_power"]
 
 
