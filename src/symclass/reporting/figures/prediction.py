@@ -23,6 +23,7 @@ def meta_learner(table: pd.DataFrame, chance: float) -> Figure:
         axes.axhline(len(own) - 1.5, color=GREY, lw=0.6)
         label_rows(axes, list(own["learner"]))
         axes.set(title=title, xlabel="Balanced accuracy")
+        axes.locator_params(axis="x", nbins=6)
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=4)
     return figure
 
