@@ -37,6 +37,12 @@ def table(rows, classes):
     return X, np.concatenate(y)
 
 
+def time_by_classes(model):
+    """The least of three passes over the same fits, as a busy host only ever adds time."""
+    passes = [[ours(model, *table(10_000, n), 26 // n)[0] for n in CLASSES] for _ in range(3)]
+    return np.min(passes, axis=0)
+
+
 def added_megabytes(model):
     """The peak of resident memory during a fit on 1,000,000 x 10 with 10 classes, less before."""
     compile_all()
@@ -78,7 +84,7 @@ def main():
     for model, memory in zip(MODELS, megabytes, strict=True):
         name = type(model).__name__
         by_rows[name] = [ours(model, *table(n, 2), 1)[0] for n in ROWS]
-        by_classes[name] = [ours(model, *table(10_000, n), 26 // n)[0] for n in CLASSES]
+        by_classes[name] = time_by_classes(model)
         cells = [*(1000 * np.divide(by_rows[name], ROWS)), *by_classes[name][:: len(CLASSES) - 1]]
         print(f"| {name} | " + " | ".join(f"{cell:.1f}" for cell in cells) + f" | {memory:.0f} |")
     plot(by_rows, by_classes, path)
