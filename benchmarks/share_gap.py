@@ -1,0 +1,41 @@
+"""How far the shares of wins move between two studies of the same datasets and splits.
+
+Usage: python benchmarks/share_gap.py FIRST_FOLDER SECOND_FOLDER
+"""
+
+import argparse
+from pathlib import Path
+
+from symclass.analysis.intervals import mean_interval
+from symclass.analysis.paper import SYMBOLIC_TOTAL
+from symclass.analysis.results import KINDS, SYMBOLIC, Results
+from symclass.analysis.wins import winners
+
+
+def shares(folder):
+    """(datasets of each experiment, classifiers): percent of the dataset's runs won."""
+    table = winners(Results.read(folder)).set_index(["experiment", "kind", "dataset"])
+    won = table.filter(like="wins_").rename(columns=lambda name: name.removeprefix("wins_"))
+    won = won.filter(SYMBOLIC).astype(float)
+    won[SYMBOLIC_TOTAL] = won.sum(axis=1)
+    return 100 * won.div(table["runs"], axis=0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("folders", type=Path, nargs=2)
+    first, second = map(shares, parser.parse_args().folders)
+    # Pairing by dataset removes what the studies share, which two separate intervals cannot.
+    gaps = (second - first).dropna()
+    print("| Experiment | Classifier | Binary | Multinomial |\n| --- | --- | ---: | ---: |")
+    for experiment, gap in gaps.groupby("experiment"):
+        for name in gap.columns[gap.abs().max() > 1e-9]:
+            cells = [
+                "{:+.1f} ({:+.1f} to {:+.1f})".format(own.mean(), *mean_interval(own))
+                for own in (gap[name].xs(kind, level="kind") for kind in KINDS)
+            ]
+            print(f"| {experiment} | {name} | " + " | ".join(cells) + " |")
+
+
+if __name__ == "__main__":
+    main()
