@@ -124,3 +124,23 @@ def test_a_bad_parameter_is_named():
         FormulaClf(parsimony=-1).fit(*WINE)
     with pytest.raises(ValueError, match="max_nodes == 0, must be >= 1"):
         FormulaClf().fit(*WINE).pruned(0)
+
+
+def bends(n_strong):
+    """Thirty columns that each matter a little, of which `n_strong` also matter much, in a V."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 30))
+    scores = 0.05 * X.sum(axis=1) + (np.abs(X[:, :n_strong] - 0.3) - 0.83).sum(axis=1)
+    y = scores + rng.logistic(size=len(X)) > 0
+    return X[:2000], y[:2000], X[2000:], y[2000:]
+
+
+def test_a_formula_stays_short_if_more_terms_add_little():
+    assert 12 <= FormulaClf(random_state=0).fit(*bends(2)[:2]).n_nodes_ <= 60
+
+
+def test_a_formula_is_long_if_that_is_much_better_on_new_rows():
+    X, y, X_new, y_new = bends(24)
+    model = FormulaClf(random_state=0).fit(X, y)
+    long, short = (log_loss(y_new, m.predict_proba(X_new)) for m in (model, model.pruned(60)))
+    assert long < short - 0.03

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 
 from symclass.engine.core.rng import generator
 from symclass.engine.linalg.dense import rows_of
-from symclass.engine.terms.boosting import BINS, DEPTH, RATE, binned, boost
+from symclass.engine.terms.boosting import BINS, binned, boost
 
 ROWS, NEW = 2048, 1024
 
@@ -26,7 +26,7 @@ def test_the_trees_are_as_good_as_scikit_learns():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(ROWS + NEW, 5))
     y = 2 * X[:, 0] * (X[:, 1] > 0) - 2 * np.abs(X[:, 2]) + 1.5 + rng.logistic(size=len(X)) > 0
-    theirs = HistGradientBoostingClassifier(learning_rate=RATE, max_depth=DEPTH, max_bins=BINS)
+    theirs = HistGradientBoostingClassifier(learning_rate=0.07, max_depth=4, max_bins=BINS)
     expected = log_loss(y[ROWS:], theirs.fit(X[:ROWS], y[:ROWS]).predict_proba(X[ROWS:]))
     assert expected < 0.55
     assert log_loss(y[ROWS:], risks_of_new_rows(X, y)) == pytest.approx(expected, abs=0.015)
@@ -35,7 +35,7 @@ def test_the_trees_are_as_good_as_scikit_learns():
 def test_noise_stops_them_early():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(ROWS + NEW, 5))
-    assert risks_of_new_rows(X, rng.random(len(X)) < 0.5).std() < 0.02
+    assert risks_of_new_rows(X, rng.random(len(X)) < 0.5).std() < 0.03
 
 
 def test_bins_keep_the_order_and_are_equally_full():

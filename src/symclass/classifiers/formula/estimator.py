@@ -21,7 +21,8 @@ from symclass.classifiers.formula.features import Number, choose_features
 from symclass.classifiers.formula.model import Fitter
 from symclass.classifiers.formula.path import Step
 from symclass.classifiers.formula.prices import new_catalogue
-from symclass.classifiers.formula.stages import Settings, fit_path
+from symclass.classifiers.formula.search import Settings
+from symclass.classifiers.formula.stages import fit_path
 from symclass.classifiers.formula.table import column_directions, read_table
 from symclass.classifiers.formula.writing import add_scores, used_features
 from symclass.engine.terms.warm_up import warm_up_terms

@@ -36,9 +36,17 @@ _SLIGHT, _SPARE, _SETTLED = 0.002, 0.00004, 0.005
 Offer = tuple[float, np.ndarray]  # a tree, after the estimated change in cost
 
 
+class Settings(NamedTuple):
+    n_children: int
+    parsimony: float
+    max_rounds: int
+    seed: int
+
+
 class Effort(NamedTuple):
     n_children: int  # in a round
     most_rows: int  # on which gains are estimated
+    most_children: float = np.inf  # in all, after which no round begins
 
 
 class Search:
@@ -49,7 +57,7 @@ class Search:
         self.plain = list(np.arange(fitter.machine.n_features)[:, None] << 8 | FEATURE)
         self.columns = new_archive(self.plain, len(self.plain), 1)
         self.archive = new_archive(self.plain, _NICHES, fitter.max_nodes)
-        self.last_gain = 0.0
+        self.last_gain, self.children_left = 0.0, effort.most_children
 
     def dense(self) -> Model:
         """A ridge regression on the columns."""
@@ -105,6 +113,8 @@ class Search:
                 failures = failures if settled else 0
                 model = self._pruned(self.fitter.rebalanced(refined))
             yield model
+            if self.children_left < 0:
+                break
 
     def _evolve(
         self,
@@ -115,6 +125,7 @@ class Search:
         n_children: float,
         fresh: float = 0.0,
     ) -> None:
+        self.children_left -= n_children
         trees = [term.tree for term in model.terms] or self.plain[:1]
         in_use = new_archive(trees, len(trees), self.fitter.max_nodes)
         evolve_terms(breeder, quadratic, archive, in_use, fresh, int(n_children), self.fitter.pause)

@@ -12,14 +12,14 @@ import numpy as np
 
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.formula.model import Fitter, Model, Term
-from symclass.classifiers.formula.prices import EVOLVED
+from symclass.classifiers.formula.prices import EVOLVED, PLAIN
 from symclass.engine.core.opcodes import CLIP, CONSTANT, FEATURE
 from symclass.engine.core.rng import generator
 from symclass.engine.linalg.dense import combined, rows_of
 from symclass.engine.terms.boosting import binned, boost
 from symclass.engine.terms.softmax import softmax_loss
 
-_FOLDS = 4
+_FOLDS = 6
 _MOST_TERMS = 150  # of the additive model
 _PIECES = 4  # of a column's broken line
 _SURE = 4.0  # nats by which a term must beat its price to be given to both models
@@ -142,10 +142,19 @@ def _additive(fitter: Fitter, sure: list[Term]) -> Model:
     plain = plain[np.linspace(0, len(plain) - 1, min(len(plain), _MOST_TERMS)).astype(int)]
     terms = {term.tree.tobytes(): term for term in sure}
     terms |= {tree.tobytes(): fitter.term(tree) for tree in plain[:, None] << 8 | FEATURE}
-    pieces = (fitter.term(tree)._replace(group=groups.max() + 1) for tree in _pieces(fitter, plain))
-    free = [term._replace(direction=0) for term in (*terms.values(), *pieces)]
-    ridge = np.full(groups.max() + 2, 10.0)
+    # A ridge for each column, and one for its pieces, lets a few matter much and the rest little.
+    slopes, bends = groups.max() + 1, groups.max() + 1 + len(groups)
+    whole = [
+        _in_own_group(term, slopes) if term.group == PLAIN else term for term in terms.values()
+    ]
+    pieces = [_in_own_group(fitter.term(tree), bends) for tree in _pieces(fitter, plain)]
+    free = [term._replace(direction=0) for term in (*whole, *pieces)]
+    ridge = np.full(bends + len(groups), 10.0)
     return fitter.settled(fitter.model(free, ridge, np.zeros((len(fitter.target), 1 + len(free)))))
+
+
+def _in_own_group(term: Term, first_group: int) -> Term:
+    return term._replace(group=first_group + int(term.tree[0] >> 8))
 
 
 def _pieces(fitter: Fitter, features: np.ndarray) -> list[np.ndarray]:

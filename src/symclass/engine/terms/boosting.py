@@ -11,15 +11,16 @@ import numpy as np
 from numpy import float32, uint64
 
 from symclass.engine.core.jit import helper, inlined, kernel
-from symclass.engine.core.rng import below, uniform
+from symclass.engine.core.rng import below
 from symclass.engine.linalg.dense import rows_of
 from symclass.engine.terms.softmax import softmax_loss
 
 BINS = 32
-_RIDGE, _LEAST_CURVATURE = 1.0, 0.5  # of a leaf
-RATE, DEPTH = 0.07, 4
-_ROW_SHARE, _FEATURE_SHARE = 0.7, 0.3  # that a round learns from, and that a level may split
-_MOST_ROUNDS, _PATIENCE = 300, 15
+# Deep trees whose small leaves are shrunk hard do better than shallow ones, and need fewer rounds.
+_RIDGE, _LEAST_CURVATURE = 16.0, 0.1  # of a leaf
+_RATE, _DEPTH = 0.2, 6
+_FEATURE_SHARE = 0.35  # that a level may split
+_MOST_ROUNDS, _PATIENCE = 300, 12
 
 
 class _Boosting(NamedTuple):
@@ -31,7 +32,7 @@ class _Boosting(NamedTuple):
     # Scratch. Node i of a level has the children 2i and 2i + 1.
     probabilities: np.ndarray  # (outputs, rows)
     scratch: np.ndarray  # (3, rows)
-    drawn: np.ndarray  # (rows,) those that this round's trees learn from
+    drawn: np.ndarray  # (rows,) those that a fold's trees learn from
     slopes: np.ndarray  # (rows, 2) the residual and the curvature of each drawn row
     nodes: np.ndarray  # (rows,) uint8
     histogram: np.ndarray  # (leaves, BINS, 2) sums of `slopes`
@@ -64,7 +65,7 @@ def boost(
     `held_out` is (folds, rows): the part of `weight` that a fold does not learn from. `start` is
     each output's first score.
     """
-    (outputs, rows), leaves = target.shape, 2**DEPTH
+    (outputs, rows), leaves = target.shape, 2**_DEPTH
     n_tried = int(np.clip(_FEATURE_SHARE * len(bins), 2, 20))
     state = _Boosting(
         *(rng, bins, bins.max(axis=1).astype(np.int64) + 1, target, n_tried),
@@ -76,7 +77,7 @@ def boost(
     scores[:] = start[:, None]
     least, best_round = np.inf, 0
     for round_ in range(_MOST_ROUNDS):
-        if (loss := _round(state, weight, held_out, scores)) < 0.999 * least - 0.05:
+        if (loss := _round(state, weight, held_out, scores)) < least - 0.05:
             least, best_round = loss, round_
         elif round_ >= best_round + min(_PATIENCE, 2 + best_round // 2):
             break
@@ -120,7 +121,7 @@ def _add_tree(state: _Boosting, count: int, scores: np.ndarray) -> None:
     nodes, splits, width = state.nodes, state.splits, 1
     for i in range(len(nodes)):
         nodes[i] = 0
-    for _ in range(DEPTH):
+    for _ in range(_DEPTH):
         for node in range(width):
             state.gains[node], splits[node, 1] = 0, BINS
         for _ in range(state.n_tried):
@@ -138,7 +139,7 @@ def _add_tree(state: _Boosting, count: int, scores: np.ndarray) -> None:
         leaves[nodes[state.drawn[m]], 0] += state.slopes[m, 0]
         leaves[nodes[state.drawn[m]], 1] += state.slopes[m, 1]
     for leaf in range(width):
-        leaves[leaf, 0] *= RATE / leaves[leaf, 1]
+        leaves[leaf, 0] *= _RATE / leaves[leaf, 1]
     for i in range(len(nodes)):
         scores[i] += leaves[nodes[i], 0]
 
@@ -155,7 +156,7 @@ def _round(state: _Boosting, weight: np.ndarray, held_out: np.ndarray, scores: n
         loss += softmax_loss(chance, state.target, held, state.scratch)
         for i in range(len(weight)):
             state.drawn[count] = i
-            count += (weight[i] > held[i]) & (uniform(state.rng) < _ROW_SHARE)
+            count += weight[i] > held[i]
         for k in range(len(chance)):
             for m in range(count):
                 row = state.drawn[m]
