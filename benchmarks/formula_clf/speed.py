@@ -55,7 +55,9 @@ def main():
     names = manifest.query("n_samples <= 20_000")["dataset"]
     table = pd.DataFrame({name: both(*read(options.pmlb, name), settings) for name in names}).T
     print(
-        table.loc[["pendigits", "letter"]].round(3), table.nlargest(8, "ratio").round(3), sep="\n"
+        table.loc[["pendigits", "letter"]].round(3),
+        table.nlargest(8, "ratio").round(3).to_string(),
+        sep="\n",
     )
     print(f"The median ratio on {len(table)} datasets is {table['ratio'].median():.2f}")
 
