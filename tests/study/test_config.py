@@ -28,7 +28,7 @@ def shipped(name):
         ("paper-library", 90, 72, 6480),
         ("paper-small", 64, 31, 1900),
         ("authors-code", 64, 31, 1900),
-        ("fair", 44, 25, 69 * 5 * 7),
+        ("fair", 44, 25, 69 * 5 * 19),
         ("tiny-library", 6, 2, 24),
         ("tiny-compiled", 6, 2, 24),
     ],
