@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from symclass import FormulaClf
+from symclass.registry import REGISTRY
 
 WINE = load_wine(return_X_y=True)
 
@@ -144,3 +145,9 @@ def test_a_formula_is_long_if_that_is_much_better_on_new_rows():
     model = FormulaClf(random_state=0).fit(X, y)
     long, short = (log_loss(y_new, m.predict_proba(X_new)) for m in (model, model.pruned(60)))
     assert long < short - 0.03
+
+
+def test_a_taught_formula_changes_only_with_the_version_of_the_method():
+    # The pinned trials are on a dataset so easy that it gets no teacher.
+    best = FormulaClf(random_state=0).fit(*bends(2)[:2]).path_[-1]
+    assert (REGISTRY["FormulaClf"].version, best.n_nodes, round(best.loss, 5)) == (2, 57, 0.60909)
