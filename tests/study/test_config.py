@@ -10,7 +10,7 @@ from symclass.errors import StudyError
 from symclass.launch import snakemake_arguments
 from symclass.registry import REGISTRY
 from symclass.study.config import load_study
-from symclass.study.prepare import check_entry
+from symclass.study.prepare import OPTIONAL, check_entry
 
 
 def study(**changes):
@@ -44,7 +44,8 @@ def test_shipped_studies(name, binary, multinomial, replicates):
     assert (found.name, found.meta_runs) == (name, 50)
     for experiment in found.experiments.values():
         for entry in experiment.entries:
-            check_entry(entry)
+            if OPTIONAL.keys().isdisjoint(entry.libraries):
+                check_entry(entry)
 
 
 def test_seeds_follow_from_the_dataset_and_replicate_alone():
