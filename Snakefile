@@ -17,6 +17,8 @@ rule all:
         plan.records,
         study.collected,
     localrule: True
+    message:
+        "The study is complete."  # In place of a list of thousands of records.
 
 
 include: "workflow/rules/data.smk"

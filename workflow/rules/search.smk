@@ -60,5 +60,7 @@ rule collect:
         "../../envs/symclass.yaml"
     params:
         study=plan.whole_study,
+    message:
+        "Collecting the records."  # In place of a list of thousands of them.
     script:
         "../scripts/collect.py"

@@ -117,15 +117,11 @@ def subgroup_ranks(scores: pd.DataFrame, groups: Mapping[str, pd.Index]) -> pd.D
     return pd.DataFrame(rows, columns=["subgroup", "datasets", "classifier", "mean_rank", "score"])
 
 
-def tradeoffs(results: Results, runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+def tradeoffs(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """The `ranking` beside what each score costs, and whether it is on that cost's front."""
     searched = by_source(runs, "cpu_seconds", "classifier").median()
-    formulas = runs.loc[runs["winner"].isin(results.symbolic), "classifier"]
-    costs = table[["classifier", "score", "paired_low", "paired_high"]].assign(
-        n_nodes=table["n_nodes"].where(table["classifier"].isin(formulas)),
-        fit_seconds=table["fit_seconds"],
-        search_seconds=table["classifier"].map(searched),
-    )
+    kept = ["classifier", "score", "paired_low", "paired_high", "n_nodes", "fit_seconds"]
+    costs = table[kept].assign(search_seconds=table["classifier"].map(searched))
     return costs.assign(
         **{f"front_{cost}": on_front(costs["score"], costs[cost]) for cost in COSTS}
     )

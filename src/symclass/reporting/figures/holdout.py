@@ -10,9 +10,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from symclass.analysis.ranks import ALPHA, inseparable
-from symclass.reporting.figures.style import GREY, INK, SMALL, canvas, ink_on, label_rows, legend
+from symclass.reporting.figures.style import GREY, INK, SMALL, canvas, label_rows, legend
 
 ROW = 0.125  # inches
+_PANEL = np.array([205, 105])  # about the size of a panel of `tradeoffs`, in points
 _COSTS = {"n_nodes": "Nodes in the formula", "search_seconds": "CPU seconds of the whole search"}
 
 
@@ -86,24 +87,32 @@ def tradeoffs(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
     for axes, (column, label) in zip(grid.flat, costs.items(), strict=False):
         own = numbered[numbered[column] > 0].sort_values(column)
         front = own[own[f"front_{column}"]]
-        axes.step(front[column], front["score"], where="post", color=INK, lw=0.8)
-        axes.scatter(front[column], front["score"], 120, "white", edgecolors=INK, lw=0.8, zorder=2)
-        for row in own.itertuples():
-            _numbered_point(
-                axes, getattr(row, column), row.score, row.number, colours[row.classifier]
-            )
+        axes.step(front[column], front["score"], where="post", color=GREY, lw=0.6)
+        axes.scatter(front[column], front["score"], 42, "white", edgecolors=INK, lw=0.7, zorder=2)
+        fill = list(own["classifier"].map(colours))
+        axes.scatter(own[column], own["score"], 18, fill, lw=0, zorder=3)
         _log_axis(axes, own[column])
         axes.set(xlabel=label, ylabel="Balanced accuracy", ymargin=0.1)
         axes.grid()
+        axes.autoscale_view()
+        _number_points(axes, own[[column, "score"]].to_numpy(float), own["number"])
     marks = [Line2D([], [], marker="o", ls="none", color=colours[n]) for n in table["classifier"]]
     legend(figure, marks, [f"{row.number} {row.classifier}" for row in numbered.itertuples()])
     return figure
 
 
-def _numbered_point(axes: Axes, x: float, y: float, number: int, colour: str) -> None:
-    axes.scatter(x, y, 72, colour, edgecolors="white", lw=0.3, zorder=100 - number)
-    label = axes.text(x, y, str(number), ha="center", va="center_baseline", size=SMALL)
-    label.set(color=ink_on(colour), zorder=100.5 - number)
+def _number_points(axes: Axes, points: np.ndarray, numbers: pd.Series) -> None:
+    """Write each number on that side of its point which has most room. `points` is (n, 2)."""
+    sides = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (-1, 1), (1, 1), (1, -1), (-1, -1)])
+    offsets = sides / np.hypot(*sides.T)[:, None] * (8.5, 7)
+    taken = (axes.transData - axes.transAxes).transform(points) * _PANEL
+    for i, number in enumerate(numbers):
+        distances = np.linalg.norm(taken[i] + offsets[:, None] - np.delete(taken, i, 0), axis=2)
+        # The first side with room to spare, so that most numbers stand alike.
+        offset = offsets[distances.min(axis=1, initial=12).argmax()]
+        style = {"ha": "center", "va": "center_baseline", "size": SMALL, "zorder": 4}
+        axes.annotate(str(number), points[i], offset, textcoords="offset points", **style)
+        taken = np.vstack([taken, taken[i] + offset])
 
 
 def _log_axis(axes: Axes, values: pd.Series) -> None:

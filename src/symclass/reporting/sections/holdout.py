@@ -84,7 +84,7 @@ def tradeoffs(results: Results) -> Section | None:
     runs = ranks.paired_runs(results)
     if runs.empty:
         return None
-    table = ranks.tradeoffs(results, runs, ranks.ranking(runs))
+    table = ranks.tradeoffs(runs, ranks.ranking(runs))
     columns: dict[str, Cell] = {"Classifier": "classifier", "Balanced accuracy": "score:.3f"}
     fronts = []
     for cost, (heading, spec, words) in COSTS.items():
