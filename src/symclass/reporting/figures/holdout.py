@@ -110,8 +110,8 @@ def _number_points(axes: Axes, points: np.ndarray, numbers: pd.Series) -> None:
         distances = np.linalg.norm(taken[i] + offsets[:, None] - np.delete(taken, i, 0), axis=2)
         # The first side with room to spare, so that most numbers stand alike.
         offset = offsets[distances.min(axis=1, initial=12).argmax()]
-        style = {"ha": "center", "va": "center_baseline", "size": SMALL, "zorder": 4}
-        axes.annotate(str(number), points[i], offset, textcoords="offset points", **style)
+        label = axes.annotate(str(number), points[i], offset, textcoords="offset points")
+        label.set(ha="center", va="center_baseline", size=SMALL, zorder=4)
         taken = np.vstack([taken, taken[i] + offset])
 
 
