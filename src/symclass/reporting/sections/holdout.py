@@ -61,6 +61,9 @@ def ranking(results: Results) -> Section | None:
     p = ranks.square(pairs, "p_holm", pairs["p_holm"])
     by_group = ranks.subgroup_ranks(scores, subgroups(results, scores.index))
     colours, same = contender_colours(results), results.duplicates()
+    findings, tuning = _ranking_findings(table, p), _tuning_note(results, by_group)
+    if table["classifier"].iloc[0] in results.tuned:
+        findings[-1] = " ".join([findings[-1], *tuning])
     blocks: list[Block] = [
         "Each classifier had a search of its own, on the same splits. Only splits that all of "
         f"them finished are compared: {len(runs) // len(table):,} splits of "
@@ -70,14 +73,14 @@ def ranking(results: Results) -> Section | None:
         *([f"The duplicates are {'; '.join(map(listing, same))}."] if same else []),
         Figure("critical_difference", partial(draw.critical_difference, table, p, colours)),
         Table("ranking", table, view(table, RANKING)),
-        *_tuning_note(results, by_group),
+        *tuning,
         Table("subgroups", by_group, _subgroups_view(by_group)),
         Figure("win_rates", partial(draw.win_rates, rates, p)),
         Table("pairwise", pairs, view(pairs, PAIRWISE, grouped=1), folded=True),
         Table("win_rates", rates.reset_index(names="classifier"), _rates_view(rates), folded=True),
         Table("friedman", omnibus, view(omnibus, FRIEDMAN), folded=True),
     ]
-    return Section(TITLE, blocks, _ranking_findings(table, p))
+    return Section(TITLE, blocks, findings)
 
 
 def tradeoffs(results: Results) -> Section | None:
