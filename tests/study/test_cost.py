@@ -83,6 +83,15 @@ def test_the_estimate_names_what_it_cannot_know(plan):
     assert "priced at the default settings: ClaSyCo." in text
 
 
+def test_the_estimate_of_many_experiments_fits_a_terminal(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    experiments = {name: {"classifiers": [name]} for name in REGISTRY}
+    study = load_study({"datasets": ["iris"], "experiments": experiments}, ROOT)
+    tables = describe_cost(Plan(study, in_main_process=False)).split("\n\n")[1:3]
+    assert all(name in tables[0] for name in REGISTRY)
+    assert max(len(line) for table in tables for line in table.splitlines()) <= 80
+
+
 def test_what_is_done_is_not_due(plan):
     def finish(task):
         usage = {"seconds": 1, "cpu_seconds": 1800, "peak_mb": 1}

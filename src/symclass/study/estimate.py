@@ -13,6 +13,7 @@ from symclass.study.plan import Plan
 from symclass.study.records import read_record
 
 COSTLIEST = 10
+MOST_COLUMNS = 4  # With more experiments, only their total fits a terminal.
 
 
 def expected_hours(plan: Plan, tasks: Iterable[Task]) -> pd.DataFrame:
@@ -61,6 +62,8 @@ def _by_experiment(table: pd.DataFrame, rows: str) -> pd.DataFrame:
     wide = table.pivot_table("hours", rows, "experiment", "sum", sort=False)
     wide["Total"] = wide.sum(axis=1)
     wide.loc["Total"] = wide.sum()
+    if table["experiment"].nunique() > MOST_COLUMNS:
+        wide = wide[["Total"]]
     return wide.rename_axis(index=None, columns=None)
 
 
