@@ -182,7 +182,7 @@ _ENTRIES = [
             **_SHRINKAGE,
         },
         "#A50F15",
-        2.8,
+        1.4,
         {"max_nodes": {"low": 10, "high": 30}, **_SOME_SHRINKAGE},
     ),
     _background("EvolutionaryLDA", _DISCRIMINANT, "#BBAA22", 1.1, {"n_trees": _FEW_TREES}),
@@ -203,7 +203,7 @@ _ENTRIES = [
         },
         libraries=("lightgbm",),
         colour="#2B8CBE",
-        cost=Cost("LightGBM", 3),
+        cost=Cost("LightGBM", 1.5),
     ),
     Entry(
         "RandomForest",
