@@ -5,7 +5,8 @@
 
 A study's raw tables give real trials, but only on the datasets that it could afford. `time` adds
 larger ones to cost_trials.tsv, at the typical settings of the study's trials. `fit` writes
-cost_model.json from both, and prints the checks as Markdown tables.
+cost_model.json from both, and prints the checks as Markdown tables. It refits the classifiers that
+the model holds already. For the others it prints the factor that registry.py should give them.
 """
 
 import argparse
@@ -160,8 +161,21 @@ def check_larger(trials, replicates, timed):
     return table.assign(ratio=table["estimate"] / table["measured"]).sort_values("measured")
 
 
+def check_factors(replicates, model):
+    """Whole jobs of each classifier that is priced from another, against what that one costs."""
+    jobs = replicates.assign(estimate=[expected_seconds(r, model) for r in replicates.itertuples()])
+    totals = jobs.groupby(jobs["classifiers"].str[0])[["cpu_seconds", "estimate"]].sum()
+    table = pd.DataFrame([REGISTRY[name].cost for name in totals.index], index=totals.index)
+    return table.assign(measured=table["factor"] * totals["cpu_seconds"] / totals["estimate"])
+
+
+def modelled(table):
+    return table["classifiers"].map(set(cost.MODEL["classifiers"]).issuperset)
+
+
 def fit(folders):
-    trials, replicates = read_studies(folders)
+    trials, every = read_studies(folders)
+    trials, replicates = trials[modelled(trials)], every[modelled(every)]
     timed = pd.read_csv(TIMED, sep="\t")
     # Held out by shape alone, evenly from the smallest to the largest.
     shapes = replicates.drop_duplicates("dataset").eval("size = rows * classes")
@@ -175,6 +189,9 @@ def fit(folders):
     for table in (small, check_larger(trials, fitted, timed)):
         table = table.round({"measured": 0, "estimate": 0, "ratio": 2})
         print(table.to_markdown(index=False), end="\n\n")
+    alone = every[~modelled(every) & (every["classifiers"].map(len) == 1)]
+    if len(alone):
+        print(check_factors(alone, model).round(2).to_markdown())
 
 
 if __name__ == "__main__":

@@ -93,7 +93,7 @@ def _unmeasured(experiments: Iterable[Experiment]) -> list[str]:
         elif entry != on_backend(REGISTRY[name], backend):
             changed.append(name)
     notes = [
-        f"Never measured, so priced from {measured}: {listing(names)}."
+        f"Not in the cost model, so priced from {measured}: {listing(names)}."
         for measured, names in stand_ins.items()
     ]
     if changed:
