@@ -138,9 +138,13 @@ def expected_seconds(run, model):
     return sum(cost.classifier_seconds(shape, entries, run.n_trials, run.fits, model).values())
 
 
+def with_estimates(replicates, model):
+    return replicates.assign(estimate=[expected_seconds(r, model) for r in replicates.itertuples()])
+
+
 def check_replicates(replicates, model):
     """Whole jobs of the held-out datasets, against what the model expects."""
-    jobs = replicates.assign(estimate=[expected_seconds(r, model) for r in replicates.itertuples()])
+    jobs = with_estimates(replicates, model)
     table = jobs.groupby(["dataset", *SHAPE]).agg(
         replicates=("estimate", "size"),
         measured=("cpu_seconds", "sum"),
@@ -163,7 +167,7 @@ def check_larger(trials, replicates, timed):
 
 def check_factors(replicates, model):
     """Whole jobs of each classifier that is priced from another, against what that one costs."""
-    jobs = replicates.assign(estimate=[expected_seconds(r, model) for r in replicates.itertuples()])
+    jobs = with_estimates(replicates, model)
     totals = jobs.groupby(jobs["classifiers"].str[0])[["cpu_seconds", "estimate"]].sum()
     table = pd.DataFrame([REGISTRY[name].cost for name in totals.index], index=totals.index)
     return table.assign(measured=table["factor"] * totals["cpu_seconds"] / totals["estimate"])
