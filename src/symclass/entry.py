@@ -58,6 +58,7 @@ class Entry:
     in_select: InSelect = field(default_factory=InSelect)
     tuned_on_pmlb: bool = False  # Whether its defaults were chosen on PMLB's tuning half.
     weights: str | None = None  # The file of a saved model that holds `dump_weights()`.
+    mend: str | None = None  # Import path of a function that fixes its library, and no result.
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Entry":
@@ -71,8 +72,10 @@ class Entry:
         return cls(**{**fields, **tuples, "library_backend": backend})
 
     def load(self) -> type:
-        module, _, name = self.estimator.rpartition(".")
-        return getattr(import_module(module), name)
+        kind = _imported(self.estimator)
+        if self.mend:
+            _imported(self.mend)()
+        return kind
 
     def warm_up(self) -> None:
         """Import the classifier, and compile or load its part of the engine, if it has one."""
@@ -109,6 +112,11 @@ class Entry:
             fixed={name: v for name, v in {**self.fixed, **fixed}.items() if name not in space},
             space={name: v for name, v in ranges.items() if name not in fixed},
         )
+
+
+def _imported(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)
 
 
 def final_step(model: Any) -> Any:

@@ -235,6 +235,7 @@ _ENTRIES = [
         libraries=("interpret",),
         colour="#44AA99",
         cost=Cost("XGBoost", 100),
+        mend="symclass.classifiers.ebm.stop_when_diverged",
     ),
 ]
 REGISTRY = {entry.name: entry for entry in _ENTRIES}
