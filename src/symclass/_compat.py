@@ -21,6 +21,8 @@ _PRIVATE = {
     "GPLEARN_FUNCTIONS": ("gplearn.functions", "_function_map"),
     # Numba's guide to intrinsics uses these helpers, but they are no public interface.
     "cgutils": ("numba.core", "cgutils"),
+    # InterpretML's public callback sees each loss too, but can only stop all the bags at once.
+    "EbmBooster": ("interpret.utils._native", "Booster"),
 }
 
 # Without Numba's runtime a kernel cannot allocate, and passing an array counts no references.

@@ -4,18 +4,17 @@ import math
 from functools import cache, wraps
 from typing import Any
 
+from symclass import _compat
+
 
 @cache
 def stop_when_diverged() -> None:
     """Make every EBM of this process stop boosting its pairs soon after their loss becomes NaN.
 
     InterpretML 0.7.8 goes on for all 50,000 rounds, which takes hours on movement_libras, and then
-    returns the best model from before the NaN. This returns the same model. The public `callback`
-    would not, as it stops all the bags at once.
+    returns the best model from before the NaN. This returns the same model.
     """
-    from interpret.utils._native import Booster
-
-    step = Booster.apply_term_update
+    step = _compat.EbmBooster.apply_term_update
 
     @wraps(step)
     def apply_term_update(booster: Any) -> float:
@@ -24,4 +23,4 @@ def stop_when_diverged() -> None:
         diverged = math.isnan(loss) and any(len(term) > 1 for term in booster.term_features)
         return math.inf if diverged else loss
 
-    Booster.apply_term_update = apply_term_update
+    _compat.EbmBooster.apply_term_update = apply_term_update
