@@ -58,7 +58,7 @@ class Entry:
     in_select: InSelect = field(default_factory=InSelect)
     tuned_on_pmlb: bool = False  # Whether its defaults were chosen on PMLB's tuning half.
     weights: str | None = None  # The file of a saved model that holds `dump_weights()`.
-    mend: str | None = None  # Import path of a function that fixes its library, and no result.
+    mend: str | None = None  # Import path of a fix to its library, which changes no result.
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Entry":

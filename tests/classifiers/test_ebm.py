@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from interpret.utils._native import Booster
 from sklearn.datasets import load_iris
 
 from symclass.registry import REGISTRY
 
-native = pytest.importorskip("interpret.utils._native")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 
 X, y = load_iris(return_X_y=True)
@@ -20,8 +20,8 @@ def with_and_without_the_mend(monkeypatch, learning_rate):
     }
     mended, plain = (REGISTRY["EBM"].build(params, seed=0) for _ in range(2))
     mended.fit(X, y)
-    step = native.Booster.apply_term_update.__wrapped__
-    monkeypatch.setattr(native.Booster, "apply_term_update", step)
+    step = Booster.apply_term_update.__wrapped__
+    monkeypatch.setattr(Booster, "apply_term_update", step)
     return mended, plain.fit(X, y)
 
 
