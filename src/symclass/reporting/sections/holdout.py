@@ -193,8 +193,8 @@ def _ranking_findings(table: pd.DataFrame, p: pd.DataFrame) -> list[str]:
     clauses = [f"differs significantly from {listing(apart, 30)}"] if len(apart) else []
     clauses += [f"cannot be told apart from {listing(close, 30)}"] if len(close) else []
     tests = (
-        f"By Holm-corrected Wilcoxon tests over {count(first['datasets'], 'distinct dataset')}, "
-        f"{first['classifier']} {', but '.join(clauses)}."
+        f"By Wilcoxon tests over {count(first['datasets'], 'distinct dataset')}, with Holm's "
+        f"correction for every pair of classifiers, {first['classifier']} {', but '.join(clauses)}."
     )
     if first["datasets"] < ENOUGH_DATASETS:
         tests += " With so few datasets the tests can detect very little."
