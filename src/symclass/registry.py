@@ -155,11 +155,11 @@ _ENTRIES = [
         {"C": {"low": 0.001, "high": 1000.0, "log": True}},
         scale=False,
         colour="#5F6B7A",
-        cost=Cost("XGBoost", 0.2),
+        cost=Cost("XGBoost", 0.13),
         select="baseline",
     ),
     _background("AMAXSC", _MUTATION, "#A6761D", 0.4, {}, capped=True),
-    _background("MDC", {**_MUTATION, "sweeps": {"low": 0, "high": 5}}, "#663311", 1.0, {}),
+    _background("MDC", {**_MUTATION, "sweeps": {"low": 0, "high": 5}}, "#663311", 1.3, {}),
     _background(
         "M2GP",
         {"n_trees": {"low": 1, "high": 15, "log": True}, **_SHRINKAGE},
@@ -171,7 +171,7 @@ _ENTRIES = [
         "M3GP",
         {"max_trees": {"low": 2, "high": 20, "log": True}, **_SHRINKAGE},
         "#EE3377",
-        0.6,
+        0.7,
         {"max_trees": _FEW_TREES, **_SOME_SHRINKAGE},
     ),
     _background(
@@ -185,12 +185,12 @@ _ENTRIES = [
         1.4,
         {"max_nodes": {"low": 10, "high": 30}, **_SOME_SHRINKAGE},
     ),
-    _background("EvolutionaryLDA", _DISCRIMINANT, "#BBAA22", 1.1, {"n_trees": _FEW_TREES}),
+    _background("EvolutionaryLDA", _DISCRIMINANT, "#BBAA22", 1.3, {"n_trees": _FEW_TREES}),
     _background(
         "LDAPlusPlus",
         {**_DISCRIMINANT, "n_layers": {"low": 1, "high": 3}, "msmo_tries": {"low": 0, "high": 200}},
         "#AA4499",
-        2.2,
+        2.4,
         {"n_trees": _FEW_TREES},
     ),
     Entry(
@@ -203,7 +203,7 @@ _ENTRIES = [
         },
         libraries=("lightgbm",),
         colour="#2B8CBE",
-        cost=Cost("LightGBM", 1.5),
+        cost=Cost("LightGBM", 1.1),
     ),
     Entry(
         "RandomForest",
@@ -215,7 +215,7 @@ _ENTRIES = [
         },
         scale=False,
         colour="#117733",
-        cost=Cost("XGBoost", 3),
+        cost=Cost("XGBoost", 2.2),
     ),
     # These two are optional dependencies, and are meant to run once, at their defaults.
     Entry(
@@ -225,7 +225,7 @@ _ENTRIES = [
         scale=False,
         libraries=("catboost",),
         colour="#332288",
-        cost=Cost("XGBoost", 30),
+        cost=Cost("XGBoost", 42),
     ),
     Entry(
         "EBM",
@@ -234,7 +234,7 @@ _ENTRIES = [
         scale=False,
         libraries=("interpret",),
         colour="#44AA99",
-        cost=Cost("XGBoost", 100),
+        cost=Cost("XGBoost", 240),
         mend="symclass.classifiers.ebm.stop_when_diverged",
     ),
 ]
