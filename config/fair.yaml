@@ -1,7 +1,7 @@
 study: fair
 description: >-
-  Every classifier gets the same number of trials on the same splits, selects by cross-validation
-  inside the training fold, and is scored once on the test fold.
+  Every classifier gets the same splits and, unless it runs at its defaults, the same number of
+  trials. It selects by cross-validation inside the training fold, and is scored once on the test fold.
 datasets: {max_rows: 500}
 replicates: 5
 trials: 20

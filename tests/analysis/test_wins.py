@@ -5,6 +5,7 @@ from scipy import stats
 
 from symclass.analysis import wins
 from symclass.analysis.intervals import mean_interval
+from symclass.reporting.sections.sizes import by_size
 
 TOTAL = "Symbolic total"
 
@@ -114,11 +115,14 @@ def test_wins_by_size_by_hand():
     winners = {"a": ["ClaSyCo", "GPLearnClf"], "b": ["ClaSyCo", "DNN"], "c": ["DNN", "DNN"]}
     runs = [run(d, r, [(name, 1)]) for d, own in winners.items() for r, name in enumerate(own)]
     rows = {"a": {"rows": 100}, "b": {"rows": 30}, "c": {"rows": 101}}
-    table = wins.wins_by_size(results(runs, rows)).query("classifier == 'Symbolic total'")
+    study = results(runs, rows)
+    table = wins.wins_by_size(study).query("classifier == 'Symbolic total'")
     assert table[["rows", "percent", "datasets", "runs"]].to_numpy().tolist() == [
         ["up to 100", 75, 2, 4],
         ["101 to 250", 0, 1, 2],
     ]
+    [finding] = by_size(study).findings
+    assert "75% on 2 binary datasets of up to 100 rows to 0% on 1 binary dataset of 101" in finding
 
 
 def test_on_equal_budgets_the_best_test_score_wins_and_equals_share():

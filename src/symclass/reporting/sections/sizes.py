@@ -12,7 +12,7 @@ from symclass.reporting.figures import wins as draw
 from symclass.reporting.figures.style import palette
 from symclass.reporting.sections.holdout import contender_colours
 from symclass.reporting.sections.wins import KEY
-from symclass.reporting.words import listing, number, view
+from symclass.reporting.words import count, listing, number, view
 
 
 def by_size(results: Results) -> Section | None:
@@ -53,9 +53,14 @@ def _findings(table: pd.DataFrame) -> list[str]:
     totals = table[table["classifier"] == paper.SYMBOLIC_TOTAL]
     first = totals[totals["experiment"].isin(totals["experiment"].head(1))]
     ends = [
-        f"from {own['percent'].iloc[0]:.0f}% on {kind} datasets of {own['rows'].iloc[0]} rows to "
-        f"{own['percent'].iloc[-1]:.0f}% on those of {own['rows'].iloc[-1]}"
+        f"from {_share(own.iloc[0], kind)} to {_share(own.iloc[-1], kind)}"
         for kind, own in first.groupby("kind")
         if len(own) > 1
     ]
-    return [f"The symbolic classifiers' share goes {listing(ends)}."] if ends else []
+    return [f"The symbolic classifiers' share of wins goes {listing(ends)}."] if ends else []
+
+
+def _share(row: pd.Series, kind: str) -> str:
+    """With its count of datasets, as a range of rows may hold very few."""
+    datasets = count(row["datasets"], f"{kind} dataset")
+    return f"{row['percent']:.0f}% on {datasets} of {row['rows']} rows"
