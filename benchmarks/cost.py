@@ -27,7 +27,9 @@ from symclass.study import cost
 
 TIMED = Path(__file__).with_name("cost_trials.tsv")
 SHAPE = ["rows", "features", "classes"]
-LARGER = ["phoneme", "dna", "mfeat_zernike", "spambase", "pendigits", "magic", "adult", "shuttle"]
+# PMLB's datasets of over 10,000 rows, but for kddcup and poker, whose timing would take hours.
+LARGER = ["pendigits", "nursery", "magic", "letter", "krkopt", "adult", "shuttle", "connect_4"]
+LARGER += ["mnist", "fars", "sleep"]
 HELD_OUT = 10
 
 
@@ -116,11 +118,11 @@ def fit_model(trials, replicates, timed):
         seconds=trials["seconds"] / folds,
         rows=trials["rows"] * np.where(folds > 1, (folds - 1) / folds, 1),
     )
-    small = fits.groupby(["dataset", *SHAPE, "classifier"], as_index=False)["seconds"].mean()
-    # The few large datasets weigh as much as the many small ones: they are where the hours go.
+    studied = fits.groupby(["dataset", *SHAPE, "classifier"], as_index=False)["seconds"].mean()
+    # The few timed datasets weigh as much as the many studied ones: they are where the hours go.
     points = pd.concat(
         own.assign(weight=1 / own.groupby("classifier")["seconds"].transform("size"))
-        for own in (small, timed)
+        for own in (studied, timed)
     )
     sizes = trials["classifiers"].map(len)
     shares = trials.loc[sizes == sizes.max(), "classifier"].value_counts(normalize=True)
@@ -153,6 +155,14 @@ def check_replicates(replicates, model):
     return table.assign(ratio=table["estimate"] / table["measured"]).sort_values("measured")
 
 
+def check_limits(replicates, model):
+    """How many jobs a scheduler would have stopped on their first attempt."""
+    jobs = with_estimates(replicates, model)
+    over = jobs[jobs["seconds"] > 60 * jobs["estimate"].map(cost.runtime_minutes)]
+    names = ", ".join(over["dataset"].unique()) or "no dataset"
+    return f"{len(over)} of {len(jobs):,} replicates took longer than their runtime, on {names}."
+
+
 def check_larger(trials, replicates, timed):
     """100 trials on each larger dataset, against a model fitted without it."""
     rows = []
@@ -181,6 +191,8 @@ def fit(folders):
     trials, every = read_studies(folders)
     trials, replicates = trials[modelled(trials)], every[modelled(every)]
     timed = pd.read_csv(TIMED, sep="\t")
+    # A dataset that is both timed and studied would leak into its own check.
+    timed = timed[~timed["dataset"].isin(replicates["dataset"])]
     # Held out by shape alone, evenly from the smallest to the largest.
     shapes = replicates.drop_duplicates("dataset").eval("size = rows * classes")
     names = shapes.sort_values(["size", "dataset"])["dataset"].to_numpy()
@@ -188,11 +200,12 @@ def fit(folders):
     trials, fitted = (t[~t["dataset"].isin(held_out)] for t in (trials, replicates))
     model = fit_model(trials, fitted, timed)
     cost.MODEL_PATH.write_text(json.dumps(model, indent=1) + "\n")
-    print(f"Fitted to {len(trials):,} trials on {fitted['dataset'].nunique()} small datasets.\n")
-    small = check_replicates(replicates[replicates["dataset"].isin(held_out)], model).reset_index()
-    for table in (small, check_larger(trials, fitted, timed)):
+    print(f"Fitted to {len(trials):,} trials on {fitted['dataset'].nunique()} datasets.\n")
+    whole = check_replicates(replicates[replicates["dataset"].isin(held_out)], model).reset_index()
+    for table in (whole, check_larger(trials, fitted, timed)):
         table = table.round({"measured": 0, "estimate": 0, "ratio": 2})
         print(table.to_markdown(index=False), end="\n\n")
+    print(check_limits(replicates, model), end="\n\n")
     alone = every[~modelled(every) & (every["classifiers"].map(len) == 1)]
     if len(alone):
         print(check_factors(alone, model).round(2).to_markdown())
