@@ -27,9 +27,12 @@ from symclass.study import cost
 
 TIMED = Path(__file__).with_name("cost_trials.tsv")
 SHAPE = ["rows", "features", "classes"]
-# PMLB's datasets of over 10,000 rows, but for kddcup and poker, whose timing would take hours.
+# PMLB's datasets of over 10,000 rows, but for the three costliest: mnist, kddcup and poker.
 LARGER = ["pendigits", "nursery", "magic", "letter", "krkopt", "adult", "shuttle", "connect_4"]
-LARGER += ["mnist", "fars", "sleep"]
+LARGER += ["fars", "sleep"]
+# Every third, by rows x classes, of those with 2,501 to 10,000 rows. They have real trials too.
+STUDIED = ["chess", "spambase", "churn", "allbp", "twonorm", "allhyper", "agaricus_lepiota"]
+STUDIED += ["page_blocks", "wine_quality_white", "texture"]
 HELD_OUT = 10
 
 
@@ -90,8 +93,19 @@ def read_studies(folders):
     return pd.concat(trials, ignore_index=True), pd.concat(replicates, ignore_index=True)
 
 
+def calibrated(timed, trials):
+    """Timed trials, scaled by how much longer real ones took on the datasets that have both.
+
+    One trial at the mean settings misses the rare long ones, and is timed on one machine.
+    """
+    real = trials[trials["fits"] == 1].groupby(["dataset", "classifier"], as_index=False)
+    both = timed.merge(real.agg(real=("seconds", "mean")))
+    factors = (both["real"] / both["seconds"]).groupby(both["classifier"]).mean()
+    return timed.assign(seconds=timed["seconds"] * timed["classifier"].map(factors).fillna(1))
+
+
 def fit_terms(points):
-    """Minimise the gamma deviance: relative errors, and unbiased for the mean, as a total needs."""
+    """Minimise the gamma deviance: relative errors, and an estimate of the mean, as a total needs."""
 
     def terms(x):
         return {
@@ -155,6 +169,18 @@ def check_replicates(replicates, model):
     return table.assign(ratio=table["estimate"] / table["measured"]).sort_values("measured")
 
 
+def check_totals(replicates, model):
+    """All jobs, fitted or not. A few datasets far slower than their shape can bend a total."""
+    jobs = with_estimates(replicates, model)
+    hours = jobs.groupby("dataset")[["cpu_seconds", "estimate"]].sum() / 3600
+    far = hours[~(hours["estimate"] / hours["cpu_seconds"]).between(0.5, 2)]
+    took, expected = hours.sum()
+    return (
+        f"All {len(hours)} datasets took {took:.1f} hours, estimated at {expected:.1f}. "
+        f"Off by over a factor of 2:\n{far.round(2).to_markdown()}\n"
+    )
+
+
 def check_limits(replicates, model):
     """How many jobs a scheduler would have stopped on their first attempt."""
     jobs = with_estimates(replicates, model)
@@ -190,14 +216,14 @@ def modelled(table):
 def fit(folders):
     trials, every = read_studies(folders)
     trials, replicates = trials[modelled(trials)], every[modelled(every)]
-    timed = pd.read_csv(TIMED, sep="\t")
-    # A dataset that is both timed and studied would leak into its own check.
-    timed = timed[~timed["dataset"].isin(replicates["dataset"])]
     # Held out by shape alone, evenly from the smallest to the largest.
     shapes = replicates.drop_duplicates("dataset").eval("size = rows * classes")
     names = shapes.sort_values(["size", "dataset"])["dataset"].to_numpy()
     held_out = names[((np.arange(HELD_OUT) + 0.5) * len(names) / HELD_OUT).astype(int)]
     trials, fitted = (t[~t["dataset"].isin(held_out)] for t in (trials, replicates))
+    timed = calibrated(pd.read_csv(TIMED, sep="\t"), trials)
+    # A dataset that is both timed and studied would leak into its own check.
+    timed = timed[~timed["dataset"].isin(replicates["dataset"])]
     model = fit_model(trials, fitted, timed)
     cost.MODEL_PATH.write_text(json.dumps(model, indent=1) + "\n")
     print(f"Fitted to {len(trials):,} trials on {fitted['dataset'].nunique()} datasets.\n")
@@ -205,7 +231,7 @@ def fit(folders):
     for table in (whole, check_larger(trials, fitted, timed)):
         table = table.round({"measured": 0, "estimate": 0, "ratio": 2})
         print(table.to_markdown(index=False), end="\n\n")
-    print(check_limits(replicates, model), end="\n\n")
+    print(check_totals(replicates, model), check_limits(replicates, model), sep="\n", end="\n\n")
     alone = every[~modelled(every) & (every["classifiers"].map(len) == 1)]
     if len(alone):
         print(check_factors(alone, model).round(2).to_markdown())
@@ -217,7 +243,7 @@ if __name__ == "__main__":
     timing = commands.add_parser("time")
     timing.add_argument("study", type=Path)
     timing.add_argument("pmlb", type=Path)
-    timing.add_argument("datasets", nargs="*", default=LARGER)
+    timing.add_argument("datasets", nargs="*", default=STUDIED + LARGER)
     commands.add_parser("fit").add_argument("studies", type=Path, nargs="+")
     arguments = parser.parse_args()
     with threadpool_limits(1):

@@ -203,7 +203,7 @@ _ENTRIES = [
         },
         libraries=("lightgbm",),
         colour="#2B8CBE",
-        cost=Cost("LightGBM", 1.1),
+        cost=Cost("LightGBM", 1.3),
     ),
     Entry(
         "RandomForest",
@@ -215,7 +215,7 @@ _ENTRIES = [
         },
         scale=False,
         colour="#117733",
-        cost=Cost("XGBoost", 2.2),
+        cost=Cost("XGBoost", 2.6),
     ),
     # These two are optional dependencies, and are meant to run once, at their defaults.
     Entry(
@@ -225,7 +225,7 @@ _ENTRIES = [
         scale=False,
         libraries=("catboost",),
         colour="#332288",
-        cost=Cost("XGBoost", 42),
+        cost=Cost("XGBoost", 50),
     ),
     Entry(
         "EBM",
@@ -234,7 +234,7 @@ _ENTRIES = [
         scale=False,
         libraries=("interpret",),
         colour="#44AA99",
-        cost=Cost("XGBoost", 240),
+        cost=Cost("XGBoost", 280),
         mend="symclass.classifiers.ebm.stop_when_diverged",
     ),
 ]
