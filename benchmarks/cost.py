@@ -105,7 +105,7 @@ def calibrated(timed, trials):
 
 
 def fit_terms(points):
-    """Minimise the gamma deviance: relative errors, and an estimate of the mean, as a total needs."""
+    """Minimise the gamma deviance: it weighs relative errors, and estimates the mean."""
 
     def terms(x):
         return {
