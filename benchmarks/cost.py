@@ -158,22 +158,22 @@ def with_estimates(replicates, model):
     return replicates.assign(estimate=[expected_seconds(r, model) for r in replicates.itertuples()])
 
 
-def check_replicates(replicates, model):
-    """Whole jobs of the held-out datasets, against what the model expects."""
-    jobs = with_estimates(replicates, model)
+def check_replicates(jobs):
+    """Each dataset's whole jobs, against what the model expects."""
     table = jobs.groupby(["dataset", *SHAPE]).agg(
         replicates=("estimate", "size"),
         measured=("cpu_seconds", "sum"),
         estimate=("estimate", "sum"),
     )
-    return table.assign(ratio=table["estimate"] / table["measured"]).sort_values("measured")
+    table["ratio"] = table["estimate"] / table["measured"]
+    return table.sort_values("measured").reset_index()
 
 
-def check_totals(replicates, model):
+def check_totals(datasets):
     """All jobs, fitted or not. A few datasets far slower than their shape can bend a total."""
-    jobs = with_estimates(replicates, model)
-    hours = jobs.groupby("dataset")[["cpu_seconds", "estimate"]].sum() / 3600
-    far = hours[~(hours["estimate"] / hours["cpu_seconds"]).between(0.5, 2)]
+    datasets = datasets.set_index("dataset").sort_index()
+    hours = datasets[["measured", "estimate"]] / 3600
+    far = hours[~datasets["ratio"].between(0.5, 2)]
     took, expected = hours.sum()
     return (
         f"All {len(hours)} datasets took {took:.1f} hours, estimated at {expected:.1f}. "
@@ -181,9 +181,8 @@ def check_totals(replicates, model):
     )
 
 
-def check_limits(replicates, model):
+def check_limits(jobs):
     """How many jobs a scheduler would have stopped on their first attempt."""
-    jobs = with_estimates(replicates, model)
     over = jobs[jobs["seconds"] > 60 * jobs["estimate"].map(cost.runtime_minutes)]
     names = ", ".join(over["dataset"].unique()) or "no dataset"
     return f"{len(over)} of {len(jobs):,} replicates took longer than their runtime, on {names}."
@@ -227,11 +226,12 @@ def fit(folders):
     model = fit_model(trials, fitted, timed)
     cost.MODEL_PATH.write_text(json.dumps(model, indent=1) + "\n")
     print(f"Fitted to {len(trials):,} trials on {fitted['dataset'].nunique()} datasets.\n")
-    whole = check_replicates(replicates[replicates["dataset"].isin(held_out)], model).reset_index()
-    for table in (whole, check_larger(trials, fitted, timed)):
+    jobs = with_estimates(replicates, model)
+    whole = check_replicates(jobs)
+    for table in (whole[whole["dataset"].isin(held_out)], check_larger(trials, fitted, timed)):
         table = table.round({"measured": 0, "estimate": 0, "ratio": 2})
         print(table.to_markdown(index=False), end="\n\n")
-    print(check_totals(replicates, model), check_limits(replicates, model), sep="\n", end="\n\n")
+    print(check_totals(whole), check_limits(jobs), sep="\n", end="\n\n")
     alone = every[~modelled(every) & (every["classifiers"].map(len) == 1)]
     if len(alone):
         print(check_factors(alone, model).round(2).to_markdown())
