@@ -26,7 +26,7 @@ COLUMNS: dict[str, dict[str, type]] = {
         **records.USAGE_FIELDS,
         "n_trials": int,
         **records.OUTCOME_FIELDS,
-        **dict.fromkeys(("protocol", "backend", "fingerprint", "versions"), str),
+        **dict.fromkeys(("protocol", "backend", "fingerprint", "versions", "cpu"), str),
     },
     "datasets.tsv": {"dataset": str, "sha256": str, "rows": int, "features": int, "classes": int},
 }

@@ -1,8 +1,8 @@
 """A replicate's journal, from which a killed job goes on and a deleted record is rewritten.
 
 It is a file of JSON lines, each written by one system call. The first holds the format. Each
-later one holds the `usage` so far, over all attempts, and may add the `versions` of an attempt
-that starts, a `trial`, or the final `outcome`.
+later one holds the `usage` so far, over all attempts, and may add the `versions` and `cpu` of an
+attempt that starts, a `trial`, or the final `outcome`.
 """
 
 import fcntl
@@ -34,6 +34,7 @@ class Progress:
     outcome: dict[str, Any] | None = None
     usage: dict[str, float] = field(default_factory=lambda: dict.fromkeys(USAGE_FIELDS, 0))
     versions: dict[str, str] = field(default_factory=dict)
+    cpus: list[str] = field(default_factory=list)  # Of all attempts, each once.
     size: int = 0  # Bytes of intact lines.
 
     def add(self, line: bytes) -> None:
@@ -43,6 +44,8 @@ class Progress:
         self.outcome = entry.get("outcome", self.outcome)
         self.usage = entry.get("usage", self.usage)
         self.versions = entry.get("versions", self.versions)
+        if entry.get("cpu") not in (None, *self.cpus):
+            self.cpus.append(entry["cpu"])
         self.size += len(line)
 
 
@@ -62,7 +65,8 @@ def read_progress(path: Path) -> Progress:
 def checkpoint_of(record: Record) -> bytes:
     """The checkpoint that would have led to this record."""
     usage = {name: record[name] for name in USAGE_FIELDS}
-    entries = [{"format": FORMAT}, {"versions": record["versions"], "usage": usage}]
+    attempt = {"versions": record["versions"], "cpu": record.get("cpu"), "usage": usage}
+    entries: list[dict[str, Any]] = [{"format": FORMAT}, attempt]
     entries += [{"trial": trial, "usage": usage} for trial in record["trials"]]
     if record["status"] == "complete":
         entries.append({"outcome": {name: record[name] for name in OUTCOME_FIELDS}, "usage": usage})

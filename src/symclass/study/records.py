@@ -22,6 +22,7 @@ def new_record(
     outcome: Mapping[str, Any] | None,
     usage: Mapping[str, float],
     versions: Mapping[str, str],
+    cpus: Sequence[str],
 ) -> Record:
     """The record of a complete replicate or, with no outcome, of one that timed out."""
     return {
@@ -37,6 +38,7 @@ def new_record(
         "backend": task.experiment.backend,
         "fingerprint": task.experiment.fingerprint,
         "versions": dict(versions),
+        "cpu": "; ".join(cpus) or None,
         "sha256": task.source.sha256,
         "trials": [vars(trial) for trial in trials],
     }

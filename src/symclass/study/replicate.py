@@ -20,7 +20,7 @@ from symclass.storage.records import Record
 from symclass.study.checkpoint import Checkpoint, open_checkpoint
 from symclass.study.experiment import Experiment, Task
 from symclass.study.records import new_record, write_record
-from symclass.study.versions import library_versions
+from symclass.study.versions import cpu_name, library_versions
 
 HEARTBEAT_SECONDS = 30  # A killed attempt's time is known to within this.
 GRACE_SECONDS = 2  # How long a fit may overrun the limit before its process is ended.
@@ -35,7 +35,7 @@ def run_replicate(task: Task) -> Record:
     with open_checkpoint(task.checkpoint_path) as checkpoint:
         progress = checkpoint.progress
         if progress.outcome is None and progress.usage["seconds"] < task.limit_seconds:
-            checkpoint.append(versions=library_versions(task.experiment.entries))
+            checkpoint.append(versions=library_versions(task.experiment.entries), cpu=cpu_name())
             left = task.limit_seconds - checkpoint.usage()["seconds"]
             try:
                 with _watchdog(task, checkpoint), time_limit(left):
@@ -108,7 +108,7 @@ def _formula_text(entry: Entry, protocol: Protocol, fit: FinalFit) -> str | None
 
 def _conclude(task: Task, checkpoint: Checkpoint) -> Record:
     done = checkpoint.progress
-    record = new_record(task, done.trials, done.outcome, done.usage, done.versions)
+    record = new_record(task, done.trials, done.outcome, done.usage, done.versions, done.cpus)
     write_record(task, record)
     for note in _notes(task, done.trials, record):
         log.info(note)

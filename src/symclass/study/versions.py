@@ -1,9 +1,11 @@
-"""The versions of the libraries that an experiment's results depend on."""
+"""What a replicate ran on: the libraries that decide its results, and the CPU that sets its time."""
 
 import platform
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 from symclass.registry import Entry
 
@@ -31,6 +33,15 @@ def _version(module: str) -> str:
             continue
     providers = metadata.packages_distributions().get(module)
     return metadata.version(providers[0]) if providers else "unknown"
+
+
+def cpu_name() -> str:
+    """With LLVM's name for its generation: a virtual machine may say no more than "AMD EPYC"."""
+    from llvmlite.binding import get_host_cpu_name
+
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"^model name\s*: (.+)", info.read_text() if info.exists() else "", re.M)
+    return f"{named[1] if named else platform.machine()} ({get_host_cpu_name()})"
 
 
 def differences(then: Mapping[str, str], now: Mapping[str, str]) -> set[str]:
