@@ -16,7 +16,7 @@ PATH = ROOT / "tests/fixtures/pinned-trials.json"
 PINNED = {
     "paper-small": (["sr_only"], 14),
     "authors-code": (["sr_only"], 14),
-    "fair": (["ClaSyCo", "FormulaClf"], 2),
+    "fair": (["ClaSyCo", "FormulaClf", "M4GP", "LDAPlusPlus"], 2),
 }
 
 

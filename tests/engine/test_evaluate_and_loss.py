@@ -8,10 +8,15 @@ from numba import njit
 from scipy.special import log_expit, logsumexp
 
 from symclass.engine.core import elementary
+from symclass.engine.core.dag import add_output, add_tree
 from symclass.engine.core.evaluator import BLOCK, evaluate_tree, new_machine
 from symclass.engine.core.opcodes import NAMES
 from symclass.engine.core.program import tokens
-from symclass.engine.gp.scorer import BATCH, new_scorer, score_batch, stage_tree
+from symclass.engine.core.vectors import first, spread
+from symclass.engine.gp.keys import tree_key
+from symclass.engine.gp.population import new_populations, score_members
+from symclass.engine.gp.scorer import Trees, new_scorer, score_batch, score_trees, stage
+from symclass.engine.heads.log_loss import block_estimate, block_loss, leeway, new_loss
 
 GUARD = np.float32(0.001)
 ORACLE = {
@@ -74,7 +79,8 @@ def evaluate(tree, X):
 
 @njit
 def _stage(scorer, place, tree):
-    stage_tree(scorer, place, tree, np.uint64(0))
+    if stage(scorer, place, tree_key(0, tree)):
+        scorer.batch.outputs[place] = add_output(scorer.dag, add_tree(scorer.dag, tree))
 
 
 @njit
@@ -87,6 +93,13 @@ def score(scorer, batch, target, bound=np.inf):
         _stage(scorer, place, np.array(encode(tree)))
     _score(scorer, len(batch), target, bound)
     return scorer.batch.losses[: len(batch)].tolist()
+
+
+def population_of(batch, parsimony=0.0):
+    population = new_populations(1, len(batch), 100, parsimony, 1)
+    for member, nodes in enumerate(map(encode, batch)):
+        population.trees[0, member, : len(nodes)], population.lengths[0, member] = nodes, len(nodes)
+    return population
 
 
 @given(trees([name for name in ORACLE if name != "log"]), SEEDS, ROW_COUNTS)
@@ -103,7 +116,7 @@ def test_log_matches_numpy_over_the_whole_range():
 
 
 def test_logaddexp_matches_numpy():
-    compiled = njit(lambda a, b: elementary.logaddexp(a, b))
+    compiled = njit(lambda a, b: first(elementary.logaddexp(spread(a), spread(b))))
     for a, b in [(0, 0), (1.5, -2), (-80, 30), (-np.inf, 3), (1e30, 1e30)]:
         assert compiled(np.float32(a), np.float32(b)) == pytest.approx(np.logaddexp(a, b), rel=1e-6)
 
@@ -148,10 +161,11 @@ def test_a_bound_never_changes_a_comparison_with_it():
     for margin in np.r_[np.linspace(-8, 8, 321), -50, 50]:
         exact = bounded(margin, np.inf)
         assert bounded(margin, exact) == exact
-        assert 0.3 * exact < bounded(margin, 0.3 * exact) <= exact
+        assert bounded(margin, 0.3 * exact) > 0.3 * exact
+        assert bounded(margin, 0.99999 * exact) > 0.99999 * exact
 
 
-@given(st.lists(trees(list(ORACLE)), min_size=2, max_size=BATCH), SEEDS, ROW_COUNTS)
+@given(st.lists(trees(list(ORACLE)), min_size=2, max_size=8), SEEDS, ROW_COUNTS)
 def test_a_loss_does_not_depend_on_the_rest_of_its_batch(batch, seed, count):
     data = rows(seed, count), np.arange(count) % 2, np.ones(count), 100, np.inf
     alone = [score(new_scorer(*data), [tree], 1)[0] for tree in batch]
@@ -160,7 +174,68 @@ def test_a_loss_does_not_depend_on_the_rest_of_its_batch(batch, seed, count):
     assert score(scorer, batch, 1) == alone
     bound = alone[0]
     for exact, loss in zip(alone, score(new_scorer(*data), batch, 1, bound), strict=True):
-        assert loss == exact or bound < loss < exact
+        assert loss == exact or bound < min(loss, exact)
+
+
+def test_what_trees_share_is_computed_once():
+    shared = ("sqrt", ("add", 0, 1.5))
+    scorer = new_scorer(rows(0, 5), np.arange(5) % 2, np.ones(5), 100, np.inf)
+    for place, tree in enumerate([("mul", shared, shared), ("sub", shared, 2), shared, shared]):
+        _stage(scorer, place, np.array(encode(tree)))
+    # The constant, add, sqrt, mul and sub, and an output for each distinct tree.
+    assert scorer.dag.used[0] == 5 + 3
+
+
+def test_more_trees_than_one_graph_holds_are_all_scored():
+    batch = [("mul", ("add", 0, float(k)), 0.001) for k in range(1500)]
+    X, y = rows(0, 40), np.arange(40) % 2
+    population, scorer = population_of(batch), new_scorer(X, y, np.ones(40), 100, np.inf)
+    assert 4 * len(batch) > 2 * len(scorer.dag.nodes)
+    scored = Trees(population.trees[0], population.lengths[0], population.losses[0])
+    compiled = njit(lambda s, t, members: score_trees(s, t, members, 1, np.uint64(0), True))
+    compiled(scorer, scored, np.arange(len(batch)))
+    expected = [-log_expit((2 * y - 1) * oracle(tree, X)).mean() for tree in batch]
+    np.testing.assert_allclose(scored.losses, expected, rtol=1e-5)
+
+
+@njit
+def _worst_share_of_leeway(loss, margins, output):
+    worst = 0.0
+    for margin in margins:
+        output[:] = margin
+        exact, estimate = block_loss(loss, output, 0, 0), block_estimate(loss, output, 0, 0)
+        worst = max(worst, abs(exact - estimate) / leeway(min(exact, estimate)))
+    return worst
+
+
+@pytest.mark.parametrize("ceiling", [np.inf, float(elementary.FAR)])
+def test_an_estimate_is_within_its_leeway_for_every_margin(ceiling):
+    """All rows alike is the worst case, as their errors then add up."""
+    sizes = np.r_[np.linspace(0, 14, 200_001), np.geomspace(1e-9, 1e37, 5000)].astype("f4")
+    loss = new_loss(np.zeros(BLOCK), np.ones(BLOCK), BLOCK, ceiling)
+    worst = _worst_share_of_leeway(loss, np.r_[sizes, -sizes], np.zeros(BLOCK, "f4"))
+    assert 0.5 < worst < 0.95
+
+
+_score_members = njit(
+    lambda s, p, first, size: score_members(s, p, 0, first, size, 1, np.uint64(0))
+)
+
+
+@given(st.lists(trees(list(ORACLE)), min_size=1, max_size=12), SEEDS, st.sampled_from([0, 0.001]))
+def test_estimates_order_a_population_as_exact_losses_do(batch, seed, parsimony):
+    # Copies, and near twins whose losses differ by less than an estimate's error.
+    batch = [*batch, *batch[:2], *(("add", t, e) for t in batch for e in (0.0, 1e-6, 1e-5, 1e-4))]
+    count = 2 * BLOCK
+    data = rows(seed, count), np.arange(count) % 2, np.ones(count), 2000, np.inf
+    exact = np.array(score(new_scorer(*data), batch, 1))
+    population, scorer = population_of(batch, parsimony), new_scorer(*data)
+    _score_members(scorer, population, 0, 3)
+    _score_members(scorer, population, 3, len(batch) - 3)
+    fitness, found = exact + parsimony * population.lengths[0], population.fitness[0]
+    np.testing.assert_array_equal(found[:, None] < found, fitness[:, None] < fitness)
+    assert population.losses[0].argmin() == exact.argmin()
+    assert population.losses[0].min() == exact.min()
 
 
 def test_tokens_read_a_tree_back():

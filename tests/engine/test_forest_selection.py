@@ -7,9 +7,9 @@ import pytest
 from numba import njit
 
 from symclass.engine.core.rng import generator
+from symclass.engine.core.vectors import WIDTH
 from symclass.engine.gp.lexicase import lexicase_parent, new_lexicase, prepare_lexicase
 from symclass.engine.gp.pareto import cut_pool, new_pool
-from symclass.engine.linalg.vectors import WIDTH
 
 
 @njit

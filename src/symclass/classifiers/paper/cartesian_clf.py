@@ -9,7 +9,7 @@ from symclass.classifiers.paper.evolved import BACKENDS, EvolvedClassifier
 from symclass.engine.core.driver import Evolved, Progress
 from symclass.engine.core.program import operations
 from symclass.engine.core.rng import generator
-from symclass.engine.gp.cartesian_search import Grid, evolve_grids
+from symclass.engine.gp.cartesian_search import OFFSPRING, Grid, evolve_grids
 
 
 class CartesianClf(EvolvedClassifier):
@@ -83,7 +83,7 @@ class CartesianClf(EvolvedClassifier):
             from symclass.classifiers.backends.cartesian import evolve_with_cartesian
 
             return evolve_with_cartesian(sample, grid, self._generations(), seed, report)
-        scorer = self._scorer(sample, grid.n_rows * grid.n_columns)
+        scorer = self._scorer(sample, OFFSPRING * (grid.n_rows * grid.n_columns + 1))
         return evolve_grids(
             generator(seed), scorer, grid, sample.n_classes, self._generations(), report
         )

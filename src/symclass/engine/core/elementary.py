@@ -1,6 +1,6 @@
-"""Logarithms and exponentials in float32, as branch-free polynomials good to about 3e-7.
+"""Logarithms and exponentials of float32 vectors, as branch-free polynomials good to about 3e-7.
 
-LLVM cannot vectorise a call to the C library, whose last bits also differ between systems.
+The C library works on one number at a time, and its last bits differ between systems.
 """
 
 import math
@@ -8,7 +8,17 @@ import math
 import numpy as np
 from numpy import float32
 
-from symclass.engine.core.jit import bits_of, from_bits, inlined
+from symclass.engine.core.jit import inlined
+from symclass.engine.core.vectors import (
+    Vector,
+    first,
+    larger,
+    like,
+    narrowed,
+    reinterpreted,
+    smaller,
+    spread,
+)
 
 _LN2 = float32(0.6931471805599453)
 _LOG2E = float32(1.4426950408889634)
@@ -28,38 +38,45 @@ FAR = float32(34.538776)
 
 
 @inlined
-def _cubic(c: tuple[float32, ...], x: float32) -> float32:
+def _cubic(c: tuple[float32, ...], x: Vector) -> Vector:
     # In two halves, which the CPU works on at once, where Horner's rule is one long chain.
     return (c[0] + c[1] * x) + (x * x) * (c[2] + c[3] * x)
 
 
 @inlined
-def log1p(x: float32) -> float32:
+def log1p(x: Vector) -> Vector:
     """log(1 + x) for x in [-0.5, 1], as 2 atanh(x / (2 + x))."""
-    ratio = x / (float32(2) + x)
+    ratio = x / (2 + x)
     return ratio * _cubic(_ATANH, ratio * ratio)
 
 
 @inlined
-def log(x: float32) -> float32:
-    """The logarithm of a positive normal number; NaN for an infinite one."""
-    exponent = np.int32(bits_of(x) - _SQRT_HALF_BITS) >> 23
-    mantissa = from_bits(bits_of(x) - (exponent << 23))  # in [sqrt(1/2), sqrt(2))
-    return float32(np.int32(exponent)) * _LN2 + log1p(mantissa - float32(1)) + (x - x)
+def log(x: Vector) -> Vector:
+    """The logarithm of a positive normal number, as good as a float32; NaN for an infinite one."""
+    bits = reinterpreted(narrowed(x))
+    exponent = (bits - _SQRT_HALF_BITS) >> 23
+    mantissa = reinterpreted(bits - (exponent << 23))  # in [sqrt(1/2), sqrt(2))
+    return like(narrowed(exponent) * _LN2 + log1p(mantissa - 1), x) + (x - x)
 
 
 @inlined
-def decay(x: float32) -> float32:
+def log_of(number: float) -> float32:
+    """`log` of a single number."""
+    return first(log(spread(float32(number))))
+
+
+@inlined
+def decay(x: Vector) -> Vector:
     """exp(-|x|), and no less than exp(-FAR)."""
-    halvings = (abs(x) if abs(x) < FAR else FAR) * _LOG2E
+    halvings = smaller(abs(x), FAR) * _LOG2E
     rounded = halvings + _ROUNDER
     rest = (rounded - _ROUNDER) - halvings
     square = rest * rest
     power = _cubic(_EXP2, rest) + (square * square) * (_EXP2[4] + _EXP2[5] * rest)
-    return power * from_bits((127 - bits_of(rounded)) << 23)
+    return power * reinterpreted((127 - reinterpreted(rounded)) << 23)
 
 
 @inlined
-def logaddexp(a: float32, b: float32) -> float32:
+def logaddexp(a: Vector, b: Vector) -> Vector:
     """log(exp(a) + exp(b)), where one of the two may be minus infinity."""
-    return (a if a > b else b) + log1p(decay(a - b))
+    return larger(a, b) + log1p(decay(a - b))

@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached, and the three operations that Numba lacks.
+"""How kernels are compiled and cached, and the two operations that Numba lacks.
 
 Nothing here turns on `fastmath` or fused multiply-add, and sums run in a fixed order: that is
 what gives one seed one formula on any CPU.
@@ -13,7 +13,7 @@ import numba
 from llvmlite import ir
 from numba import extending, types
 
-from symclass._compat import NUMBA_WITHOUT_RUNTIME, cgutils
+from symclass._compat import NUMBA_WITHOUT_RUNTIME
 from symclass.engine.core.disk_cache import digest, take_turns
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -84,32 +84,3 @@ def from_bits(_typing: Any, _bits: Any) -> Any:
         return builder.bitcast(builder.trunc(arguments[0], ir.IntType(32)), ir.FloatType())
 
     return types.float32(types.int64), generate
-
-
-@intrinsic
-def lane_sum(_typing: Any, _values: Any) -> Any:
-    """Sum contiguous float32 values, a multiple of LANES long, in an order that no CPU changes.
-
-    LLVM vectorises a plain sum only if it may reorder it to suit the CPU's vector width.
-    """
-    array_type = types.float32[::1]
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        array = context.make_array(array_type)(context, builder, arguments[0])
-        vector = ir.VectorType(ir.FloatType(), LANES)
-        vectors = builder.bitcast(array.data, vector.as_pointer())
-        lanes = cgutils.alloca_once_value(builder, vector(None))
-        count = builder.udiv(array.nitems, array.nitems.type(LANES))
-        with cgutils.for_range(builder, count) as loop:
-            loaded = builder.load(builder.gep(vectors, [loop.index]), align=4)
-            builder.store(builder.fadd(builder.load(lanes), loaded), lanes)
-        total, width = builder.load(lanes), LANES
-        while width > 1:
-            width //= 2
-            positions = ir.VectorType(ir.IntType(32), width)
-            low = builder.shuffle_vector(total, total, positions(list(range(width))))
-            high = builder.shuffle_vector(total, total, positions(list(range(width, 2 * width))))
-            total = builder.fadd(low, high)
-        return builder.extract_element(total, ir.IntType(32)(0))
-
-    return types.float32(array_type), generate

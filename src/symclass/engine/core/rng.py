@@ -4,7 +4,7 @@ import numpy as np
 
 from symclass.engine.core.jit import inlined
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND = np.uint64(0x94D049BB133111EB)
 
@@ -25,18 +25,18 @@ def scramble(value: int | np.integer) -> np.uint64:
 @inlined
 def combine(digest: int | np.integer, value: int | np.integer) -> np.uint64:
     """Fold one more integer into a 64-bit hash."""
-    return scramble((np.uint64(digest) + _GOLDEN) ^ np.uint64(value))
+    return scramble((np.uint64(digest) + GOLDEN) ^ np.uint64(value))
 
 
 @inlined
 def uniform(rng: np.ndarray) -> float:
     """A number in [0, 1)."""
-    rng[0] += _GOLDEN
+    rng[0] += GOLDEN
     return float(np.int64(scramble(rng[0]) >> np.uint64(11))) * 2.0**-53
 
 
 @inlined
 def below(rng: np.ndarray, count: int) -> int:
     """An integer in [0, count), for a count far under 2**32."""
-    rng[0] += _GOLDEN
+    rng[0] += GOLDEN
     return int(np.int64(((scramble(rng[0]) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32)))

@@ -1,15 +1,15 @@
 """Cartesian GP as a (1 + 4) strategy, for each class against the rest.
 
 A genome has a row (function, first, second, third) for each node of the grid, column by column,
-and a last row whose `first` is the output. Arguments are the evaluator's slots: a feature, or
-`n_features` plus the number of a node in any earlier column. Node k writes to register k, so a
-node that several others read is computed once.
+and a last row whose `first` is the output. Arguments are slots: a feature, or `n_features` plus
+the number of a node in any earlier column.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from symclass.engine.core.dag import Dag, add_node, add_output
 from symclass.engine.core.driver import Evolved, Progress, drive
 from symclass.engine.core.jit import helper, inlined, kernel, pasted
 from symclass.engine.core.opcodes import ARITIES, NAMES, Token
@@ -38,6 +38,7 @@ class CartesianSearch(NamedTuple):
     parent: np.ndarray  # (nodes + 1, 4)
     offspring: np.ndarray  # (OFFSPRING, nodes + 1, 4)
     uses: np.ndarray  # (nodes + 1,) scratch: how often the formula holds each node
+    values: np.ndarray  # (n_features + nodes,) scratch: each slot's value in the scorer's graph
     schedule: Schedule
     loss: np.ndarray  # (1,) of the parent
     curve: np.ndarray  # (generations,) the parent's loss after each
@@ -103,24 +104,31 @@ def _mutate(rng: np.ndarray, grid: Grid, genome: np.ndarray, uses: np.ndarray) -
         genome[node, gene] = _other_than(rng, _n_sources(grid, node), genome[node, gene])
 
 
-@helper
-def _stage(search: CartesianSearch, place: int, genome: np.ndarray) -> None:
-    grid, uses, batch = search.grid, search.uses, search.scorer.batch
-    if _trace(grid, genome, uses)[1] > grid.max_nodes:
-        batch.losses[place] = np.nan  # loses every comparison, even against an infinite loss
-        return
-    code, count, slot = batch.code[place], 0, genome[-1, 1]
-    key = combine(combine(0, search.target), slot)
+@inlined
+def _add_genome(dag: Dag, genome: np.ndarray, uses: np.ndarray, values: np.ndarray) -> int:
     for node in range(len(genome) - 1):
         if uses[node] > 0:
-            code[count, 0], code[count, 1] = genome[node, 0], grid.n_features + node
-            for gene in range(1, 4):
-                code[count, gene + 1] = genome[node, gene]
+            function = genome[node, 0]
+            a = values[genome[node, 1]]
+            b = values[genome[node, 2]] if arity(function) > 1 else a
+            c = values[genome[node, 3]] if arity(function) > 2 else a
+            values[dag.n_features + node] = add_node(dag, function, a, b, c)
+    return add_output(dag, values[genome[-1, 1]])
+
+
+@helper
+def _stage(search: CartesianSearch, place: int, genome: np.ndarray) -> None:
+    grid, uses, scorer = search.grid, search.uses, search.scorer
+    if _trace(grid, genome, uses)[1] > grid.max_nodes:
+        scorer.batch.losses[place] = np.nan  # loses every comparison, even to an infinite loss
+        return
+    key = combine(combine(0, search.target), genome[-1, 1])
+    for node in range(len(genome) - 1):
+        if uses[node] > 0:
             for gene in range(1 + arity(genome[node, 0])):
                 key = combine(key, genome[node, gene])
-            count += 1
-    batch.counts[place], batch.slots[place] = count, slot
-    stage(search.scorer, place, key)
+    if stage(scorer, place, key):
+        scorer.batch.outputs[place] = _add_genome(scorer.dag, genome, uses, search.values)
 
 
 @inlined
@@ -196,11 +204,11 @@ def evolve_grids(
     """Evolve each class in turn. The losses are means over the classes."""
     size = grid.n_rows * grid.n_columns + 1
     genomes = np.zeros((1 + OFFSPRING, size, 4), dtype=np.int64)
-    uses = np.zeros(size, dtype=np.int64)
+    uses, values = np.zeros(size, dtype=np.int64), np.arange(grid.n_features + size)
     trees, curves = [], np.zeros((n_classes, generations))
     for target, curve in enumerate(curves):
         schedule = new_schedule(generations, OFFSPRING, OFFSPRING, scorer.work)
-        state = genomes[0], genomes[1:], uses, schedule, np.zeros(1), curve
+        state = genomes[0], genomes[1:], uses, values, schedule, np.zeros(1), curve
         drive(_advance, CartesianSearch(rng, scorer, grid, target, *state), generations, progress)
         parent = genomes[0].tolist()
         trees.append(_write_out(parent, parent[-1][1], grid.n_features))

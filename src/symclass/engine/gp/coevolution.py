@@ -14,14 +14,15 @@ from numpy import float32
 from symclass.engine.core.driver import Evolved, Progress, drive
 from symclass.engine.core.elementary import logaddexp
 from symclass.engine.core.evaluator import BLOCK, evaluate_tree
-from symclass.engine.core.jit import helper, inlined, kernel, lane_sum, pasted
+from symclass.engine.core.jit import LANES, helper, inlined, kernel, pasted
 from symclass.engine.core.program import arity, subtree_start, tokens
 from symclass.engine.core.rng import below, uniform
+from symclass.engine.core.vectors import WIDTH, Vector, load, spread, store, total, where
 from symclass.engine.gp import variation
 from symclass.engine.gp.keys import tree_key
-from symclass.engine.gp.loop import Schedule, evolve, new_schedule, nothing
-from symclass.engine.gp.population import Populations, record
-from symclass.engine.gp.scorer import BATCH, Scorer, score_batch, stage_tree
+from symclass.engine.gp.loop import Schedule, evolve, new_schedule
+from symclass.engine.gp.population import Populations, score_members
+from symclass.engine.gp.scorer import Scorer, trees_at_a_time
 from symclass.engine.gp.selection import lowest, tournament
 from symclass.engine.gp.variation import Primitives
 from symclass.engine.heads.log_loss import Loss
@@ -128,8 +129,8 @@ def _appoint(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) 
 
 @helper
 def _log_sum(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] = logaddexp(a[i], b[i])
+    for i in range(0, len(out), WIDTH):
+        store(out, i, logaddexp(load(a, i), load(b, i)))
 
 
 @pasted
@@ -149,6 +150,12 @@ def _begin_generation(search: Coevolution, generation: int) -> None:
         _log_sum(partners.outputs[target + 1], partners.after[target + 1], partners.after[target])
 
 
+@inlined
+def _partners_cost(loss: Loss, own: np.ndarray, target: int, i: int) -> Vector:
+    cost = load(loss.weight, i) * (load(loss.offset, i) - load(own, i))
+    return where(load(loss.label, i) == target, spread(float32(0)), cost)
+
+
 @helper
 def _begin_population(loss: Loss, partners: Partners, target: int) -> None:
     """Set the offset and the rest of the cross-entropy for the trees of class `target`."""
@@ -157,19 +164,15 @@ def _begin_population(loss: Loss, partners: Partners, target: int) -> None:
         for i in range(len(before)):
             before[i] = -np.inf
     else:
-        _log_sum(before, partners.outputs[target - 1], offset)
-        for i in range(len(before)):
-            before[i] = offset[i]
+        _log_sum(before, partners.outputs[target - 1], before)
     _log_sum(before, partners.after[target], offset)
     rest = 0.0
     for start in range(0, len(offset), BLOCK):
-        terms = loss.terms[: min(BLOCK, len(offset) - start)]
-        label, weight = loss.label[start:], loss.weight[start:]
-        others, own = offset[start:], partners.own[start:]
-        for i in range(len(terms)):
-            term = weight[i] * (others[i] - own[i])
-            terms[i] = term if label[i] != float32(target) else float32(0)
-        rest += lane_sum(terms)
+        even = odd = spread(float32(0))
+        for i in range(start, min(start + BLOCK, len(offset)), LANES):
+            even += _partners_cost(loss, partners.own, target, i)
+            odd += _partners_cost(loss, partners.own, target, i + WIDTH)
+        rest += total(even + odd)
     context = np.uint64(target)
     for other in range(len(partners.keys)):
         if other != target:
@@ -198,7 +201,7 @@ def _begin(search: Coevolution, turn: int) -> None:
 
 @pasted
 def _breed(search: Coevolution, turn: int, member: int, place: int) -> None:
-    rng, scorer, primitives, populations, partners, _, _, _ = search
+    rng, _, primitives, populations, partners, _, _, _ = search
     generation, target = divmod(turn, len(partners.keys))
     row = 2 * target + generation % 2
     child = populations.trees[row, member]
@@ -207,18 +210,22 @@ def _breed(search: Coevolution, turn: int, member: int, place: int) -> None:
     else:
         length = _vary(rng, primitives, populations, row ^ 1, member)
     populations.lengths[row, member] = length
-    stage_tree(scorer, place, child[:length], partners.context[0])
 
 
 @pasted
 def _score(search: Coevolution, turn: int, first: int, size: int) -> None:
-    _, scorer, _, populations, partners, best, _, curve = search
+    _, scorer, _, populations, partners, _, _, _ = search
     generation, target = divmod(turn, len(partners.keys))
     row = 2 * target + generation % 2
-    score_batch(scorer, size, target, np.inf)
-    for member in range(first, first + size):
-        loss = scorer.batch.losses[member - first]
-        record(populations, row, member, loss)
+    score_members(scorer, populations, row, first, size, target, partners.context[0])
+
+
+@pasted
+def _end(search: Coevolution, turn: int) -> None:
+    _, _, _, populations, partners, best, _, curve = search
+    generation, target = divmod(turn, len(partners.keys))
+    row = 2 * target + generation % 2
+    for member, loss in enumerate(populations.losses[row]):
         if turn + member == 0 or loss + partners.rest[0] < curve[generation]:
             curve[generation] = loss + partners.rest[0]
             tree = populations.trees[row, member][: populations.lengths[row, member]]
@@ -227,7 +234,7 @@ def _score(search: Coevolution, turn: int, first: int, size: int) -> None:
 
 @kernel
 def _advance(search: Coevolution, budget: int) -> int:
-    return evolve(search, budget, _begin, _breed, _score, nothing)
+    return evolve(search, budget, _begin, _breed, _score, _end)
 
 
 def _new_team(n_classes: int, max_nodes: int) -> Team:
@@ -258,7 +265,8 @@ def coevolve(
         rest=np.zeros(1),
     )
     best, curve = _new_team(n_classes, max_nodes), np.full(n_gens, np.inf)
-    schedule = new_schedule(n_gens * n_classes, populations.lengths.shape[1], BATCH, scorer.work)
+    n_pop = populations.lengths.shape[1]
+    schedule = new_schedule(n_gens * n_classes, n_pop, trees_at_a_time(scorer), scorer.work)
     search = Coevolution(rng, scorer, primitives, populations, partners, best, schedule, curve)
     drive(_advance, search, n_gens * n_classes, progress)
     return Evolved([list(tokens(tree[:length])) for tree, length in zip(*best, strict=True)], curve)

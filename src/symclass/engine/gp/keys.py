@@ -3,16 +3,18 @@
 import numpy as np
 
 from symclass.engine.core.jit import inlined
-from symclass.engine.core.rng import combine
+from symclass.engine.core.rng import GOLDEN, combine, scramble
 
 
 @inlined
 def tree_key(context: int | np.integer, tree: np.ndarray) -> np.uint64:
     """A hash of a tree or a forest."""
-    key = combine(context, len(tree))
+    # A sum, so that no node waits for the one before it.
+    key, salt = np.uint64(0), combine(context, len(tree))
     for node in tree:
-        key = combine(key, node)
-    return key
+        salt += GOLDEN
+        key += scramble(salt ^ np.uint64(node))
+    return scramble(key)  # or two trees that swap a node would keep the sum of their keys
 
 
 def table_size(at_most: int) -> int:

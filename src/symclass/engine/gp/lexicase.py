@@ -10,7 +10,7 @@ import numpy as np
 
 from symclass.engine.core.jit import helper
 from symclass.engine.core.rng import below, combine
-from symclass.engine.linalg.vectors import WIDTH
+from symclass.engine.core.vectors import WIDTH
 
 _MEAN_REPEATS = 8  # of a row in the urn, at most. Weights that are further apart are rounded.
 

@@ -1,39 +1,50 @@
-"""Scoring programs a batch at a time, and none of them twice.
+"""Scoring programs a batch at a time, and nothing in them twice.
 
 A search stages programs at places 0, 1, ... of the batch, calls `score_batch`, and reads
-`batch.losses`. The programs take turns on each block of rows, so a table too large for the cache
-is read from memory once for the batch, and not once for each program.
+`batch.losses`. The whole batch runs on one block of rows before the next, as one graph. So the
+table is read from memory once, and what the programs share is computed once and kept for a block.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.evaluator import BLOCK, Machine, address, load_tree, new_machine, run
+from symclass.engine.core.dag import OUTPUT, Dag, add_output, add_tree, assemble, new_dag
+from symclass.engine.core.evaluator import BLOCK, Machine, address, execute, new_machine
 from symclass.engine.core.jit import helper, inlined
+from symclass.engine.core.vectors import item
 from symclass.engine.gp.keys import tree_key
-from symclass.engine.heads.log_loss import Loss, block_loss, new_loss
+from symclass.engine.heads.log_loss import Loss, block_estimate, block_loss, leeway, new_loss
 
-BATCH = 8  # more would save little traffic, and keep Ctrl-C waiting longer
 _UNKNOWN = -1.0
 _MEMO_SIZE = 1 << 14
+_GRAPH_ROWS = 2048  # holds a usual generation of 200 trees
+_BATCH_ROWS = 1 << 25  # trees times rows between two looks at Ctrl-C
 
 # Work is counted in operations on one row, to bound how long a kernel keeps control.
 _LOSS_WORK = 10
 _BREEDING_WORK = 2000
 
 
+class Trees(NamedTuple):
+    nodes: np.ndarray  # (count, max_nodes)
+    lengths: np.ndarray  # (count,)
+    losses: np.ndarray  # (count,)
+
+
 class Batch(NamedTuple):
-    code: np.ndarray  # (BATCH, max_nodes, 5) the instructions at each place
-    counts: np.ndarray  # (BATCH,) of instructions
-    slots: np.ndarray  # (BATCH,) of the outputs
-    keys: np.ndarray  # (BATCH,) hashes of the programs and what they are scored against
-    totals: np.ndarray  # (BATCH,) scratch: the loss on the rows so far
-    losses: np.ndarray  # (BATCH,)
+    # By place.
+    keys: np.ndarray  # hashes of the programs and what they are scored against
+    outputs: np.ndarray  # the programs' OUTPUT rows in the graph
+    losses: np.ndarray
+    # By OUTPUT row.
+    totals: np.ndarray  # the loss on the rows so far
+    wanted: np.ndarray  # whether it is still being summed
 
 
 class Scorer(NamedTuple):
     machine: Machine
+    dag: Dag
     loss: Loss
     batch: Batch
     # Losses already computed, each at the position that its key's low bits give. A lost entry
@@ -44,20 +55,26 @@ class Scorer(NamedTuple):
 
 
 def new_scorer(
-    X: np.ndarray, codes: np.ndarray, weights: np.ndarray, max_nodes: int, ceiling: float
+    X: np.ndarray, codes: np.ndarray, weights: np.ndarray, n_nodes: int, ceiling: float
 ) -> Scorer:
-    machine = new_machine(X, max_nodes)
+    """`n_nodes` is the most that must fit in one batch."""
+    size = max(n_nodes + 1, _GRAPH_ROWS)
+    machine = new_machine(X, size)
     loss = new_loss(codes, weights, machine.n_rows, ceiling)
-    code = np.zeros((BATCH, max_nodes, 5), dtype=np.int64)
-    counts, slots = np.zeros((2, BATCH), dtype=np.int64)
-    batch = Batch(code, counts, slots, np.zeros(BATCH, dtype=np.uint64), *np.zeros((2, BATCH)))
-    keys, losses = np.zeros(_MEMO_SIZE, dtype=np.uint64), np.zeros(_MEMO_SIZE)
-    return Scorer(machine, loss, batch, keys, losses, np.zeros(1, dtype=np.int64))
+    batch = Batch(*(np.zeros(size, kind) for kind in (np.uint64, np.int64, float, float, bool)))
+    memo = np.zeros(_MEMO_SIZE, dtype=np.uint64), np.zeros(_MEMO_SIZE)
+    dag = new_dag(machine.n_features, size)
+    return Scorer(machine, dag, loss, batch, *memo, np.zeros(1, dtype=np.int64))
+
+
+def trees_at_a_time(scorer: Scorer) -> int:
+    """How many to breed and score in one go. Results do not depend on it."""
+    return max(_BATCH_ROWS // scorer.machine.n_rows, 8)
 
 
 @inlined
 def stage(scorer: Scorer, place: int, key: np.uint64) -> bool:
-    """Enter the program with this key. Returns whether it is new, and so must be loaded."""
+    """Enter the program with this key. If it is new, the caller must set its `outputs`."""
     scorer.work[0] += _BREEDING_WORK
     position = key & np.uint64(_MEMO_SIZE - 1)
     new = scorer.memo_keys[position] != key
@@ -66,55 +83,95 @@ def stage(scorer: Scorer, place: int, key: np.uint64) -> bool:
     return bool(new)
 
 
-@helper
-def stage_tree(scorer: Scorer, place: int, tree: np.ndarray, context: np.uint64) -> None:
-    """`context` must differ whenever the target or the offset does."""
-    batch = scorer.batch
-    if stage(scorer, place, tree_key(context, tree)):
-        batch.counts[place], batch.slots[place] = load_tree(scorer.machine, tree, batch.code[place])
+@inlined
+def _add_block(scorer: Scorer, code: np.ndarray, start: int, target: int, exact: bool) -> None:
+    """Run the code on the block from row `start`, and add to the totals."""
+    machine, memory, totals = scorer.machine, scorer.machine.memory, scorer.batch.totals
+    size = min(BLOCK, machine.n_rows - start)
+    for step in range(len(code)):
+        node, result = item(code, (step, 0)), item(code, (step, 1))
+        a = address(machine, item(code, (step, 2)), start)
+        if node == OUTPUT and exact:
+            totals[result] += block_loss(scorer.loss, memory[a:][:size], target, start)
+        elif node == OUTPUT:
+            totals[result] += block_estimate(scorer.loss, memory[a:][:size], target, start)
+        else:
+            b = address(machine, item(code, (step, 3)), start)
+            c = address(machine, item(code, (step, 4)), start)
+            execute(memory, node, size, address(machine, result, start), a, b, c)
 
 
 @helper
-def _sum(scorer: Scorer, size: int, target: int, bound: float, rough: bool) -> None:
+def _sum(scorer: Scorer, size: int, target: int, bound: float, exact: bool) -> None:
     """Total each unknown loss, or stop once it is above `bound`: no further row can lower it."""
-    machine, batch = scorer.machine, scorer.batch
+    _, outputs, losses, totals, wanted = scorer.batch
     for place in range(size):
-        batch.totals[place] = 0.0
-    for start in range(0, machine.n_rows, BLOCK):
-        rows, work = min(BLOCK, machine.n_rows - start), 0
+        if losses[place] == _UNKNOWN:
+            totals[outputs[place]] = 0.0
+    code, n_open = scorer.dag.code, -1
+    for start in range(0, scorer.machine.n_rows, BLOCK):
+        before, n_open = n_open, 0
         for place in range(size):
-            if batch.losses[place] == _UNKNOWN and batch.totals[place] <= bound:
-                run(machine, batch.code[place][: batch.counts[place]], start, rows)
-                output = machine.memory[address(machine, batch.slots[place], start) :][:rows]
-                batch.totals[place] += block_loss(scorer.loss, output, target, start, rough)
-                work += rows * (batch.counts[place] + _LOSS_WORK)
-        if work == 0:
+            if losses[place] == _UNKNOWN:
+                wanted[outputs[place]] = totals[outputs[place]] <= bound
+                n_open += wanted[outputs[place]]
+        if n_open == 0:
             return
-        scorer.work[0] += work
+        if n_open != before:
+            code = scorer.dag.code[assemble(scorer.dag, wanted) :]
+        _add_block(scorer, code, start, target, exact)
+        scorer.work[0] += min(BLOCK, scorer.machine.n_rows) * (len(code) + n_open * _LOSS_WORK)
 
 
-@helper
+@inlined
 def _settle(scorer: Scorer, size: int, floor: float) -> None:
     """Take each total above `floor` as its program's loss, and remember it."""
-    batch = scorer.batch
+    keys, outputs, losses, totals, wanted = scorer.batch
     for place in range(size):
-        total = batch.totals[place]
-        if batch.losses[place] == _UNKNOWN and not total <= floor:
-            batch.losses[place] = total if total == total else np.inf
-            position = batch.keys[place] & np.uint64(_MEMO_SIZE - 1)
-            scorer.memo_keys[position] = batch.keys[place]
-            scorer.memo_losses[position] = batch.losses[place]
+        total = totals[outputs[place]]
+        if losses[place] == _UNKNOWN and not total <= floor:
+            losses[place], wanted[outputs[place]] = total if total == total else np.inf, False
+            position = keys[place] & np.uint64(_MEMO_SIZE - 1)
+            scorer.memo_keys[position], scorer.memo_losses[position] = keys[place], losses[place]
 
 
-@helper
+@inlined
+def _score_all(scorer: Scorer, size: int, target: int, bound: float, exact: bool) -> None:
+    _sum(scorer, size, target, bound, exact)
+    _settle(scorer, size, -np.inf)
+    scorer.dag.used[0] = 0
+
+
+@inlined
 def score_batch(scorer: Scorer, size: int, target: int, bound: float) -> None:
     """Find the first `size` losses for class `target`; infinite where an output is not finite.
 
-    A loss above `bound` may come out as any value between the two, which is quicker to find. That
+    A loss above `bound` may come out as another value above it, which is quicker to find. That
     value is remembered, so the bound must never rise from one call to the next.
     """
     if bound < np.inf:
-        _sum(scorer, size, target, bound, True)
-        _settle(scorer, size, bound)
-    _sum(scorer, size, target, bound, False)
-    _settle(scorer, size, -np.inf)
+        _sum(scorer, size, target, bound + leeway(bound), False)
+        _settle(scorer, size, bound + leeway(bound))
+    _score_all(scorer, size, target, bound, True)
+
+
+@helper
+def score_trees(
+    scorer: Scorer, trees: Trees, members: np.ndarray, target: int, context: np.uint64, exact: bool
+) -> None:
+    """Write the members' losses, or estimates of them.
+
+    `context` must differ whenever the target or the offset does.
+    """
+    dag, batch, first = scorer.dag, scorer.batch, 0
+    context = context if exact else ~context
+    for i, member in enumerate(members):
+        tree, size = trees.nodes[member, : trees.lengths[member]], i + 1 - first
+        if stage(scorer, size - 1, tree_key(context, tree)):
+            batch.outputs[size - 1] = add_output(dag, add_tree(dag, tree))
+        last = i + 1 == len(members)
+        if last or max(dag.used[0] + trees.lengths[members[i + 1]], size) >= len(dag.nodes):
+            _score_all(scorer, size, target, np.inf, exact)
+            for place in range(size):
+                trees.losses[members[first + place]] = batch.losses[place]
+            first += size

@@ -24,3 +24,17 @@ def lowest(values: np.ndarray, skip: int) -> int:
         if i != skip and values[i] < values[best]:
             best = i
     return best
+
+
+@inlined
+def sort_by(values: np.ndarray, positions: np.ndarray) -> None:
+    """Put `positions` in the order of their values. Shell's sort, as a kernel cannot allocate."""
+    gap = len(positions)
+    while gap > 1:
+        gap = gap // 3 + 1
+        for end in range(gap, len(positions)):
+            moved, i = positions[end], end
+            while i >= gap and values[positions[i - gap]] > values[moved]:
+                positions[i] = positions[i - gap]
+                i -= gap
+            positions[i] = moved

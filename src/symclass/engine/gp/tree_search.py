@@ -13,9 +13,9 @@ from symclass.engine.core.program import arity, subtree_start, tokens
 from symclass.engine.core.rng import below, uniform
 from symclass.engine.gp import variation
 from symclass.engine.gp.loop import Schedule, evolve, new_schedule, nothing
-from symclass.engine.gp.population import Populations, record
-from symclass.engine.gp.scorer import BATCH, Scorer, score_batch, stage_tree
-from symclass.engine.gp.selection import tournament
+from symclass.engine.gp.population import Populations, score_members
+from symclass.engine.gp.scorer import Scorer, trees_at_a_time
+from symclass.engine.gp.selection import lowest, tournament
 from symclass.engine.gp.variation import Primitives
 
 # One operator for each child, by these running totals of chance. The rest are plain copies.
@@ -89,7 +89,7 @@ def _vary(
 
 @pasted
 def _breed(search: TreeSearch, generation: int, member: int, place: int) -> None:
-    rng, scorer, primitives, population, target, _, _ = search
+    rng, _, primitives, population, _, _, _ = search
     row = generation % 2
     child = population.trees[row, member]
     if generation == 0:
@@ -97,21 +97,23 @@ def _breed(search: TreeSearch, generation: int, member: int, place: int) -> None
     else:
         length = _vary(rng, primitives, population, 1 - row, child)
     population.lengths[row, member] = length
-    stage_tree(scorer, place, child[:length], np.uint64(target))
 
 
 @pasted
 def _score(search: TreeSearch, generation: int, first: int, size: int) -> None:
-    _, scorer, _, population, target, _, curve = search
-    score_batch(scorer, size, target, np.inf)
-    for place in range(size):
-        record(population, generation % 2, first + place, scorer.batch.losses[place])
-        curve[generation] = min(curve[generation], scorer.batch.losses[place])
+    _, scorer, _, population, target, _, _ = search
+    score_members(scorer, population, generation % 2, first, size, target, np.uint64(target))
+
+
+@pasted
+def _end(search: TreeSearch, generation: int) -> None:
+    losses = search.population.losses[generation % 2]
+    search.curve[generation] = losses[lowest(losses, -1)]
 
 
 @kernel
 def _advance(search: TreeSearch, budget: int) -> int:
-    return evolve(search, budget, nothing, _breed, _score, nothing)
+    return evolve(search, budget, nothing, _breed, _score, _end)
 
 
 def evolve_trees(
@@ -125,8 +127,9 @@ def evolve_trees(
 ) -> Evolved:
     """Evolve each class in turn. The losses are means over the classes."""
     trees, curves, last = [], np.full((n_classes, n_gens), np.inf), (n_gens - 1) % 2
+    n_pop = population.lengths.shape[1]
     for target, curve in enumerate(curves):
-        schedule = new_schedule(n_gens, population.lengths.shape[1], BATCH, scorer.work)
+        schedule = new_schedule(n_gens, n_pop, trees_at_a_time(scorer), scorer.work)
         search = TreeSearch(rng, scorer, primitives, population, target, schedule, curve)
         drive(_advance, search, n_gens, progress)
         best = population.losses[last].argmin()

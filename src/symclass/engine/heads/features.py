@@ -16,10 +16,7 @@ from symclass.engine.core.evaluator import Machine, evaluate_tree, new_machine
 from symclass.engine.core.jit import helper, pasted
 from symclass.engine.core.program import subtree_start
 from symclass.engine.core.rng import scramble
-from symclass.engine.gp.forest import count_trees
-from symclass.engine.gp.keys import table_size, tree_key
-from symclass.engine.heads.rows import Rows, vectors
-from symclass.engine.linalg.vectors import (
+from symclass.engine.core.vectors import (
     EVERY_LANE,
     WIDTH,
     load,
@@ -29,6 +26,9 @@ from symclass.engine.linalg.vectors import (
     total,
     widened,
 )
+from symclass.engine.gp.forest import count_trees
+from symclass.engine.gp.keys import table_size, tree_key
+from symclass.engine.heads.rows import Rows, vectors
 
 OUTPUT_BYTES = 192 * 2**20  # or one individual's outputs, if they take more
 PRODUCT_BYTES = 32 * 2**20

@@ -12,14 +12,32 @@ from numpy import float32
 
 from symclass.engine.core.elementary import decay, log1p
 from symclass.engine.core.evaluator import BLOCK, aligned
-from symclass.engine.core.jit import inlined, lane_sum
+from symclass.engine.core.jit import LANES, inlined
+from symclass.engine.core.vectors import (
+    WIDTH,
+    Vector,
+    fused,
+    larger,
+    load,
+    smaller,
+    spread,
+    store,
+    total,
+    where,
+)
+
+# The minimax polynomial, lowest power first, whose 16th power is log1p(exp(-x)) for x up to _FLAT,
+# and stands for it from there on.
+_ROOT_LOW = (0.977350849, -0.0440104548, -0.00405877308, 0.000705313128)
+_ROOT_HIGH = (6.05791839e-05, -2.8759596e-05, 3.08586016e-06, -1.11670296e-07)
+_FLAT = 12.0
 
 
 class Loss(NamedTuple):
     label: np.ndarray  # (n_rows,) class of each row, as float32
     weight: np.ndarray  # (n_rows,) sums to 1; 0 on padding
     offset: np.ndarray  # (n_rows,)
-    terms: np.ndarray  # (BLOCK,) scratch
+    tails: np.ndarray  # (BLOCK,) scratch
     ceiling: float  # the most that one row can cost
 
 
@@ -31,34 +49,63 @@ def new_loss(codes: np.ndarray, weights: np.ndarray, n_rows: int, ceiling: float
 
 
 @inlined
-def _tails(terms: np.ndarray, output: np.ndarray, offset: np.ndarray, rough: bool) -> None:
-    """Write log1p(exp(-|margin|)) to `terms` or, if `rough`, a cheap value just below it."""
-    if rough:
-        for i in range(len(terms)):
-            root = float32(0.91) - float32(0.167) * abs(output[i] - offset[i])
-            square = root * root if root > 0 else float32(0)
-            terms[i] = square * square
-        return
-    # In two short loops the CPU overlaps more rows than in one long one.
-    for i in range(len(terms)):
-        terms[i] = decay(output[i] - offset[i])
-    for i in range(len(terms)):
-        terms[i] = log1p(terms[i])
+def _against(loss: Loss, output: np.ndarray, target: int, start: int, i: int) -> Vector:
+    """What softplus is taken of."""
+    margin = load(output, i) - load(loss.offset, start + i)
+    return where(load(loss.label, start + i) == target, -margin, margin)
 
 
 @inlined
-def block_loss(loss: Loss, output: np.ndarray, target: int, start: int, rough: bool) -> float32:
+def _costs(loss: Loss, output: np.ndarray, target: int, start: int, i: int) -> Vector:
+    against = _against(loss, output, target, start, i)
+    softplus = larger(against, 0) + load(loss.tails, i)
+    # against - against is NaN exactly where the margin is not finite.
+    return load(loss.weight, start + i) * smaller(softplus, loss.ceiling) + (against - against)
+
+
+@inlined
+def block_loss(loss: Loss, output: np.ndarray, target: int, start: int) -> float32:
     """What a program's `output` on the rows from `start` adds to its loss for class `target`.
 
-    NaN if an output is not finite. If `rough`, a lower bound that is quicker to find.
+    NaN if an output is not finite.
     """
-    ceiling, own, terms = float32(loss.ceiling), float32(target), loss.terms[: len(output)]
-    label, weight, offset = loss.label[start:], loss.weight[start:], loss.offset[start:]
-    _tails(terms, output, offset, rough)
-    for i in range(len(terms)):
-        margin = output[i] - offset[i]
-        against = -margin if label[i] == own else margin
-        cost = (against if against > 0 else float32(0)) + terms[i]  # softplus(against)
-        # margin - margin is NaN exactly where the margin is not finite.
-        terms[i] = weight[i] * (cost if cost < ceiling else ceiling) + (margin - margin)
-    return lane_sum(terms)
+    # In three short loops the CPU overlaps more rows than in one long one.
+    for i in range(0, len(output), WIDTH):
+        store(loss.tails, i, decay(load(output, i) - load(loss.offset, start + i)))
+    for i in range(0, len(output), WIDTH):
+        store(loss.tails, i, log1p(load(loss.tails, i)))
+    even = odd = spread(float32(0))
+    for i in range(0, len(output), LANES):
+        even += _costs(loss, output, target, start, i)
+        odd += _costs(loss, output, target, start, i + WIDTH)
+    return total(even + odd)
+
+
+@inlined
+def _cubic(c: tuple[float, ...], x: Vector) -> Vector:
+    return fused(fused(x, c[3], c[2]), x * x, fused(x, c[1], c[0]))
+
+
+@inlined
+def block_estimate(loss: Loss, output: np.ndarray, target: int, start: int) -> float32:
+    """`block_loss` in under half the time. Its last bits depend on the CPU."""
+    costs = faults = spread(float32(0))
+    for i in range(0, len(output), WIDTH):
+        against = _against(loss, output, target, start, i)
+        x = smaller(abs(against), _FLAT)
+        power = fused(_cubic(_ROOT_HIGH, x), (x * x) * (x * x), _cubic(_ROOT_LOW, x))
+        for _ in range(3):
+            power = power * power
+        softplus = smaller(fused(power, power, larger(against, 0)), loss.ceiling)
+        costs = fused(softplus, load(loss.weight, start + i), costs)
+        faults = fused(against, 0, faults)
+    return total(costs + faults)
+
+
+@inlined
+def leeway(loss: float) -> float:
+    """The most by which a loss and its estimate differ, given either of them.
+
+    The polynomial is off by up to 7.5e-6 + 3e-5 * loss on each row. The rest covers rounding.
+    """
+    return 8.5e-6 + 4.5e-5 * loss

@@ -10,10 +10,7 @@ import numpy as np
 from numpy import float32
 
 from symclass.engine.core.jit import helper, inlined, pasted
-from symclass.engine.heads.features import Features
-from symclass.engine.heads.rows import Rows, vectors
-from symclass.engine.linalg.ldl import decompose
-from symclass.engine.linalg.vectors import (
+from symclass.engine.core.vectors import (
     EVERY_LANE,
     WIDTH,
     Vector,
@@ -24,6 +21,9 @@ from symclass.engine.linalg.vectors import (
     total,
     where,
 )
+from symclass.engine.heads.features import Features
+from symclass.engine.heads.rows import Rows, vectors
+from symclass.engine.linalg.ldl import decompose
 
 _SINGULAR = 1e-10  # a pivot of at most this share of the largest variance
 _RESOLUTION = 1e-13  # or of the squared mean, which is all that float32 outputs can tell from 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symclass.engine.core.evaluator import aligned
-from symclass.engine.linalg.vectors import WIDTH
+from symclass.engine.core.vectors import WIDTH
 
 
 class Rows(NamedTuple):

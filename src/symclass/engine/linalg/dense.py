@@ -13,7 +13,7 @@ from numba import types
 from numpy import float32
 
 from symclass._compat import cgutils
-from symclass.engine.core.elementary import log
+from symclass.engine.core.elementary import log_of
 from symclass.engine.core.evaluator import aligned
 from symclass.engine.core.jit import LANES, helper, inlined, intrinsic, kernel
 
@@ -29,7 +29,7 @@ def rows_of(*shape: int) -> np.ndarray:
 @kernel
 def _take_logs(values: np.ndarray) -> None:
     for i in range(len(values)):
-        values[i] = log(float32(values[i]))
+        values[i] = log_of(values[i])
 
 
 def logs(values: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from symclass.engine.core.jit import helper, pasted
-from symclass.engine.linalg.vectors import EVERY_LANE, load, spread, store, where
+from symclass.engine.core.vectors import EVERY_LANE, load, spread, store, where
 
 
 @helper

@@ -10,7 +10,7 @@ from numpy import float32
 
 from symclass.engine.core import opcodes as op
 from symclass.engine.core import program
-from symclass.engine.core.elementary import log
+from symclass.engine.core.elementary import log_of
 from symclass.engine.core.evaluator import Machine, evaluate_tree
 from symclass.engine.core.jit import helper, kernel
 from symclass.engine.linalg.dense import combination, dot
@@ -89,7 +89,7 @@ def price(prices: Prices, tree: np.ndarray, kurtosis: float) -> float:
     """
     if len(tree) == 1:
         return prices.alone[program.payload(tree[0])]
-    total = prices.rarity * float(log(float32(max(kurtosis / 3, 1.0))))  # a normal curve's is 3
+    total = prices.rarity * float(log_of(max(kurtosis / 3, 1.0)))  # a normal curve's is 3
     for node in tree:
         code = program.operation(node)
         is_feature = code == op.FEATURE
@@ -123,7 +123,7 @@ def profit(quadratic: Quadratic, tree: np.ndarray, sign: int, bar: float) -> flo
         novelty -= quadratic.loadings[j] * quadratic.loadings[j]
     if len(gradient) == 1:
         hessian = least + max(novelty, 0.0)
-        return total + (squares / hessian - occam * log(float32(hessian / ridge))) / 2
+        return total + (squares / hessian - occam * log_of(hessian / ridge)) / 2
     if total + squares / (ridge + max(novelty, 0.0)) < bar:  # even at twice the pooled estimate
         return -np.inf
     # One projection serves all classes, which then weigh what is left by their own curvature.
@@ -134,5 +134,5 @@ def profit(quadratic: Quadratic, tree: np.ndarray, sign: int, bar: float) -> flo
     least += max(novelty - dot(pooled, rest), 0.0)
     for k in range(len(gradient)):
         hessian = least + dot(quadratic.curvature[k], rest)
-        total += (OVERLAP * gradient[k] ** 2 / hessian - occam * log(float32(hessian / ridge))) / 2
+        total += (OVERLAP * gradient[k] ** 2 / hessian - occam * log_of(hessian / ridge)) / 2
     return total

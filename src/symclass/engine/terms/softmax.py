@@ -13,6 +13,7 @@ from numpy import float32
 from symclass.engine.core import driver
 from symclass.engine.core.elementary import decay, log
 from symclass.engine.core.jit import helper, kernel
+from symclass.engine.core.vectors import WIDTH, larger, load, spread, store
 from symclass.engine.linalg.dense import combinations, dot, products, rows_of
 from symclass.engine.linalg.hessian import Workspace, inverse_factor, new_workspace, solve
 
@@ -92,28 +93,26 @@ def softmax_loss(
 ) -> float:
     """The log loss of (outputs, rows) `scores`, which are turned into probabilities."""
     top, total, loss, lone = scratch[0], scratch[1], scratch[2], len(scores) == 1
-    for i in range(len(top)):
-        top[i] = float32(0 if lone else -np.inf)
+    rows = range(0, len(top), WIDTH)
+    for i in rows:
+        highest = spread(float32(0 if lone else -np.inf))
+        for k in range(len(scores)):
+            highest = larger(load(scores, (k, i)), highest)
+        store(top, i, highest)
+        store(loss, i, highest)
+        store(total, i, decay(highest) * float32(lone))
     for k in range(len(scores)):
-        score = scores[k]
-        for i in range(len(top)):
-            value, highest = score[i], top[i]
-            top[i] = value if value > highest else highest
-    for i in range(len(top)):
-        total[i], loss[i] = decay(top[i]) * float32(lone), top[i]
+        for i in rows:
+            score = load(scores, (k, i))
+            share = decay(load(top, i) - score)
+            store(loss, i, load(loss, i) - load(target, (k, i)) * score)
+            store(scores, (k, i), share)
+            store(total, i, load(total, i) + share)
+    for i in rows:
+        store(loss, i, load(loss, i) + log(load(total, i)))
     for k in range(len(scores)):
-        score, wanted = scores[k], target[k]
-        for i in range(len(top)):
-            loss[i] -= wanted[i] * score[i]
-        for i in range(len(top)):
-            score[i] = decay(top[i] - score[i])
-            total[i] += score[i]
-    for i in range(len(top)):
-        loss[i] += log(total[i])
-    for k in range(len(scores)):
-        score = scores[k]
-        for i in range(len(top)):
-            score[i] /= total[i]
+        for i in rows:
+            store(scores, (k, i), load(scores, (k, i)) / load(total, i))
     return dot(weight, loss)
 
 
