@@ -15,7 +15,7 @@ from symclass.selection.output import write_folder
 from symclass.selection.store import model_files
 
 FORMAT_1 = ["XGBoost", "LightGBM", "DNN", "ClaSyCo", "FormulaClf", "written"]
-FORMAT_2 = ["formula-2", "network-2"]
+FORMAT_2 = ["formula-2", "network-2", *sorted(path.name for path in SAMPLES.glob("*-085952d"))]
 
 
 def rows_of(name):
@@ -71,7 +71,7 @@ def losses(data, depth):
             yield from (data | {key: less} for less in losses(part, depth - 1))
 
 
-@pytest.mark.parametrize("name", ["LightGBM", "XGBoost", "DNN", "FormulaClf", *FORMAT_2])
+@pytest.mark.parametrize("name", ["LightGBM", "XGBoost", "DNN", "FormulaClf", *FORMAT_2[:2]])
 def test_a_model_that_has_lost_any_part_is_refused_or_unharmed(name):
     shutil.copytree(SAMPLES / name, "m")
     expected, refused = load_model("m").predict_proba(rows_of(name)), 0
