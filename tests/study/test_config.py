@@ -69,6 +69,7 @@ def test_defaults():
         ({"datasets": "pengiuns"}, "nearest valid name is 'penguins'"),
         ({"datasets": {"max_row": 5}}, "nearest valid name is 'max_rows'"),
         ({"datasets": {"max_rows": 5}}, "No PMLB dataset passes"),
+        ({"datasets": {"exclude": ["pocker"]}}, "nearest valid name is 'poker'"),
         ({"datasets": ["iris", "iris"]}, "listed twice"),
         ({"datasets": [{"path": "no.csv", "traget": "y"}]}, "nearest valid name is 'target'"),
         ({"datasets": [{"path": "no.csv", "target": "y"}]}, "no file no.csv"),
@@ -103,6 +104,11 @@ def test_mistakes_are_refused(changes, message):
 def test_classifiers_that_would_always_fail_are_refused(entry, message):
     with pytest.raises(StudyError, match=message):
         check_entry(entry)
+
+
+def test_a_filter_leaves_out_what_it_excludes():
+    large = study(datasets={"min_rows": 100_000, "exclude": ["poker", "kddcup", "iris"]})
+    assert set(large.sources) == {"fars", "sleep"}
 
 
 def test_text_from_the_command_line_is_read_as_in_a_file():

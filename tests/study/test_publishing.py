@@ -1,3 +1,4 @@
+import hashlib
 import json
 import lzma
 import re
@@ -232,9 +233,22 @@ def test_the_stored_sample_of_format_2_still_opens():
     assert read_study(ROOT / "tests/fixtures/study-format-2/sample") == read_study(SAMPLES)
 
 
+def test_an_archive_file_with_a_changed_score_is_refused_by_name():
+    publish(study := run([0]))
+    (path,) = PUBLISHED.glob("_archive/????????????????/*")
+    content = json.loads(lzma.decompress(path.read_bytes()))
+    content["items"][0]["score"] = 0.123
+    path.write_bytes(lzma.compress(json.dumps(content, separators=(",", ":")).encode()))
+    for target in (publish, restore, rebuild):
+        with pytest.raises(StudyError, match=f"{re.escape(str(path))}.*digest in its name"):
+            target(study)
+
+
 def test_a_newer_archive_is_refused():
     publish(study := run([0]))
-    next(PUBLISHED.rglob("*.xz")).write_bytes(lzma.compress(b'{"format": 3}'))
+    content = b'{"format": 3}'
+    name = f"{hashlib.sha256(content).hexdigest()[:16]}.json.xz"
+    next(PUBLISHED.rglob("*.xz")).with_name(name).write_bytes(lzma.compress(content))
     with pytest.raises(StudyError, match="newer symclass"):
         read_raw(study.published)
 

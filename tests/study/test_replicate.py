@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from llvmlite.binding import get_host_cpu_name
 from pinned_trials import PATH, PINNED, ROOT, pinned_trials
 from sklearn.metrics import balanced_accuracy_score
 from studies import QUICK, SYMBOLIC, local_study, untimed
@@ -65,6 +66,16 @@ def test_the_record_describes_its_winner(protocol):
     assert "petal_" in record["formula"]
     assert "'setosa'" in record["formula"]
     assert json.loads(task.record_path.read_text()) == record
+
+
+def test_a_record_names_each_cpu_that_worked_on_it(monkeypatch):
+    task = new_task()
+    first = run_replicate(task)["cpu"]
+    assert first.endswith(f"({get_host_cpu_name()})")
+    lines = task.checkpoint_path.read_bytes().splitlines(keepends=True)
+    task.checkpoint_path.write_bytes(b"".join(lines[:5]))
+    monkeypatch.setattr("symclass.study.replicate.cpu_name", lambda: "another")
+    assert run_replicate(task)["cpu"] == f"{first}; another"
 
 
 def test_a_checkpoint_cut_anywhere_resumes_to_the_same_trials(caplog):

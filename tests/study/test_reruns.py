@@ -29,7 +29,7 @@ GP, NET = {"gp/iris/0", "gp/mine/0"}, {"net/iris/0", "net/mine/0"}
 def finish(task, outcome, seconds=1.0):
     usage = {"seconds": seconds, "cpu_seconds": 1.0, "peak_mb": 1}
     versions = library_versions(task.experiment.entries)
-    write_record(task, new_record(task, [], outcome, usage, versions))
+    write_record(task, new_record(task, [], outcome, usage, versions, []))
 
 
 @pytest.fixture(autouse=True)

@@ -34,6 +34,7 @@ properties:
       max_features: {$ref: "#/$defs/count"}
       min_classes: {$ref: "#/$defs/count"}
       max_classes: {$ref: "#/$defs/count"}
+      exclude: {type: array, items: {type: string}}
   replicates: {$ref: "#/$defs/count"}
   min_completed: {type: [integer, "null"], minimum: 1}
   trials: {$ref: "#/$defs/count"}

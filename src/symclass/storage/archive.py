@@ -80,16 +80,22 @@ class Archive:
 
     def _read(self, part: str) -> Iterator[dict[str, Any]]:
         for path in sorted((self.folder / part).glob(f"*{_SUFFIX}")):
-            with naming_damage(path):  # xz carries a checksum of its content.
-                content = json.loads(lzma.decompress(path.read_bytes()))
+            with naming_damage(path):
+                text = lzma.decompress(path.read_bytes())
+                if path.name != _name_of(text):
+                    raise ValueError("its content does not match the digest in its name")
+                content = json.loads(text)
                 records.require_known_format(content["format"], FORMAT, path)
                 items = content["items"]
             yield from items
 
     def _write(self, part: str, items: list[dict[str, Any]]) -> None:
         content = json.dumps({"format": FORMAT, "items": items}, separators=(",", ":")).encode()
-        name = hashlib.sha256(content).hexdigest()[:16] + _SUFFIX
-        write_atomically(self.folder / part / name, lzma.compress(content))
+        write_atomically(self.folder / part / _name_of(content), lzma.compress(content))
+
+
+def _name_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16] + _SUFFIX
 
 
 def _adds_to(facts: Facts, kept: dict[tuple[str, str], Facts]) -> bool:

@@ -11,13 +11,14 @@ from symclass.errors import StudyError, unknown
 
 
 def chosen_sources(
-    wanted: list[Any] | dict[str, int], folder: Path, pool: list[str] | None
+    wanted: list[Any] | dict[str, Any], folder: Path, pool: list[str] | None
 ) -> dict[str, Source]:
     """`folder` holds the manifests. A filter picks from `pool` or, without one, from PMLB."""
     pmlb = read_manifest(folder / "pmlb.tsv", "pmlb")
     known = pmlb | read_manifest(folder / "builtin.tsv", "builtin")
     if isinstance(wanted, dict):
-        offered = (known[name] for name in pool or pmlb if name in known)
+        excluded = {_source(name, known).name for name in wanted.get("exclude", ())}
+        offered = (known[name] for name in pool or pmlb if name in known and name not in excluded)
         sources = [source for source in offered if _passes(source, wanted)]
         if not sources:
             among = "dataset of the baselines" if pool else "PMLB dataset"
@@ -30,7 +31,7 @@ def chosen_sources(
     return {source.name: source for source in sources}
 
 
-def _passes(source: Source, limits: dict[str, int]) -> bool:
+def _passes(source: Source, limits: dict[str, Any]) -> bool:
     return all(
         limits.get(f"min_{size}", 0) <= getattr(source, size) <= limits.get(f"max_{size}", math.inf)
         for size in ("rows", "features", "classes")

@@ -1,4 +1,4 @@
-"""What a replicate ran on: the libraries that decide its results, and the CPU that sets its time."""
+"""What a replicate ran on: the libraries, which decide its results, and the CPU."""
 
 import platform
 import re
