@@ -2,13 +2,16 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/installed
-LOWEST := .venv-lowest
 # Without its dependencies: see pyproject.toml.
 CARTESIAN := --no-deps cartesian==0.1.10
 COMPILE_ALL := -c "from symclass.engine import compile_all; compile_all()"
 PYTEST := -m pytest --numprocesses 2 --dist loadfile
+SLOW := workflow test_install.py study/test_replicate.py reporting/test_study_report.py \
+	classifiers/test_symbolic.py classifiers/test_background.py formulas/test_deployment.py \
+	formulas/test_exports.py engine/test_cache.py engine/test_evaluate_and_loss.py \
+	selection/test_select_stops.py selection/test_workers.py
 
-.PHONY: run compile test test-lowest lint install test-slurm benchmark
+.PHONY: run compile test test-quick test-lowest test-newest lint install test-slurm benchmark
 
 run: compile
 	$(BIN)/snakemake --cores $(CORES)
@@ -22,15 +25,29 @@ test: lint
 	$(BIN)/python $(COMPILE_ALL)
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
 
+# All but the files that wait for Snakemake, other programs, the compiler or many fits.
+test-quick: $(INSTALLED)
+	$(BIN)/ruff check .
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) $(SLOW:%=--ignore tests/%)
+
 # The same tests, with each `>=` of pyproject.toml's dependencies read as `==`. torch stays as pinned.
 test-lowest:
-	test -x $(LOWEST)/bin/pip || $(PYTHON) -m venv $(LOWEST)
-	sed -nE '/^dependencies/,/^]/s/^ *"(.+)>=(.+)",$$/\1==\2/p' pyproject.toml | grep -v ^torch > $(LOWEST)/floors.txt
-	grep ^torch== envs/requirements.txt >> $(LOWEST)/floors.txt
-	$(LOWEST)/bin/pip install --constraint $(LOWEST)/floors.txt --editable ".[test]"
-	$(LOWEST)/bin/pip install $(CARTESIAN)
-	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/numba $(LOWEST)/bin/python $(COMPILE_ALL)
-	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/numba OMP_NUM_THREADS=1 $(LOWEST)/bin/python $(PYTEST)
+	mkdir -p .venv-lowest
+	sed -nE '/^dependencies/,/^]/s/^ *"(.+)>=(.+)",$$/\1==\2/p' pyproject.toml | grep -v ^torch > .venv-lowest/floors.txt
+	grep ^torch== envs/requirements.txt >> .venv-lowest/floors.txt
+	$(call test-in,.venv-lowest,--constraint .venv-lowest/floors.txt)
+
+# The same tests, with whatever pip resolves today. Name a recent Python: make test-newest PYTHON=...
+test-newest:
+	$(call test-in,.venv-newest,--upgrade --upgrade-strategy eager)
+
+define test-in
+	test -x $(1)/bin/pip || $(PYTHON) -m venv $(1)
+	$(1)/bin/pip install $(2) --editable ".[test]"
+	$(1)/bin/pip install $(CARTESIAN)
+	NUMBA_CACHE_DIR=$(CURDIR)/$(1)/numba $(1)/bin/python $(COMPILE_ALL)
+	NUMBA_CACHE_DIR=$(CURDIR)/$(1)/numba OMP_NUM_THREADS=1 $(1)/bin/python $(PYTEST)
+endef
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

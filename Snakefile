@@ -31,6 +31,6 @@ include: "workflow/rules/agreement.smk"
 
 
 onstart:
-    drop_default_rate_limit(workflow.scheduler)
-    if workflow.local_exec and not WITH_CONDA:
+    drop_default_rate_limit(workflow)
+    if snakemake_setting(workflow, "local_exec") and not WITH_CONDA:
         start_server()

@@ -8,10 +8,10 @@ from itertools import product
 
 import numpy as np
 from pmlb import fetch_data
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
 from symclass import ClaSyCo
-from symclass.search.protocols import balanced_accuracy
 
 SPLITS, SEEDS = range(10), range(20)
 # The author's mean test balanced accuracy over the ten splits: population 50, 40 generations.
@@ -32,7 +32,7 @@ def mean_score(X, y, function_set):
     for split, seed in product(SPLITS, SEEDS):
         X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=split)
         model = ClaSyCo(50, 40, function_set=function_set, random_state=len(SEEDS) * split + seed)
-        scores.append(balanced_accuracy(y_test, model.fit(X_train, y_train).predict(X_test)))
+        scores.append(balanced_accuracy_score(y_test, model.fit(X_train, y_train).predict(X_test)))
     return np.mean(scores)
 
 

@@ -6,7 +6,7 @@
 A study's raw tables give real trials, but only on the datasets that it could afford. `time` adds
 larger ones to cost_trials.tsv, at the typical settings of the study's trials. `fit` writes
 cost_model.json from both, and prints the checks as Markdown tables. It refits the classifiers that
-the model holds already. For the others it prints the factor that registry.py should give them.
+the model holds already. For the others it prints the factor that the registry should give them.
 """
 
 import argparse
@@ -20,10 +20,10 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 from symclass.analysis.collect import read_raw
-from symclass.data.dataset import Dataset
+from symclass.datasets.dataset import Dataset
 from symclass.registry import REGISTRY
 from symclass.search.protocols import Protocol
-from symclass.study import cost
+from symclass.study.plan import cost
 
 TIMED = Path(__file__).with_name("cost_trials.tsv")
 SHAPE = ["rows", "features", "classes"]

@@ -30,6 +30,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, train_test_split
 
 from symclass import select
+from symclass._compat import logistic_penalty
 
 HERE = Path(__file__).parent
 patients = runpy.run_path(str(HERE.parent / "examples" / "patients.py"))["patients"]
@@ -115,7 +116,11 @@ def risks(options):
     models = {found.model.classifier: found.model, "scikit-learn": logistic_regression().fit(X, y)}
     for name, model in models.items():
         p = model.predict_proba(X_new)[:, 1]
-        slope = LogisticRegression(C=1e9).fit(np.log(p / (1 - p))[:, None], y_new).coef_.item()
+        slope = (
+            LogisticRegression(**logistic_penalty(1e9))
+            .fit(np.log(p / (1 - p))[:, None], y_new)
+            .coef_.item()
+        )
         brier = metrics.brier_score_loss(y_new, p)
         print(f"{name}: mean risk {p.mean():.3f}, Brier {brier:.4f}, calibration slope {slope:.2f}")
 

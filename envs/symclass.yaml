@@ -11,6 +11,7 @@ dependencies:
   - pip
   - pip:
       - cartesian==0.1.10
+      - filelock==4.7.0
       - gplearn==0.4.3
       - jinja2==3.1.6
       - jsonschema==4.26.0

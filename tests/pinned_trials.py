@@ -8,7 +8,7 @@ import tempfile
 import yaml
 from studies import ROOT, local_study
 
-from symclass.study.replicate import run_replicate
+from symclass.study.jobs.attempt import run_replicate
 
 PATH = ROOT / "tests/fixtures/pinned-trials.json"
 # The study's experiments to run, and for how many trials: 14 gets past TPE's random start. Only
@@ -18,16 +18,18 @@ PINNED = {
     "authors-code": (["sr_only"], 14),
     "fair": (["ClaSyCo", "FormulaClf", "M4GP", "LDAPlusPlus"], 2),
 }
+# The second is large and hard enough for the shortcuts that wine never reaches.
+DATASETS = ["builtin_wine", "builtin_balance_scale"]
 
 
 def pinned_trials(name):
     """By fingerprint, so that results cannot change unless a version does."""
     experiments, trials = PINNED[name]
     config = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())
-    study = local_study(config | {"datasets": ["builtin_wine"], "trials": trials})
-    records = [run_replicate(study.task(each, "builtin_wine", 0)) for each in experiments]
+    study = local_study(config | {"datasets": DATASETS, "trials": trials})
+    records = [run_replicate(study.task(each, d, 0)) for each in experiments for d in DATASETS]
     return {
-        record["fingerprint"]: [
+        f"{record['fingerprint']} {record['dataset']}": [
             f"{t['classifier']} {t['params']} {t['seed']} {t['score']} {t['n_nodes']}"
             for t in record["trials"]
         ]

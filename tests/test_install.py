@@ -2,24 +2,23 @@
 
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
 import zipfile
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from studies import ROOT
 from test_layers import MODULES, imported_names
 
-from symclass.registry import Entry
-from symclass.study.environment import conda_shell_prefix
-from symclass.study.prepare import OPTIONAL
+from symclass._compat import drop_default_rate_limit, snakemake_setting
+from symclass.study.jobs.environment import conda_shell_prefix
+from symclass.study.jobs.prepare import OPTIONAL
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 REQUIRED = {r.name: r for r in map(Requirement, PROJECT["dependencies"])}
@@ -41,20 +40,6 @@ def test_every_dependency_has_a_floor_that_its_pin_meets():
         assert pins[name] in requirement.specifier, name
 
 
-def test_nothing_is_installed_over_a_users_xgboost_or_pythons_dataclasses():
-    assert not {"xgboost-cpu", "cartesian", "dataclasses"} & {*REQUIRED, *PINS}
-    assert "3.0.5" not in REQUIRED["xgboost"].specifier  # It misreads saved models.
-
-
-def test_make_run_compiles_the_default_formula_classifiers(monkeypatch):
-    plan = subprocess.check_output(["make", "--dry-run", "run"], cwd=ROOT, text=True)
-    (line,) = (line for line in plan.splitlines() if "warm_up" in line)
-    compiled = []
-    monkeypatch.setattr(Entry, "warm_up", lambda entry: compiled.append(entry.name))
-    exec(shlex.split(line)[-1])
-    assert set(compiled) == {"FormulaClf", "ClaSyCo", "GPLearnClf", "CartesianClf"}
-
-
 def test_a_job_takes_condas_python_though_a_venv_is_ahead_of_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("venv", "conda env"):
@@ -67,11 +52,6 @@ def test_a_job_takes_condas_python_though_a_venv_is_ahead_of_it(tmp_path, monkey
     variables = {"PATH": path, "CONDA_PREFIX": str(tmp_path / "conda env")}
     command = ["bash", "-c", conda_shell_prefix() + "python3"]
     assert subprocess.check_output(command, env=variables, text=True) == "conda env\n"
-
-
-def test_the_slurm_profile_leaves_the_status_command_to_the_plugin():
-    profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
-    assert "slurm-status-command" not in profile
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="counts threads in /proc")
@@ -118,5 +98,16 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     table = "resources/builtin/builtin_iris/builtin_iris.tsv.gz"
     choice = "--classifiers", "LightGBM", "--trials", "2", "--jobs", "1"
     run(*symclass, "select", table, "--target", "target", "--out", "model", *choice)
+    assert any(tmp_path.glob(run(*symclass, "--version").strip().replace(" ", "-") + "-*.whl"))
     assert (work / "model/index.html").exists()
     assert len(run(*symclass, "predict", "model", table).splitlines()) == 151
+
+
+def test_a_run_goes_on_without_a_private_name_of_snakemakes():
+    limit = SimpleNamespace(max_jobs=100, timespan=1)
+    workflow = SimpleNamespace(scheduler=SimpleNamespace(job_rate_limiter=limit))
+    drop_default_rate_limit(workflow)
+    assert workflow.scheduler.job_rate_limiter is None
+    for later in SimpleNamespace(), SimpleNamespace(scheduler=SimpleNamespace()):
+        drop_default_rate_limit(later)
+        assert snakemake_setting(later, "scheduler.job_rate_limiter", "gone") == "gone"

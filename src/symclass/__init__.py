@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from symclass.classifiers.projection.argmax import AMAXSC, MDC
     from symclass.classifiers.projection.discriminant import EvolutionaryLDA, LDAPlusPlus
     from symclass.classifiers.projection.mahalanobis import M2GP, M3GP, M4GP
-    from symclass.data.tables.errors import TableWarning
+    from symclass.tables.errors import TableWarning
 
+__version__ = "0.2.0"
 __all__ = [
     "AMAXSC",
     "M2GP",
@@ -50,8 +51,8 @@ _MODULES = {
     "M4GP": "classifiers.projection.mahalanobis",
     "EvolutionaryLDA": "classifiers.projection.discriminant",
     "LDAPlusPlus": "classifiers.projection.discriminant",
-    "TableWarning": "data.tables.errors",
-    "load_model": "api",
+    "TableWarning": "tables.errors",
+    "load_model": "model.store",
     "save_model": "api",
     "select": "api",
 }

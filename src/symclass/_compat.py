@@ -1,10 +1,14 @@
-"""Every private name of another library that symclass cannot do without, and why.
+"""Every private or changing name of another library that symclass cannot do without, and why.
 
 A release of that library may move one, and then only this file changes. Each is imported on first
 use, as the Snakefile and the engine need some and must not pay for the rest.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 _PRIVATE = {
@@ -43,6 +47,13 @@ def validate_params(estimator: Any) -> None:
         estimator._validate_params()
 
 
+def logistic_penalty(C: float) -> dict[str, float]:
+    """The argument of LogisticRegression, which scikit-learn 1.10 renamed and turned over."""
+    from sklearn.linear_model import LogisticRegression
+
+    return {"alpha": 1 / C} if "alpha" in LogisticRegression().get_params() else {"C": C}
+
+
 def gplearn_nodes(fitted: Any) -> list[Any]:
     """A gplearn model's best tree in prefix order. In public it offers only rounded text."""
     return fitted._program.program
@@ -53,13 +64,28 @@ def worksheet_xml(sheet: Any) -> Any:
     return sheet._get_source()
 
 
-def drop_default_rate_limit(scheduler: Any) -> None:
+def wrap_compiler(dispatcher: Any, wrapper: Callable[[Callable[[Any], Any], Any], Any]) -> Any:
+    """Have `wrapper(compile, signature)` run whenever Numba would load or compile a function."""
+    dispatcher.compile = partial(wrapper, dispatcher.compile)
+    return dispatcher
+
+
+def snakemake_setting(workflow: Any, path: str, default: Any = None) -> Any:
+    """An attribute of a Snakefile's `workflow`, where none is public; `default` if it is gone."""
+    try:
+        return attrgetter(path)(workflow)
+    except AttributeError:
+        return default
+
+
+def drop_default_rate_limit(workflow: Any) -> None:
     """Turn off Snakemake's `--max-jobs-per-timespan`, unless the user has set it.
 
     Under any limit, each job that ends leaves a timer that goes through all waiting jobs once in
     every timespan, for good. A few hundred jobs later Snakemake 9.27 needs a core to itself.
     Call it in `onstart`: while the Snakefile is read, there is no scheduler and no limit yet.
     """
-    limit = scheduler.job_rate_limiter
-    if limit and (limit.max_jobs, limit.timespan) == _SNAKEMAKE_DEFAULT_RATE:
-        scheduler.job_rate_limiter = None
+    with suppress(AttributeError):
+        limit = workflow.scheduler.job_rate_limiter
+        if (limit.max_jobs, limit.timespan) == _SNAKEMAKE_DEFAULT_RATE:
+            workflow.scheduler.job_rate_limiter = None

@@ -12,7 +12,7 @@ _MOVED = {
     "symclass.classifiers.formula_clf": "symclass.classifiers.formula.estimator",
     "symclass.classifiers.terms": "symclass.classifiers.formula",
     "symclass.classifiers.terms.path": "symclass.classifiers.formula.path",
-    "symclass.classifiers.terms.units": "symclass.classifiers.formula.units",
+    "symclass.classifiers.terms.units": "symclass.classifiers.formula.format_1",
 }
 
 

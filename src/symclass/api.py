@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from symclass.data.tables.errors import TableError
-from symclass.data.tables.table import load_table
-from symclass.page_drawer import Drawer, draw_page, page_drawer
+from symclass.model.export import formula_source
+from symclass.model.output import check_output, write_folder
+from symclass.model.store import MODEL_FILE, WEIGHT_FILES, load_model, model_files
 from symclass.search.trials import Trial, one_line
-from symclass.selection.export import formula_source
-from symclass.selection.imports import collector_paused
 from symclass.selection.interrupts import Interrupts
 from symclass.selection.options import DEFAULT_TRIALS, Options, chosen_classifiers
-from symclass.selection.output import check_output, write_folder
-from symclass.selection.store import MODEL_FILE, WEIGHT_FILES, load_model, model_files
+from symclass.tables.errors import TableError
+from symclass.tables.table import load_table
 
 if TYPE_CHECKING:
-    from symclass.selection.result import Selection
+    from symclass.selection.result.summary import Selection
 
 __all__ = ["load_model", "save_model", "select"]
 
@@ -87,27 +85,22 @@ def select(
     )
 
     # Imported late, so that a refusal does not wait for scikit-learn and Optuna.
-    with collector_paused():
-        from symclass.selection.entrants import head_start_pays, load_entrants
-        from symclass.selection.problem import new_problem
-        from symclass.selection.run import new_workers, run_selection
+    from symclass.selection.entrants import load_entrants
+    from symclass.selection.problem import new_problem
+    from symclass.selection.run import run_selection
 
     problem = new_problem(data, options)
     for note in data.notes if verbose else ():
         print(f"Note: {note}", file=sys.stderr)
-    workers = new_workers(problem)
-    early = out is not None and head_start_pays(problem, workers)
-    with page_drawer(early) as draw, workers:
-        with collector_paused():
-            entrants = load_entrants(problem, workers)
-        with Interrupts(saved=out is not None, verbose=verbose) as interrupts:
-            with _progress_bar(entrants.n_trials, verbose) as on_trial:
-                selection = run_selection(problem, entrants, workers, interrupts, on_trial)
-            if out is not None:
-                _save_somewhere(selection, Path(out), force, draw)
-                interrupts.result = selection
-                if interrupts.terminated:
-                    print(f"Terminated. The model is saved in {selection.folder}.", file=sys.stderr)
+    entrants = load_entrants(problem)
+    with Interrupts(saved=out is not None, verbose=verbose) as interrupts:
+        with _progress_bar(entrants.n_trials, verbose) as on_trial:
+            selection = run_selection(problem, entrants, interrupts, on_trial)
+        if out is not None:
+            _save_somewhere(selection, Path(out), force)
+            interrupts.result = selection
+            if interrupts.terminated:
+                print(f"Terminated. The model is saved in {selection.folder}.", file=sys.stderr)
     return selection
 
 
@@ -115,11 +108,11 @@ def save_model(selection: "Selection", out: str | Path, *, force: bool = False) 
     """Write the model, its page and formula.py. `force` replaces those files, and no others."""
     check_output(Path(out), force, folder=True)
     _write_model(selection, Path(out), force)
-    for problem in _write_companions(selection, Path(out), draw_page):
+    for problem in _write_companions(selection, Path(out)):
         warnings.warn(problem, stacklevel=2)
 
 
-def _save_somewhere(selection: "Selection", out: Path, force: bool, draw: Drawer) -> None:
+def _save_somewhere(selection: "Selection", out: Path, force: bool) -> None:
     """`out` was free before the search. Whatever has happened since, the model is not lost."""
     try:
         _write_model(selection, folder := out, force)
@@ -129,7 +122,7 @@ def _save_somewhere(selection: "Selection", out: Path, force: bool, draw: Drawer
         selection.saving_notes.append(note)
         warnings.warn(note, stacklevel=3)
     selection.folder = folder
-    selection.saving_notes += _write_companions(selection, folder, draw)
+    selection.saving_notes += _write_companions(selection, folder)
 
 
 def _write_elsewhere(selection: "Selection", out: Path) -> Path:
@@ -156,11 +149,11 @@ def _write_model(selection: "Selection", folder: Path, force: bool) -> None:
     write_folder(folder, files, stale if (folder / MODEL_FILE).exists() else [])
 
 
-def _write_companions(selection: "Selection", folder: Path, draw: Drawer) -> list[str]:
+def _write_companions(selection: "Selection", folder: Path) -> list[str]:
     """Write what is made from the saved model. Returns what went wrong."""
     makers = {FORMULA_FILE: lambda: formula_source(selection.model)} if selection.formula else {}
     problems = []
-    for name, make in (makers | {PAGE_FILE: lambda: draw(selection)}).items():
+    for name, make in (makers | {PAGE_FILE: lambda: _page(selection)}).items():
         try:
             write_folder(folder, {name: make().encode()}, [])
         except Exception as error:
@@ -168,6 +161,12 @@ def _write_companions(selection: "Selection", folder: Path, draw: Drawer) -> lis
                 f"The model is saved in {folder}, but {name} is not ({one_line(error)})."
             )
     return problems
+
+
+def _page(selection: "Selection") -> str:
+    from symclass.reporting.selection import selection_page
+
+    return selection_page(selection)
 
 
 class _Bar(tqdm):

@@ -3,8 +3,8 @@ import pytest
 from sklearn.datasets import load_iris
 
 from symclass.analysis.agreement import agreement
-from symclass.data.dataset import Dataset
-from symclass.study import agreement as pairing
+from symclass.datasets.dataset import Dataset
+from symclass.study.jobs import agreement as pairing
 
 
 def fits(differences):

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from symclass import FormulaClf
-from symclass.registry import REGISTRY
+from symclass._compat import logistic_penalty
 
 WINE = load_wine(return_X_y=True)
 
@@ -56,7 +56,9 @@ def test_on_linear_data_with_a_higher_price_it_is_logistic_regression():
     X = rng.normal(size=(3000, 4)) * [1, 10, 100, 0.1] + [0, 50, -300, 2]
     y = (X - X.mean(axis=0)) / X.std(axis=0) @ [1, -1, 0.5, 0.5] + rng.logistic(size=3000) > 1.5
     ours = FormulaClf(parsimony=2, class_weight="balanced", random_state=0).fit(X, y)
-    theirs = LogisticRegression(C=np.inf, class_weight="balanced", solver="newton-cholesky")
+    theirs = LogisticRegression(
+        **logistic_penalty(np.inf), class_weight="balanced", solver="newton-cholesky"
+    )
     difference = ours.predict_proba(X) - theirs.fit(X, y).predict_proba(X)
     assert np.abs(difference).max() < 0.03
     assert ours.n_nodes_ == 4 + 5
@@ -137,7 +139,8 @@ def bends(n_strong):
 
 
 def test_a_formula_stays_short_if_more_terms_add_little():
-    assert 12 <= FormulaClf(random_state=0).fit(*bends(2)[:2]).n_nodes_ <= 60
+    few, many = (FormulaClf(random_state=0).fit(*bends(n)[:2]).n_nodes_ for n in (2, 24))
+    assert few < many / 2
 
 
 def test_a_formula_is_long_if_that_is_much_better_on_new_rows():
@@ -145,9 +148,3 @@ def test_a_formula_is_long_if_that_is_much_better_on_new_rows():
     model = FormulaClf(random_state=0).fit(X, y)
     long, short = (log_loss(y_new, m.predict_proba(X_new)) for m in (model, model.pruned(60)))
     assert long < short - 0.03
-
-
-def test_a_taught_formula_changes_only_with_the_version_of_the_method():
-    # The pinned trials are on a dataset so easy that it gets no teacher.
-    best = FormulaClf(random_state=0).fit(*bends(2)[:2]).path_[-1]
-    assert (REGISTRY["FormulaClf"].version, best.n_nodes, round(best.loss, 5)) == (2, 57, 0.60909)

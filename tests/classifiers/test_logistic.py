@@ -6,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
+from symclass._compat import logistic_penalty
 from symclass.classifiers.logistic import LogisticClf
 
 
@@ -19,7 +20,11 @@ def test_scikit_learns_checks():
 def test_it_is_scikit_learns_model_behind_a_scaler(load, C):
     X, y = load(return_X_y=True)
     X[:, 0] += 1e6  # The intercept has to make up for a rounded slope.
-    expected = make_pipeline(StandardScaler(), LogisticRegression(C=C)).fit(X, y).predict_proba(X)
+    expected = (
+        make_pipeline(StandardScaler(), LogisticRegression(**logistic_penalty(C)))
+        .fit(X, y)
+        .predict_proba(X)
+    )
     model = LogisticClf(C).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=2e-3)
     scores = 1 if len(model.classes_) == 2 else 3

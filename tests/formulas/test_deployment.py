@@ -21,14 +21,14 @@ from formula_helpers import (
     random_tree,
 )
 
-from symclass.data.tables.cells import Column, TableError, read_column
 from symclass.formulas import Formula
 from symclass.formulas.algebra import calibrated
 from symclass.formulas.export.spreadsheet import workbook_bytes
 from symclass.formulas.export.sql import sql_source
 from symclass.formulas.export.text import describe
 from symclass.formulas.graph import Graph
-from symclass.selection.decision import Decision
+from symclass.model.decision import Decision
+from symclass.tables.cells import Column, TableError, read_column
 
 FRAME = clinic_rows()[0].astype({"smoker": "boolean"})
 HOSTILE = ['a"; DROP TABLE data; --', "=1+1 #", "x0'\n/* ?%s :v", "вес \\ $$"]

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from formula_helpers import exported
 
-from symclass.data.tables.cells import Column, TableError, read_column
 from symclass.formulas.export.python_cells import IMPORTS, reader_source
+from symclass.tables.cells import Column, TableError, read_column
 
 NUMBER, COMMA = Column("c", "number"), Column("c", "number", decimal=",")
 DATE, DURATION = Column("c", "date"), Column("c", "duration", unit="minutes")

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from symclass.data.tables.cells import Column
 from symclass.formulas.graph import Graph
 from symclass.reporting.scorecard import scorecard_html
 from symclass.reporting.scorecard.effects import Effects, column_grid, sample_rows
+from symclass.tables.cells import Column
 
 RNG = np.random.default_rng(0)
 COLUMNS = [

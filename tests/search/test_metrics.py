@@ -4,9 +4,9 @@ from sklearn import metrics as theirs
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
-from symclass.data.dataset import Fold
 from symclass.search import metrics
 from symclass.search.evaluation import Evaluation
+from symclass.tables.fold import Fold
 
 
 def predictions(n_classes, rows=300, seed=0):

@@ -7,14 +7,19 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_wine
 from sklearn.metrics import balanced_accuracy_score
 
-from symclass.data.dataset import Dataset
+from symclass.datasets.dataset import Dataset
 from symclass.registry import Entry
+from symclass.search import metrics
 from symclass.search.loop import search
-from symclass.search.protocols import Protocol, balanced_accuracy
-from symclass.search.splits import dealt_folds
+from symclass.search.protocols import Protocol
+from symclass.search.splits import PaperSplits
 from symclass.search.trials import best_trial
 
 TREE = Entry("Tree", "sklearn.tree.DecisionTreeClassifier", {"max_depth": {"low": 1, "high": 6}})
+
+
+def balanced_accuracy(truth, predicted):
+    return metrics.balanced_accuracy(metrics.Predictions(truth, predicted)).value
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -39,7 +44,7 @@ def test_equal_scores_are_equal_to_the_last_bit():
 @given(st.lists(st.integers(1, 12), min_size=2, max_size=6), st.integers(2, 5))
 def test_inner_folds_are_stratified_and_train_on_every_class(sizes, n_folds):
     y = np.repeat(np.arange(len(sizes)), sizes)
-    folds = dealt_folds(y, n_folds, seed=0)
+    folds = PaperSplits(y, 0).folds(np.arange(len(y)), n_folds)
     scored = sorted(row for _, held in folds for row in held)
     assert scored == [row for row, label in enumerate(y) if sizes[label] > 1]
     for fit, held in folds:
@@ -63,7 +68,7 @@ def test_only_the_papers_selection_depends_on_the_test_labels(name, sees_the_tes
         trials = search([TREE], protocol.evaluate, 13, seed=3).trials
         winner = best_trial(trials)
         final = protocol.final_fit(TREE.build(winner.params, winner.seed))
-        return [replace(trial, seconds=0) for trial in trials], final.score
+        return [replace(trial, seconds=0) for trial in trials], protocol.score(final)
 
     (trials, score), (other_trials, other_score) = run(y), run(relabelled)
     assert len(test_rows) == 36

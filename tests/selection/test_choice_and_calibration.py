@@ -3,11 +3,12 @@ import pytest
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
+from symclass._compat import logistic_penalty
+from symclass.model.decision import Decision
 from symclass.search.metrics import Predictions, explained
 from symclass.search.trials import Trial
 from symclass.selection.calibration import calibrate_if_needed, fit_calibration
 from symclass.selection.choice import Candidate, Form, as_good_as_the_best, pareto_front
-from symclass.selection.decision import Decision
 
 
 def world(n_classes, rows, seed=0):
@@ -26,7 +27,11 @@ def test_for_two_classes_it_is_a_logistic_regression_on_the_log_odds():
     scores, truth = world(2, 600)
     rows = Predictions.joined(folds(0.3 * scores + [0, 1], truth))
     log_odds = np.diff(np.log(rows.risks))
-    expected = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds, truth).predict_proba(log_odds)
+    expected = (
+        LogisticRegression(**logistic_penalty(1e9), tol=1e-9)
+        .fit(log_odds, truth)
+        .predict_proba(log_odds)
+    )
     found = fit_calibration(rows, cautious=False).apply(rows.risks)
     np.testing.assert_allclose(found, expected, atol=1e-3)
 

@@ -1,7 +1,5 @@
 """True risks, honest validation, and the simplest model that is as good."""
 
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +17,8 @@ from select_helpers import (
 from sklearn import metrics
 
 from symclass.api import load_model
+from symclass.model.decision import Calibration
 from symclass.registry import REGISTRY
-from symclass.selection.decision import Calibration
 from symclass.selection.options import BASELINE, names_with
 
 
@@ -183,26 +181,10 @@ def test_a_classifier_on_request_is_saved(name, monkeypatch):
 
 
 def test_the_number_of_jobs_changes_nothing():
-    options = {"classifiers": ["ClaSyCo", "XGBoost", "LightGBM"], "trials": 11}
+    options = {"classifiers": ["ClaSyCo", "XGBoost", "LightGBM", "DNN"], "trials": 11}
     one, three = (quietly(mixed(), jobs=jobs, **options) for jobs in (1, 3))
     assert [replace(t, seconds=0) for t in one.trials] == [
         replace(t, seconds=0) for t in three.trials
     ]
     assert str(one) == str(three)
     assert (one.model.predict_proba(mixed()) == three.model.predict_proba(mixed())).all()
-
-
-def test_the_command_saves_the_same_network_with_a_head_start():
-    """In a process of its own, as the test runner's threads forbid a fork."""
-    mixed().to_csv("t.csv", index=False)
-    script = "import sys, symclass.cli; symclass.cli.main(); print('torch' in sys.modules)"
-    select = [sys.executable, "-c", script, "select", "t.csv", "--target", "outcome"]
-    select += ["--classifiers", "DNN", "--trials", "2"]
-    runs = [
-        subprocess.run([*select, "--jobs", jobs, "--out", jobs], capture_output=True, text=True)
-        for jobs in "12"
-    ]
-    assert [run.stdout.split()[-1] for run in runs] == ["True", "False"]
-    one, two = (load_model(folder).predict_proba(mixed()) for folder in "12")
-    np.testing.assert_array_equal(one, two)
-    assert "DNN" in Path("2/index.html").read_text()

@@ -18,13 +18,13 @@ from select_helpers import (
     quietly,
     select_command,
 )
+from studies import SYMBOLIC
 
 from symclass.api import load_model
-from symclass.selection.export import formula_source
-from symclass.selection.options import SYMBOLIC
+from symclass.model.export import formula_source
 
 
-@pytest.mark.parametrize("name", SYMBOLIC)
+@pytest.mark.parametrize("name", ["FormulaClf", *SYMBOLIC])
 def test_formula_py_reproduces_predict_on_raw_rows(capsys, name):
     select_command(capsys, mixed(), "--classifiers", name)
     new = mixed(300, seed=5)

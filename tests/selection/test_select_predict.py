@@ -27,9 +27,9 @@ from select_helpers import (
 )
 
 from symclass import TableWarning, load_model
-from symclass.selection import predictions as writing
-from symclass.selection.output import write_folder
-from symclass.selection.store import model_files
+from symclass.model import predictions as writing
+from symclass.model.output import write_folder
+from symclass.model.store import model_files
 
 MODEL = SAMPLES / "formula-2"
 ROWS = MODEL / "rows.csv"

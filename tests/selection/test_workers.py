@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -45,14 +47,19 @@ def test_workers_start_only_once_patience_has_run_out():
         assert workers.result(workers.submit(process))[0] != os.getpid()
 
 
-def test_a_process_set_apart_gets_its_own_calls_and_no_others():
-    with Workers(None, 2) as workers:
-        first = workers.set_apart(process)
-        calls = [workers.submit(process, apart=number % 2 == 0) for number in range(8)]
-        own = [workers.result(call)[0] == workers.result(first)[0] for call in calls]
-        assert own == [True, False] * 4
-        workers.result(workers.submit(die, apart=True))
-        assert workers.result(workers.submit(process, apart=True))[0] != first.result[0]
+@pytest.mark.skipif(sys.platform != "linux", reason="nothing is forked elsewhere")
+@pytest.mark.parametrize(
+    ("work", "forks"),
+    [
+        ("import numpy, pandas, pyarrow; numpy.ones((500, 500)) @ numpy.ones((500, 500))", True),
+        ("import polars; polars.DataFrame({'a': range(10**5)}).group_by('a').len()", False),
+        ("import torch; torch.set_num_threads(2); torch.ones(10**7).exp()", False),
+    ],
+)
+def test_a_process_with_native_threads_is_not_forked(work, forks):
+    code = f"{work}; from symclass.selection.workers import can_fork; print(can_fork())"
+    variables = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=variables) == b"%r\n" % forks
 
 
 def test_a_worker_that_dies_costs_one_call():

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from studies import ROOT
 
+from symclass._errors import StudyError
 from symclass.analysis.collect import read_raw
-from symclass.errors import StudyError
-from symclass.study.config import load_study
-from symclass.study.reports import collect
+from symclass.study.config.load import load_study
+from symclass.study.results.reports import collect
 
 FAIR = read_raw(ROOT / "reports/published/fair")
 CONFIG = {

@@ -6,11 +6,11 @@ import pytest
 import yaml
 from studies import ROOT
 
-from symclass.errors import StudyError
-from symclass.launch import snakemake_arguments
+from symclass._errors import StudyError
+from symclass.cli.run import snakemake_arguments
 from symclass.registry import REGISTRY
-from symclass.study.config import load_study
-from symclass.study.prepare import OPTIONAL, check_entry
+from symclass.study.config.load import load_study
+from symclass.study.jobs.prepare import OPTIONAL, check_entry
 
 
 def study(**changes):

@@ -5,11 +5,11 @@ import pytest
 from studies import ROOT
 
 from symclass.registry import REGISTRY, on_backend, users_entry
-from symclass.study import cost
-from symclass.study.config import load_study
-from symclass.study.estimate import describe_cost, expected_hours
-from symclass.study.plan import Plan
-from symclass.study.records import new_record, write_record
+from symclass.study.config.load import load_study
+from symclass.study.plan import cost
+from symclass.study.plan.due import Plan
+from symclass.study.plan.estimate import describe_cost, expected_hours
+from symclass.study.results.records import new_record, write_record
 
 TERMS = ("share", "fixed", "per_row", "per_root_row", "features_power", "classes_power")
 MODEL = {
@@ -71,7 +71,7 @@ def plan(tmp_path, monkeypatch):
 
 def test_the_time_limit_caps_a_datasets_hours(plan):
     hours = expected_hours(plan(), plan().due()).groupby("dataset")["hours"].sum()
-    seconds = plan().study.experiments["mine"].expected_seconds((150, 4, 3))
+    seconds = plan().expected_seconds("mine", "iris")
     assert hours.to_dict() == pytest.approx({"iris": 2 * sum(seconds.values()) / 3600, "poker": 2})
 
 
@@ -95,7 +95,7 @@ def test_the_estimate_of_many_experiments_fits_a_terminal(tmp_path, monkeypatch)
 def test_what_is_done_is_not_due(plan):
     def finish(task):
         usage = {"seconds": 1, "cpu_seconds": 1800, "peak_mb": 1}
-        write_record(task, new_record(task, [], {}, usage, {}))
+        write_record(task, new_record(task, [], {}, usage, {}, []))
 
     finish(plan().study.task("mine", "poker", 0))
     text = describe_cost(plan())
@@ -107,5 +107,5 @@ def test_what_is_done_is_not_due(plan):
 
 
 def test_the_snakefile_can_import_it_without_numpy():
-    code = "import sys, symclass.study.cost; print('numpy' in sys.modules)"
+    code = "import sys, symclass.study.plan.cost; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -7,13 +7,13 @@ import pytest
 from made_up_study import results, run
 from studies import ROOT, local_study
 
+from symclass._errors import StudyError
 from symclass.analysis.paper import SYMBOLIC_TOTAL
 from symclass.analysis.wins import wins
-from symclass.errors import StudyError
 from symclass.registry import REGISTRY, Entry, shipped
-from symclass.study.config import load_study
-from symclass.study.prepare import check_entry
-from symclass.study.replicate import run_replicate
+from symclass.study.config.load import load_study
+from symclass.study.jobs.attempt import run_replicate
+from symclass.study.jobs.prepare import check_entry
 
 BOOSTERS = "symclass.classifiers.boosters"
 TREE = {
@@ -74,7 +74,7 @@ def test_an_entry_reaches_its_job_whole(entry):
 
 
 def test_a_missing_optional_library_is_named(monkeypatch):
-    monkeypatch.setattr("symclass.study.prepare.find_spec", lambda _: None)
+    monkeypatch.setattr("symclass.study.jobs.prepare.find_spec", lambda _: None)
     with pytest.raises(StudyError, match="EBM needs a library: `pip install interpret-core`"):
         check_entry(REGISTRY["EBM"])
 
@@ -90,7 +90,7 @@ def test_one_trial_skips_the_inner_folds_and_scores_as_a_search_of_one_setting(
 
     monkeypatch.chdir(tmp_path)
     searched = record(2)
-    monkeypatch.delattr("symclass.search.protocols.dealt_folds")
+    monkeypatch.setattr("symclass.search.splits.PaperSplits.folds", None)
     once = record(1)
     assert (once["n_trials"], once["selection_score"], once["formula"]) == (1, None, None)
     assert once["score"] == searched["score"] != searched["selection_score"]

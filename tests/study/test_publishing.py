@@ -10,15 +10,15 @@ import pandas as pd
 import pytest
 from studies import QUICK, ROOT, SYMBOLIC, local_study, records, results
 
+from symclass._errors import StudyError
 from symclass.analysis.collect import read_raw
-from symclass.errors import StudyError
 from symclass.storage.studies import read_study
 from symclass.storage.tables import RAW_FILES, read_records
-from symclass.study.checkpoint import read_progress
-from symclass.study.publish import publish, restore
-from symclass.study.records import read_record
-from symclass.study.replicate import run_replicate
-from symclass.study.reports import collect, rebuild
+from symclass.study.jobs.attempt import run_replicate
+from symclass.study.results.checkpoint import read_progress
+from symclass.study.results.publish import publish, restore
+from symclass.study.results.records import read_record
+from symclass.study.results.reports import collect, rebuild
 
 CONFIG = {
     "study": "sample",

@@ -14,9 +14,9 @@ from pinned_trials import PATH, PINNED, ROOT, pinned_trials
 from sklearn.metrics import balanced_accuracy_score
 from studies import QUICK, SYMBOLIC, local_study, untimed
 
-from symclass.data.sources.load import load_dataset
+from symclass.datasets.load import load_dataset
 from symclass.search.protocols import Protocol
-from symclass.study.replicate import run_replicate
+from symclass.study.jobs.attempt import run_replicate
 
 SLEEPER = """
 import time
@@ -74,7 +74,7 @@ def test_a_record_names_each_cpu_that_worked_on_it(monkeypatch):
     assert first.endswith(f"({get_host_cpu_name()})")
     lines = task.checkpoint_path.read_bytes().splitlines(keepends=True)
     task.checkpoint_path.write_bytes(b"".join(lines[:5]))
-    monkeypatch.setattr("symclass.study.replicate.cpu_name", lambda: "another")
+    monkeypatch.setattr("symclass.study.jobs.attempt.cpu_name", lambda: "another")
     assert run_replicate(task)["cpu"] == f"{first}; another"
 
 

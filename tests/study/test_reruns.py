@@ -9,13 +9,13 @@ from types import SimpleNamespace
 import pytest
 from studies import ROOT
 
-from symclass.errors import StudyError
+from symclass._errors import StudyError
 from symclass.registry import REGISTRY
-from symclass.study.config import load_study
-from symclass.study.plan import Plan
-from symclass.study.prepare import check_versions
-from symclass.study.records import new_record, write_record
-from symclass.study.versions import library_versions
+from symclass.study.config.load import load_study
+from symclass.study.jobs.prepare import check_versions
+from symclass.study.plan.due import Plan
+from symclass.study.results.records import new_record, write_record
+from symclass.study.results.versions import library_versions
 
 TABLE = {"path": "mine.csv", "target": "y"}
 CONFIG = {

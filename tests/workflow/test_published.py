@@ -7,7 +7,7 @@ import pytest
 import yaml
 from studies import ROOT, snakemake
 
-from symclass.study.config import load_study
+from symclass.study.config.load import load_study
 
 PUBLISHED = sorted(path.parent for path in ROOT.glob("reports/published/*/study.json"))
 
@@ -21,8 +21,8 @@ def test_a_published_study_can_be_continued_with_its_shipped_config(folder):
     shipped = load_study(config_of(folder), ROOT).plan["experiments"]
     for name, published in json.loads((folder / "study.json").read_text())["experiments"].items():
         # A method whose version was raised is another method, with results of its own.
-        if method_versions(published) == method_versions(shipped[name]):
-            assert published["fingerprint"] == shipped[name]["fingerprint"]
+        same_methods = method_versions(published) == method_versions(shipped[name])
+        assert (published["fingerprint"] == shipped[name]["fingerprint"]) == same_methods
 
 
 def method_versions(experiment):

@@ -3,24 +3,23 @@ import re
 import sys
 from pathlib import Path
 
-from snakemake.settings.types import DeploymentMethod
-
-from symclass._compat import drop_default_rate_limit
-from symclass.errors import StudyError
+from symclass._compat import drop_default_rate_limit, snakemake_setting
+from symclass._errors import StudyError
 from symclass.study.jobs.forks import start_server
-from symclass.study.config import load_study
-from symclass.study.environment import conda_shell_prefix, put_this_python_first
-from symclass.study.plan import Plan
-from symclass.study.scheduling import presigned
+from symclass.study.config.load import load_study
+from symclass.study.jobs.environment import conda_shell_prefix, put_this_python_first
+from symclass.study.plan.due import Plan
+from symclass.study.plan.scheduling import presigned
 
 try:
     study = load_study(config, Path(workflow.basedir))
 except StudyError as error:
     sys.exit(f"Config error: {error}")
 
-plan = Plan(study, workflow.is_main_process)
+plan = Plan(study, snakemake_setting(workflow, "is_main_process", True))
 PAGE = f"reports/{study.name}/index.html"
-WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+DEPLOYMENT = snakemake_setting(workflow, "deployment_settings.deployment_method", ())
+WITH_CONDA = any(method.name == "CONDA" for method in DEPLOYMENT)
 # Above any replicate's priority, which is its expected seconds.
 FIRST = 10**10
 
@@ -43,4 +42,5 @@ wildcard_constraints:
 
 def get_group(wildcards):
     """Groups exist only if a profile says how large they are: they slow down planning."""
-    return plan.group(wildcards) if workflow.group_settings.group_components else None
+    sizes = snakemake_setting(workflow, "group_settings.group_components")
+    return plan.group(wildcards) if sizes else None

@@ -1,4 +1,4 @@
-from symclass.study.plan import metafeatures_digest
+from symclass.study.plan.due import metafeatures_digest
 
 
 rule fetch:

@@ -1,4 +1,4 @@
-from symclass.study.scripts import logged
+from symclass.study.jobs.scripts import logged
 
 with logged(snakemake.log[0]):
     import pandas as pd

@@ -1,6 +1,6 @@
-from symclass.study.scripts import logged
+from symclass.study.jobs.scripts import logged
 
 with logged(snakemake.log[0]):
-    from symclass.study.prepare import prepare
+    from symclass.study.jobs.prepare import prepare
 
     prepare(snakemake.params.study)

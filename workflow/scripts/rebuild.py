@@ -1,6 +1,6 @@
-from symclass.study.scripts import logged
+from symclass.study.jobs.scripts import logged
 
 with logged(snakemake.log[0]):
-    from symclass.study.reports import rebuild
+    from symclass.study.results.reports import rebuild
 
     print(rebuild(snakemake.params.study))

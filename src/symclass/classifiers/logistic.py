@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from symclass._compat import Interval
+from symclass._compat import Interval, logistic_penalty
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.deadline import check_deadline
@@ -94,7 +94,8 @@ class LogisticClf(SymbolicClassifier):
         return slopes, intercepts
 
     def _regression(self, X: np.ndarray, sample: Sample) -> LogisticRegression:
-        model = LogisticRegression(C=self.C, max_iter=_STEPS, warm_start=True)
+        penalty = logistic_penalty(self.C)
+        model = LogisticRegression(**penalty, solver="lbfgs", max_iter=_STEPS, warm_start=True)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             for _ in range(_SLICES):

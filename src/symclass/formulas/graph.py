@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symclass.engine.core.opcodes import GUARD
+from symclass.engine.core.opcodes import DIV_GUARD, GUARD
 from symclass.formulas.formula import Formula, Node, reachable
 from symclass.formulas.operators import OPERATORS
 
@@ -216,7 +216,7 @@ class Graph:
     def _simplify_div(self, a: int, b: int) -> int | None:
         divisor = self._value(b)
         if a == b or (divisor is not None and abs(divisor) <= GUARD):
-            return self.constant(1)
+            return self.constant(1 if a == b else DIV_GUARD.fallback)
         return None if divisor is None else self.apply("over", a, b)
 
     def _simplify_smooth_div(self, a: int, b: int) -> int | None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from symclass.engine.core.opcodes import GUARD
+from symclass.engine.core.opcodes import DIV_GUARD, GUARD, LOG_GUARD, Guard
 
 T = TypeVar("T")
 # An argument ("a", "b" or "c"), a number, or an operator's name followed by its arguments.
@@ -108,8 +108,8 @@ class _Function:
         return _Function, (self.definition,)
 
 
-def _guarded(argument: str, value: Expression, fallback: float) -> Expression:
-    return ("if_greater", ("abs", argument), GUARD, value, fallback)
+def _guarded(guard: Guard, value: Expression) -> Expression:
+    return ("if_greater", ("abs", ARGUMENTS[guard.argument]), GUARD, value, guard.fallback)
 
 
 # exp(-LEAST_EXPONENT) is nothing beside 1. PostgreSQL raises an error where exp gives 0.
@@ -117,8 +117,8 @@ LEAST_EXPONENT = 700.0
 _SOFTPLUS_TAIL = ("ln", ("add", 1, ("exp", ("neg", ("min", ("abs", "a"), LEAST_EXPONENT)))))
 
 OPERATORS = _PRIMITIVES | {
-    "log": _defined("protected_log", 1, _guarded("a", ("ln", ("abs", "a")), 0)),
-    "div": _defined("protected_div", 2, _guarded("b", ("over", "a", "b"), 1)),
+    "log": _defined("protected_log", 1, _guarded(LOG_GUARD, ("ln", ("abs", "a")))),
+    "div": _defined("protected_div", 2, _guarded(DIV_GUARD, ("over", "a", "b"))),
     "smooth_div": _defined("smooth_div", 2, ("over", "a", ("root", ("add", 1, ("mul", "b", "b"))))),
     "if_positive": _defined("if_positive", 3, ("if_greater", "a", 0, "b", "c")),
     "if_negative": _defined("if_negative", 3, ("if_greater", 0, "a", "b", "c")),

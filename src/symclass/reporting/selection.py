@@ -1,23 +1,23 @@
 """The self-contained page of `symclass select`."""
 
-from importlib.metadata import version
 from typing import Any
 
-import jinja2
 import numpy as np
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.columns import described, gaps, shown
-from symclass.data.tables.labelled import LabelledTable
+from symclass import __version__
 from symclass.reporting.figures import selection as figures
 from symclass.reporting.scorecard import scorecard_html
+from symclass.reporting.templating import template
 from symclass.reporting.words import count, estimate, listing, number
 from symclass.search.metrics import Predictions
-from symclass.selection import verdicts
 from symclass.selection.calibration import fit_calibration
 from symclass.selection.options import BASELINE, METRICS
-from symclass.selection.result import Selection
+from symclass.selection.result import verdicts
+from symclass.selection.result.summary import Selection
 from symclass.selection.scores import Estimate, all_scores
+from symclass.tables.cells import Column
+from symclass.tables.columns import described, gaps, shown
+from symclass.tables.labelled import LabelledTable
 
 _SCORES = {
     "auc": ("AUC", "higher"),
@@ -29,20 +29,17 @@ _SCORES = {
 
 
 def selection_page(selection: Selection) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("symclass.reporting"),
-        undefined=jinja2.StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(
-        count=count, number=number, settings=_settings, interval=_interval, colour=figures.colour
-    )
+    filters: dict[str, Any] = {
+        "count": count,
+        "number": number,
+        "settings": _settings,
+        "interval": _interval,
+    }
+    page = template("selection.html.j2", colour=figures.colour, **filters)
     table, problem = selection.table, selection.problem
     confusion = np.zeros((len(table.classes),) * 2, dtype=int)  # (true, predicted)
     np.add.at(confusion, (selection.truth, selection.winner.predicted), 1)
-    return templates.get_template("selection.html.j2").render(
+    return page.render(
         title=f"Predicting {table.target}",
         selection=selection,
         table=table,
@@ -60,7 +57,7 @@ def selection_page(selection: Selection) -> str:
         confusion=confusion,
         history=figures.history_image(selection),
         columns=[_column_row(table, column) for column in table.columns],
-        version=version("symclass"),
+        version=__version__,
     )
 
 

@@ -1,23 +1,38 @@
 """How any estimator is scored: fit a copy on each fold, and measure the pooled predictions."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import clone
 
-from symclass.data.dataset import Fold
 from symclass.registry import final_step
 from symclass.search.metrics import Metric, Predictions
 from symclass.search.trials import Outcome
+from symclass.tables.fold import Fold
+
+T = TypeVar("T")
 
 
 class Fit(NamedTuple):
-    """What is kept of a model that was fitted on one fold."""
+    """A model that was fitted on a fold's training rows, and its answers for the test rows."""
 
+    model: Any  # None once it is no longer needed: a booster can be large.
     predictions: Predictions
     n_nodes: int | None  # None for a black box.
+
+
+def timed(work: Callable[[], T]) -> tuple[T | Exception, float]:
+    """What `work` returns or raises, and the CPU seconds that it took."""
+    start = time.process_time()
+    result: T | Exception
+    try:
+        result = work()
+    except Exception as error:
+        result = error
+    return result, round(time.process_time() - start, 4)
 
 
 @dataclass(frozen=True)
@@ -34,12 +49,14 @@ class Evaluation:
     n_classes: int = 0
 
     def __call__(self, estimator: Any, folds: Iterable[Fold]) -> Outcome:
-        return self.outcome([self.fit(clone(estimator), fold) for fold in folds])
+        return self.outcome([self.fit(clone(estimator), f)._replace(model=None) for f in folds])
 
     def fit(self, estimator: Any, fold: Fold) -> Fit:
         """Fit the estimator itself, and predict the fold's test rows."""
         estimator.fit(fold.X_train, fold.y_train)
-        return Fit(self.predict(estimator, fold.X_test, fold.y_test), formula_size(estimator))
+        predictions = self.predict(estimator, fold.X_test, fold.y_test)
+        size = getattr(final_step(estimator), "n_nodes_", None)
+        return Fit(estimator, predictions, None if size is None else int(size))
 
     def predict(self, model: Any, X: Any, truth: np.ndarray) -> Predictions:
         if self.decide is None:
@@ -58,8 +75,3 @@ class Evaluation:
             n_nodes=round(sum(sizes) / len(sizes)) if sizes else None,
             n_predicted=len(np.unique(pooled.predicted)),
         )
-
-
-def formula_size(model: Any) -> int | None:
-    size = getattr(final_step(model), "n_nodes_", None)
-    return None if size is None else int(size)

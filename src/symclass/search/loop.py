@@ -1,7 +1,6 @@
 """The paper's search: a classifier and its parameters are proposed and scored, trial by trial."""
 
 import math
-import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 from symclass.deadline import TimeLimitExceeded, check_deadline
 from symclass.registry import Entry
+from symclass.search.evaluation import timed
 from symclass.search.sampler import N_RANDOM, Sampler
 from symclass.search.seeds import derive_seed
 from symclass.search.trials import Outcome, Trial, one_line
@@ -61,13 +61,8 @@ def search(
     """
 
     def run(proposal: Proposal) -> Trial:
-        start = time.process_time()
-        result: Outcome | Exception
-        try:
-            result = evaluate(proposal.build(), proposal.entry.takes_frames)
-        except Exception as error:
-            result = error
-        return proposal.trial(result, time.process_time() - start)
+        frames = proposal.entry.takes_frames
+        return proposal.trial(*timed(lambda: evaluate(proposal.build(), frames)))
 
     return run_trials(entries, lambda proposal: partial(run, proposal), n_trials, seed, **options)
 

@@ -8,14 +8,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    train_test_split,
+)
 
 from symclass.search.seeds import derive_seed
+from symclass.tables.errors import TableError
+from symclass.tables.labelled import LabelledTable
 
 PARTS = 5  # One part in so many is held out.
 _MOST_STRATIFIED = 5000  # Groups. With more, stratifying is slow, and chance does as well.
 _PERIODS = 10  # Of scored rows, whose errors count as independent of each other.
-_FEWEST_PERIODS = 4
+_FEWEST_PERIODS = _FEWEST_GROUPS = 4
 
 
 class Split(NamedTuple):
@@ -46,6 +53,27 @@ class RandomSplits:
     def _parts(self, rows: np.ndarray, n_parts: int, seed: int) -> list[Split]:
         splitter = StratifiedKFold(n_parts, shuffle=True, random_state=seed)
         return [Split(rows[a], rows[b]) for a, b in splitter.split(rows, self.y[rows])]
+
+
+class PaperSplits(RandomSplits):
+    """A study's splits of independent rows, on which published results depend."""
+
+    def holdout(self) -> Split:
+        """Not stratified, as in the paper: it depends on the seed and the number of rows alone."""
+        rows, seed = np.arange(len(self.y)), derive_seed(self.seed, "split")
+        return Split(*train_test_split(rows, test_size=1 / PARTS, random_state=seed))
+
+    def folds(self, rows: np.ndarray, n_folds: int) -> list[Split]:
+        """Each class is dealt out over the folds, so each fold trains on every class.
+
+        One with fewer rows than folds reaches only some. One of a single row is never scored.
+        """
+        _, codes, sizes = np.unique(self.y[rows], return_inverse=True, return_counts=True)
+        shuffled = np.random.RandomState(derive_seed(self.seed, "folds")).permutation(len(rows))
+        by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
+        dealt = by_class[sizes[codes[by_class]] > 1]
+        scored = [np.sort(dealt[fold::n_folds]) for fold in range(min(n_folds, len(dealt)))]
+        return [Split(np.delete(rows, own), rows[own]) for own in scored]
 
 
 @dataclass(frozen=True)
@@ -95,6 +123,20 @@ class TimeSplits(RandomSplits):
         return [Split(rows[part < each], rows[part == each]) for each in scored]
 
 
+def table_splits(table: LabelledTable, seed: int) -> RandomSplits:
+    """The kind of splitting that a user's table asks for."""
+    if table.times is not None:
+        if not np.ptp(table.times[table.train_rows]):
+            raise TableError(f"Column {table.time!r} holds one time only, so no row is later.")
+        return TimeSplits(table.codes, seed, table.times)
+    if (groups := table.together) is None:
+        return RandomSplits(table.codes, seed)
+    needed = 2 if table.n_test else _FEWEST_GROUPS
+    if (found := len(np.unique(groups[table.train_rows]))) < needed:
+        raise TableError(f"--group needs {needed} groups or more, and {table.group!r} has {found}.")
+    return GroupSplits(table.codes, seed, groups)
+
+
 def periods(times: np.ndarray, most: int) -> np.ndarray:
     """Each row's period, numbered from 0, of at most `most` with about equally many rows."""
     _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
@@ -113,17 +155,3 @@ def clusters(groups: np.ndarray | None, times: np.ndarray | None) -> np.ndarray 
     if times is not None and (numbers := periods(times, _PERIODS)).max() + 1 >= _FEWEST_PERIODS:
         return numbers
     return None
-
-
-def dealt_folds(y: np.ndarray, n_folds: int, seed: int) -> list[Split]:
-    """A study's inner folds, on which published results depend. Each trains on every class.
-
-    Each class is dealt out over the folds, so one with fewer rows than folds reaches only some
-    of them. A class of one row is always trained on and never scored.
-    """
-    _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
-    shuffled = np.random.RandomState(seed).permutation(len(y))
-    by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
-    dealt = by_class[sizes[codes[by_class]] > 1]
-    scored = [np.sort(dealt[fold::n_folds]) for fold in range(min(n_folds, len(dealt)))]
-    return [Split(np.setdiff1d(np.arange(len(y)), rows), rows) for rows in scored]

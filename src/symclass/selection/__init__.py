@@ -1,1 +1,1 @@
-"""The best classifier for a user's own table: the search, its result and the saved model."""
+"""The search for the best classifier for a user's own table."""

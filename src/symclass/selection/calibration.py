@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from symclass.model.decision import FLOOR, Calibration
 from symclass.search.metrics import Predictions, mean, row_losses
-from symclass.selection.decision import FLOOR, Calibration
 from symclass.selection.scores import Clusters, standard_error
 
 _SLOPES = (0.001, 100)

@@ -7,10 +7,10 @@ from enum import IntEnum
 import numpy as np
 
 from symclass.formulas import Formula
+from symclass.model.decision import Calibration
 from symclass.search.loop import Proposal
 from symclass.search.metrics import Metric, Predictions
 from symclass.search.trials import Trial
-from symclass.selection.decision import Calibration
 from symclass.selection.scores import Clusters, standard_error
 
 # Of a score whose range is about 1. A lead this small is not worth a harder model, however sure.

@@ -9,16 +9,12 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
-from symclass.data.tables.errors import TableError
 from symclass.registry import REGISTRY, Entry
 from symclass.search.trials import one_line
 from symclass.selection.choice import Form
-from symclass.selection.imports import collector_paused
 from symclass.selection.options import BASELINE
 from symclass.selection.problem import Problem
-from symclass.selection.workers import Workers, can_fork
-
-_SMALL = 50_000  # cells
+from symclass.tables.errors import TableError
 
 
 @dataclass(frozen=True)
@@ -29,30 +25,13 @@ class Entrants:
     notes: list[str]  # Who is left out and why, and any change to the number of trials.
 
 
-def head_start_pays(problem: Problem, workers: Workers) -> bool:
-    """Whether imports are most of the wait, and a fork could do some on a spare core."""
-    small = len(problem.table.train_rows) * len(problem.table.columns) <= _SMALL
-    return small and workers.jobs > 1 and can_fork() and not problem.options.time_limit
-
-
-def load_entrants(problem: Problem, workers: Workers) -> Entrants:
+def load_entrants(problem: Problem) -> Entrants:
     """Import the classifiers, and compile their parts of the engine if that is still to do."""
     baseline = replace(_adapted(REGISTRY[BASELINE], problem), symbolic=True)
     asked = [REGISTRY[name] for name in problem.options.classifiers if name != BASELINE]
     searched, left_out = [], defaultdict(list)
-    # On a small table one process is enough for such a classifier, and imports beside this one.
-    early = head_start_pays(problem, workers)
-    slow = [entry for entry in asked if early and entry.in_select.slow_import]
-    elsewhere = {entry.name: workers.set_apart(_unloadable, entry) for entry in slow[:1]}
-
-    def unloadable(entry: Entry) -> str | None:
-        if entry.name not in elsewhere:
-            return _unloadable(None, entry)
-        reason = workers.result(elsewhere[entry.name])
-        return f"cannot be loaded ({reason})" if isinstance(reason, Exception) else reason
-
     for entry in asked:
-        if reason := _unsuited(entry, problem) or unloadable(entry):
+        if reason := _unsuited(entry, problem) or _unloadable(entry):
             left_out[reason].append(entry.name)
         else:
             entry.warm_up()
@@ -130,11 +109,10 @@ def _unsuited(entry: Entry, problem: Problem) -> str | None:
     return None
 
 
-def _unloadable(_: object, entry: Entry) -> str | None:
+def _unloadable(entry: Entry) -> str | None:
     for library in entry.libraries:
         try:
-            with collector_paused():
-                import_module(library)
+            import_module(library)
         except Exception as error:  # A missing shared library is an OSError, or the library's own.
             cause = one_line(error)
             lacks_openmp = sys.platform == "darwin" and "libomp" in cause

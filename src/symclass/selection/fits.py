@@ -1,20 +1,20 @@
 """The fits of a selection. They run in workers, and give the same whichever runs them."""
 
-import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from symclass.data.dataset import Fold
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.formulas import Formula
+from symclass.model.model import BlackBox
 from symclass.registry import Entry
-from symclass.search.evaluation import Fit, formula_size
+from symclass.search.evaluation import Fit, timed
 from symclass.search.loop import Proposal
 from symclass.search.metrics import Predictions
-from symclass.selection.model import BlackBox, column_formula
+from symclass.selection.assembly import black_box_of, column_formula
 from symclass.selection.problem import Problem
+from symclass.tables.fold import Fold
 
 _MOST_SIZES = 12
 
@@ -29,16 +29,15 @@ class Shared:
 
 class FoldFit(NamedTuple):
     fit: Fit | Exception
-    formula: Formula | None
-    seconds: float
+    formula: Formula | None = None
+    seconds: float = 0
 
 
 class FinalFit(NamedTuple):
     formula: Formula | None  # Over the table's own columns.
     black_box: BlackBox | None
     n_nodes: int | None
-    trained: Predictions  # For the rows that it was fitted on.
-    held_out: Predictions | None
+    predictions: Predictions
     sizes: list[tuple[int, float]]  # Its pruned forms' nodes, and held-out log loss explained.
 
 
@@ -49,37 +48,35 @@ def warm_up(_: Shared, entries: list[Entry]) -> None:
 
 def fit_fold(shared: Shared, proposal: Proposal, number: int, seconds: float | None) -> FoldFit:
     """One fold of a trial, in at most so many seconds."""
-    problem, start = shared.problem, time.process_time()
-    fit: Fit | Exception
-    formula = None
-    try:
-        with time_limit(seconds):
-            estimator, fold = _prepared(problem, proposal, shared.folds[number])
-            fit = problem.evaluation.fit(estimator, fold)
+    problem = shared.problem
+
+    def work() -> FoldFit:
+        try:
+            with time_limit(seconds):
+                estimator, fold = _prepared(problem, proposal, shared.folds[number])
+                fit = problem.evaluation.fit(estimator, fold)
+        except TimeLimitExceeded:
+            raise TimeoutError("it needs more than its share of the time limit") from None
         # A fold that lacks a class has another model, which says little about this one's terms.
-        if proposal.entry.symbolic and len(estimator.classes_) == len(problem.table.classes):
-            formula = column_formula(problem.table, fold, estimator.formula_)
-    except TimeLimitExceeded:
-        fit = TimeoutError("it needs more than its share of the time limit")
-    except Exception as error:
-        fit = error
-    return FoldFit(fit, formula, time.process_time() - start)
+        whole = proposal.entry.symbolic and len(estimator.classes_) == len(problem.table.classes)
+        formula = column_formula(problem.table, fold, estimator.formula_) if whole else None
+        return FoldFit(fit._replace(model=None), formula)
+
+    result, spent = timed(work)
+    return (result if isinstance(result, FoldFit) else FoldFit(result))._replace(seconds=spent)
 
 
 def fit_final(shared: Shared, proposal: Proposal, all_rows: bool) -> FinalFit:
-    """Fit on all rows of the training table, or else on all but the hold-out, and predict that."""
-    problem, evaluation = shared.problem, shared.problem.evaluation
-    table = problem.table
-    rows = (table.train_rows, np.arange(0)) if all_rows else problem.outer
+    """Fit on all rows of the training table and predict those, or else predict the hold-out."""
+    problem, table = shared.problem, shared.problem.table
+    rows = (table.train_rows, table.train_rows) if all_rows else problem.outer
     estimator, fold = _prepared(problem, proposal, table.fold(*rows))
-    estimator.fit(fold.X_train, fold.y_train)
-    symbolic = proposal.entry.symbolic
+    fit, symbolic = problem.evaluation.fit(estimator, fold), proposal.entry.symbolic
     return FinalFit(
         column_formula(table, fold, estimator.formula_) if symbolic else None,
-        None if symbolic else BlackBox.of(estimator, fold),
-        formula_size(estimator),
-        evaluation.predict(estimator, fold.X_train, fold.y_train),
-        None if all_rows else evaluation.predict(estimator, fold.X_test, fold.y_test),
+        None if symbolic else black_box_of(estimator, fold),
+        fit.n_nodes,
+        fit.predictions,
         [] if all_rows else _sizes(problem, estimator, fold),
     )
 
@@ -94,7 +91,7 @@ def _prepared(problem: Problem, proposal: Proposal, fold: Fold) -> tuple[Any, Fo
     if directions:
         signs = [directions.get(f.column, 0) * (f.kind == "value") for f in fold.features]
         estimator.set_params(monotonic_cst=directions if frames else signs)
-    return estimator, fold.framed() if frames else fold
+    return estimator, fold.taken(frames)
 
 
 def _sizes(problem: Problem, model: Any, fold: Fold) -> list[tuple[int, float]]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from symclass.data.tables.errors import TableError
 from symclass.registry import REGISTRY
+from symclass.tables.errors import TableError
 
 DEFAULT_TRIALS = 24
 FOLDS = 3
@@ -25,8 +25,6 @@ def names_with(*uses: str) -> tuple[str, ...]:
 
 
 (BASELINE,) = names_with("baseline")
-CLASSIFIERS = names_with("by default")
-SYMBOLIC = tuple(name for name in CLASSIFIERS if REGISTRY[name].symbolic)
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from symclass.data.tables.errors import TableError
-from symclass.data.tables.labelled import LabelledTable
+from symclass.model.decision import Decision
 from symclass.search import metrics
 from symclass.search.evaluation import Evaluation
-from symclass.search.splits import GroupSplits, RandomSplits, Split, TimeSplits, clusters
-from symclass.selection.decision import Decision
+from symclass.search.splits import Split, clusters, table_splits
 from symclass.selection.options import FOLDS, Options
 from symclass.selection.scores import Clusters
+from symclass.tables.errors import TableError
+from symclass.tables.labelled import LabelledTable
 
-_FEWEST_GROUPS = 4
 _NO_AND_YES = [
     ("0", "1"),
     ("0.0", "1.0"),
@@ -77,7 +76,7 @@ class Problem:
         return self._clusters(np.concatenate([fold.test for fold in self.folds]))
 
     def _clusters(self, rows: np.ndarray) -> Clusters:
-        groups, times = _groups(self.table), self.table.times
+        groups, times = self.table.together, self.table.times
         return clusters(*(None if each is None else each[rows] for each in (groups, times)))
 
 
@@ -87,7 +86,7 @@ def new_problem(table: LabelledTable, options: Options) -> Problem:
     positive = _positive(table, options, needed=bool(directions) or options.threshold is not None)
     if positive == 0:
         directions = {name: -sign for name, sign in directions.items()}
-    splits = _splits(table, int(options.seed))
+    splits = table_splits(table, int(options.seed))
     outer = Split(table.train_rows, table.test_rows) if table.n_test else splits.holdout()
     _check_holdout(table, outer)
     folds = splits.folds(outer.train, FOLDS)
@@ -97,23 +96,6 @@ def new_problem(table: LabelledTable, options: Options) -> Problem:
             f"more {'times' if table.time else 'groups'} that hold several classes."
         )
     return Problem(table, options, outer, folds, positive, directions)
-
-
-def _groups(table: LabelledTable) -> np.ndarray | None:
-    return table.copies if table.groups is None else table.groups
-
-
-def _splits(table: LabelledTable, seed: int) -> RandomSplits:
-    if table.times is not None:
-        if not np.ptp(table.times[table.train_rows]):
-            raise TableError(f"Column {table.time!r} holds one time only, so no row is later.")
-        return TimeSplits(table.codes, seed, table.times)
-    if (groups := _groups(table)) is None:
-        return RandomSplits(table.codes, seed)
-    needed = 2 if table.n_test else _FEWEST_GROUPS
-    if (found := len(np.unique(groups[table.train_rows]))) < needed:
-        raise TableError(f"--group needs {needed} groups or more, and {table.group!r} has {found}.")
-    return GroupSplits(table.codes, seed, groups)
 
 
 def _split_by(table: LabelledTable) -> str:

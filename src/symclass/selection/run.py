@@ -1,29 +1,29 @@
 """Search by cross-validation, choose, score once on a hold-out, and refit on every row."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from symclass.data.tables.errors import TableError
 from symclass.formulas import Formula
 from symclass.formulas.algebra import calibrated
+from symclass.model.decision import Calibration
+from symclass.model.model import Model
 from symclass.search import metrics
 from symclass.search.loop import Proposal
 from symclass.search.trials import Trial, one_line
+from symclass.selection.assembly import build_model
 from symclass.selection.choice import Candidate, Form, as_good_as_the_best
-from symclass.selection.decision import Calibration
 from symclass.selection.entrants import Entrants
-from symclass.selection.findings import Finalist
 from symclass.selection.fits import FinalFit, Shared, fit_final
 from symclass.selection.interrupts import Interrupts
-from symclass.selection.model import Model, build_model
 from symclass.selection.options import BASELINE
 from symclass.selection.problem import Problem
-from symclass.selection.result import Selection
+from symclass.selection.result.findings import Finalist
+from symclass.selection.result.summary import Selection
 from symclass.selection.trials import AT_ONCE, Found, TrialRunner
 from symclass.selection.workers import Call, Workers, available_cores, can_fork
+from symclass.tables.errors import TableError
 
 # About what a worker that is no fork takes to start. A small table's search is over by then.
 _START_SECONDS = 5
@@ -42,8 +42,7 @@ class _FinalFits(dict[Candidate, _Fits]):
         self._on_all_rows = [False] if problem.table.n_test else [False, True]
 
     def _submit(self, proposal: Proposal) -> list[Call]:
-        submit = partial(self._workers.submit, apart=proposal.entry.in_select.slow_import)
-        return [submit(fit_final, proposal, all_rows) for all_rows in self._on_all_rows]
+        return [self._workers.submit(fit_final, proposal, rows) for rows in self._on_all_rows]
 
     def make(self, candidates: Iterable[Candidate]) -> None:
         """Add each candidate's fits, or its classifier to `failures`."""
@@ -56,7 +55,7 @@ class _FinalFits(dict[Candidate, _Fits]):
                 self[candidate] = _Fits(results[0], results[-1])
 
 
-def new_workers(problem: Problem) -> Workers:
+def _new_workers(problem: Problem) -> Workers:
     shared = Shared(problem, [problem.table.fold(*split) for split in problem.folds])
     jobs = min(int(problem.options.jobs or available_cores()), AT_ONCE * len(problem.folds))
     return Workers(shared, jobs, 0 if problem.options.jobs or can_fork() else _START_SECONDS)
@@ -65,13 +64,12 @@ def new_workers(problem: Problem) -> Workers:
 def run_selection(
     problem: Problem,
     entrants: Entrants,
-    workers: Workers,
     interrupts: Interrupts,
     on_trial: Callable[[Trial], None] | None = None,
 ) -> Selection:
     """A time limit is for the search alone, not for the final fits that follow it."""
     # One thread makes results repeat, and on macOS lets torch and a booster share a process.
-    with threadpool_limits(1), workers:
+    with threadpool_limits(1), _new_workers(problem) as workers:
         runner = TrialRunner(problem, workers, on_trial)
         runner.run(entrants)
         interrupts.searching = False
@@ -152,12 +150,11 @@ def _finalist(problem: Problem, candidate: Candidate, fits: _Fits) -> Finalist:
     def mended(rows: metrics.Predictions) -> metrics.Predictions:
         return problem.predictions(rows.truth, candidate.calibration.apply(rows.risks))
 
-    assert fits.scored.held_out is not None
     scored = [fits.scored.formula] if fits.scored.formula and fits.scored is not fits.saved else []
     return Finalist(
         trial=candidate.trial,
-        held_out=mended(fits.scored.held_out),
-        refit_score=metrics.balanced_accuracy(mended(fits.saved.trained)).value,
+        held_out=mended(fits.scored.predictions),
+        refit_score=metrics.balanced_accuracy(mended(fits.saved.predictions)).value,
         calibration=candidate.calibration,
         n_nodes=fits.saved.n_nodes,
         refits=[_with(candidate.calibration, formula) for formula in candidate.formulas + scored],

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from symclass.deadline import TimeLimitExceeded, time_limit
+from symclass.model.decision import Calibration
 from symclass.search.evaluation import Fit
 from symclass.search.loop import Proposal, run_trials
 from symclass.search.trials import Trial
 from symclass.selection.calibration import calibrate_if_needed
 from symclass.selection.choice import Candidate, pareto_front
-from symclass.selection.decision import Calibration
 from symclass.selection.entrants import Entrants, first_params, form
 from symclass.selection.fits import FoldFit, fit_fold, warm_up
 from symclass.selection.problem import Problem
@@ -98,15 +98,14 @@ class TrialRunner:
 
     def _start(self, proposal: Proposal, seconds: float | None = None) -> Callable[[], Trial]:
         folds = range(len(self._problem.folds))
-        submit = partial(self._workers.submit, apart=proposal.entry.in_select.slow_import)
-        calls = [submit(fit_fold, proposal, fold, seconds) for fold in folds]
+        calls = [self._workers.submit(fit_fold, proposal, fold, seconds) for fold in folds]
         self._under_way[proposal.number] = proposal, calls
         return partial(self._finish, proposal.number)
 
     def _finish(self, number: int) -> Trial:
         proposal, calls = self._under_way[number]
         results = [self._workers.result(call) for call in calls]
-        folds = [each if isinstance(each, FoldFit) else FoldFit(each, None, 0) for each in results]
+        folds = [each if isinstance(each, FoldFit) else FoldFit(each) for each in results]
         trial = self._judge(proposal, folds)
         del self._under_way[number]
         (self.found.baseline_trials if number < 0 else self.found.trials).append(trial)

@@ -12,10 +12,13 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any, Self
 
 import joblib
@@ -34,14 +37,28 @@ def available_cores() -> int:
 
 def can_fork() -> bool:
     """A fork starts at once and shares the table, but is safe only on Linux, without threads."""
-    return sys.platform == "linux" and threading.active_count() == 1
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    if _native_threads():
+        # OpenBLAS ends its threads before any fork. OpenMP's and Polars' stay, and hang the child.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            os.waitpid(os.fork() or os._exit(0), 0)
+    return not _native_threads()
+
+
+def _native_threads() -> int:
+    """Besides this one and the allocator's, which Arrow always starts and a fork does not miss."""
+    names = []
+    for task in Path("/proc/self/task").glob("*/comm"):
+        with suppress(OSError):  # It has just ended.
+            names.append(task.read_text())
+    return sum(not name.startswith("jemalloc_bg") for name in names[1:])
 
 
 @dataclass(eq=False)
 class Call:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
-    apart: bool = False  # Whether it is for the process that was set apart, if there is one.
     done: bool = False
     result: Any = None  # What the function returned, or the exception that it raised.
 
@@ -59,7 +76,6 @@ class Workers:
         self._queue: deque[Call] = deque()
         self._processes: dict[Connection, Any] = {}
         self._busy: dict[Connection, Call] = {}
-        self._apart: Connection | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -67,16 +83,9 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self.cancel()
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, apart: bool = False) -> Call:
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Call:
         self._alone_until = min(self._alone_until, time.monotonic() + self._patience)
-        self._queue.append(call := Call(function, arguments, apart))
-        return call
-
-    def set_apart(self, function: Callable[..., Any], *arguments: Any) -> Call:
-        """Start one more process now, on this call. It then gets the calls marked `apart`."""
-        self._apart = self._start()
-        call = self.submit(function, *arguments, apart=True)
-        self._hand_out()
+        self._queue.append(call := Call(function, arguments))
         return call
 
     def result(self, call: Call) -> Any:
@@ -109,22 +118,14 @@ class Workers:
         return self.jobs == 1 or time.monotonic() < self._alone_until
 
     def _hand_out(self) -> None:
-        for call in list(self._queue):
-            if (connection := self._free_for(call)) is None:
-                continue
-            self._queue.remove(call)
-            self._busy[connection] = call
+        while self._queue and len(self._busy) < self.jobs:
+            idle = [each for each in self._processes if each not in self._busy]
+            connection = idle[0] if idle else self._start()
+            self._busy[connection] = call = self._queue.popleft()
             try:
                 connection.send((call.function, call.arguments))
             except OSError:
                 self._died(connection)
-
-    def _free_for(self, call: Call) -> Connection | None:
-        if call.apart and self._apart in self._processes:
-            return None if self._apart in self._busy else self._apart
-        usual = [each for each in self._processes if each is not self._apart]
-        idle = [each for each in usual if each not in self._busy]
-        return idle[0] if idle else self._start() if len(usual) < self.jobs else None
 
     def _collect(self) -> None:
         ready = wait(list(self._busy), _GLANCE_SECONDS)

@@ -19,7 +19,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from symclass.files import write_atomically
+from symclass._files import write_atomically
 from symclass.storage import records
 from symclass.storage.records import TRIAL_FIELDS, Facts, Record, is_ahead, naming_damage
 

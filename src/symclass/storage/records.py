@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from symclass.errors import StudyError
+from symclass._errors import StudyError
 
 FORMAT = 1
 Record = dict[str, Any]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from symclass.files import write_atomically
+from symclass._files import write_atomically
 from symclass.storage import records
 from symclass.storage.records import Facts, Record, naming_damage
 

@@ -15,7 +15,7 @@ from sklearn.metrics import log_loss
 from symclass.classifiers.base.sample import Sample
 from symclass.engine.core.driver import Evolved, Progress
 from symclass.engine.core.opcodes import ARITIES, NAMES, Token
-from symclass.engine.gp.cartesian_search import OFFSPRING, Grid
+from symclass.engine.gp.cartesian_search import OFFSPRING, GenomeShape
 from symclass.formulas.operators import engine_function
 
 _GENOME = "SymclassGenome"
@@ -52,7 +52,7 @@ def _import_cartesian() -> ModuleType:
 cartesian = _import_cartesian()
 
 
-def _genome_class(grid: Grid) -> Any:
+def _genome_class(grid: GenomeShape) -> Any:
     # The library sorts names as text and then binds columns by position, hence the leading zeros.
     symbols = [cartesian.Symbol(f"x{j:09}") for j in range(grid.n_features)]
     functions = [
@@ -84,7 +84,7 @@ def _postfix(genome: Any) -> Iterator[Token]:
 
 
 def _evolve_class(
-    sample: Sample, target: int, grid: Grid, generations: int, rng: Any, report: Progress
+    sample: Sample, target: int, grid: GenomeShape, generations: int, rng: Any, report: Progress
 ) -> tuple[list[Token], np.ndarray]:
     def fits(genome: Any) -> bool:
         return next(islice(_postfix(genome), grid.max_nodes, None), None) is None
@@ -121,7 +121,7 @@ def _evolve_class(
 
 
 def evolve_with_cartesian(
-    sample: Sample, grid: Grid, generations: int, seed: int, report: Progress
+    sample: Sample, grid: GenomeShape, generations: int, seed: int, report: Progress
 ) -> Evolved:
     rng = np.random.RandomState(seed)
     with np.errstate(all="ignore"):

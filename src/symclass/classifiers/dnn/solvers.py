@@ -22,7 +22,7 @@ Report = Callable[[float], None]
 _THREAD_POOLS = ThreadpoolController()
 
 
-class Settings(Protocol):
+class SolverSettings(Protocol):
     """DNNClf's parameters, as far as training reads them."""
 
     activation: str
@@ -43,7 +43,7 @@ class Settings(Protocol):
 
 
 def train(
-    settings: Settings,
+    settings: SolverSettings,
     data: tuple[np.ndarray, np.ndarray, np.ndarray],
     units: list[int],
     random: np.random.RandomState,
@@ -69,7 +69,7 @@ def train(
         torch.set_num_threads(threads)
 
 
-def _lbfgs(settings: Settings, network: Network, table: Tensor, report: Report) -> None:
+def _lbfgs(settings: SolverSettings, network: Network, table: Tensor, report: Report) -> None:
     parameters, every_row = network.parameters.numpy(), torch.arange(len(table))
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -89,7 +89,7 @@ def _lbfgs(settings: Settings, network: Network, table: Tensor, report: Report) 
 
 
 def _descend(
-    settings: Settings,
+    settings: SolverSettings,
     network: Network,
     table: Tensor,
     random: np.random.RandomState,
@@ -124,7 +124,7 @@ def _descend(
 
 
 class _Nesterov:
-    def __init__(self, settings: Settings, network: Network) -> None:
+    def __init__(self, settings: SolverSettings, network: Network) -> None:
         self.momentum, self.network = settings.momentum, network
         self.velocity = torch.zeros_like(network.parameters)
 
@@ -135,7 +135,7 @@ class _Nesterov:
 
 
 class _Adam:
-    def __init__(self, settings: Settings, network: Network) -> None:
+    def __init__(self, settings: SolverSettings, network: Network) -> None:
         self.settings, self.network, self.steps = settings, network, 0
         self.mean, self.square, self.scale = network.parameters.new_zeros(
             3, len(network.parameters)

@@ -17,7 +17,8 @@ from symclass.classifiers.base.inputs import training_labels
 from symclass.classifiers.base.progress import progress
 from symclass.classifiers.base.sample import Sample, new_sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
-from symclass.classifiers.formula.features import Number, choose_features
+from symclass.classifiers.formula.features import choose_features
+from symclass.classifiers.formula.format_1 import upgraded
 from symclass.classifiers.formula.model import Fitter
 from symclass.classifiers.formula.path import Step
 from symclass.classifiers.formula.prices import new_catalogue
@@ -173,14 +174,7 @@ class FormulaClf(SymbolicClassifier):
         return dict(zip(self.formula_.columns, read_table(self, X, self._kinds)[0], strict=True))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_units" in state:  # version 1, which took only numbers, and no gaps
-            state = state | {"_kinds": ()}
-            units = enumerate(zip(*state.pop("_units"), strict=True))
-            state["_features"] = {
-                j: Number(j, None, origin=origin, factor=factor, binary=binary)
-                for j, (origin, factor, binary) in units
-            }
-        super().__setstate__({"monotonic_cst": None} | state)
+        super().__setstate__(upgraded(state) if "_units" in state else state)
 
     def pruned(self, max_nodes: int) -> Self:
         """A fitted copy that is the best model of `path_` with at most `max_nodes` nodes."""

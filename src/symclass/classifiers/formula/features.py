@@ -83,14 +83,14 @@ class Members(NamedTuple):
         return graph.in_set(graph.column(self.column), self.members)
 
 
-Feature = Number | Gap | Members
+Input = Number | Gap | Members
 
 
 def choose_features(
     columns: Sequence[np.ndarray], codes: np.ndarray, counts: np.ndarray, directions: np.ndarray
-) -> list[Feature]:
+) -> list[Input]:
     """Every column's features, column by column. Each row stands for `counts` rows, above 0."""
-    features: list[Feature] = []
+    features: list[Input] = []
     for j, cells in enumerate(columns):
         gaps = Gap(j).values(cells)
         if gaps.all():

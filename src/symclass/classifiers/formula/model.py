@@ -37,7 +37,7 @@ class Term(NamedTuple):
     direction: int  # the sign that its coefficient must have; 0 if it is free
 
 
-class Model(NamedTuple):
+class SumOfTerms(NamedTuple):
     terms: list[Term]
     ridge: np.ndarray  # (groups,)
     fit: Softmax  # its first column is the intercept's, and the terms follow
@@ -131,7 +131,7 @@ class Fitter:
             column[:] = term.values
         return columns
 
-    def model(self, terms: list[Term], ridge: np.ndarray, start: np.ndarray) -> Model:
+    def model(self, terms: list[Term], ridge: np.ndarray, start: np.ndarray) -> SumOfTerms:
         """The fitted model, without any term whose coefficient would be against its direction."""
         ridges = np.empty(start.shape)
         ridges[:, 0], ridges[:, 1:] = INTERCEPT_RIDGE, ridge[[term.group for term in terms]]
@@ -143,17 +143,17 @@ class Fitter:
         volume = -logs(fit.inverse.diagonal(axis1=1, axis2=2) * np.sqrt(ridges)).sum()
         prices = np.sum([term.price for term in terms])
         cost = fit.totals.sum() - self.entropy + occam * volume + prices
-        return Model(terms, ridge, fit, float(cost), np.square(fit.inverse).sum(axis=1), occam)
+        return SumOfTerms(terms, ridge, fit, float(cost), np.square(fit.inverse).sum(axis=1), occam)
 
-    def empty(self) -> Model:
+    def empty(self) -> SumOfTerms:
         ridge = np.ones(self.catalogue.groups.max() + 1)
         return self.model([], ridge, np.zeros((len(self.target), 1)))
 
-    def added(self, model: Model, trees: Sequence[np.ndarray]) -> Model:
+    def added(self, model: SumOfTerms, trees: Sequence[np.ndarray]) -> SumOfTerms:
         start = np.hstack([model.fit.coefficients, np.zeros((len(self.target), len(trees)))])
         return self.model([*model.terms, *map(self.term, trees)], model.ridge, start)
 
-    def replaced(self, model: Model, trees: Mapping[int, np.ndarray]) -> Model:
+    def replaced(self, model: SumOfTerms, trees: Mapping[int, np.ndarray]) -> SumOfTerms:
         """The model with other trees at some positions."""
         terms, start = model.terms.copy(), model.fit.coefficients.copy()
         for j, tree in trees.items():
@@ -166,14 +166,14 @@ class Fitter:
             start[:, j + 1] *= overlap / (length + 1e-9)
         return self.model(terms, model.ridge, start)
 
-    def dropped(self, model: Model, positions: Collection[int]) -> Model:
+    def dropped(self, model: SumOfTerms, positions: Collection[int]) -> SumOfTerms:
         gone = np.zeros(model.variances.shape, dtype=bool)
         gone[:, [j + 1 for j in positions]] = True
         terms = [term for j, term in enumerate(model.terms) if j not in positions]
         start = np.compress(~gone[0], made_up_for(model.fit, gone), axis=1)
         return self.model(terms, model.ridge, start)
 
-    def settled(self, model: Model) -> Model:
+    def settled(self, model: SumOfTerms) -> SumOfTerms:
         """The model once its ridge has settled."""
         for _ in range(10):
             before, model = model, self.rebalanced(model)
@@ -181,7 +181,7 @@ class Fitter:
                 break
         return model
 
-    def rebalanced(self, model: Model) -> Model:
+    def rebalanced(self, model: SumOfTerms) -> SumOfTerms:
         """The model with the ridge that its coefficients suggest, by one step of MacKay's rule.
         The model itself, if that is about the ridge that it has.
 

@@ -13,7 +13,7 @@ import numpy as np
 from symclass.classifiers.formula.model import (
     INTERCEPT_RIDGE,
     Fitter,
-    Model,
+    SumOfTerms,
     Term,
     against_direction,
     made_up_for,
@@ -57,7 +57,7 @@ def _entry(fitter: Fitter, term: Term) -> _Entry:
 class _Shrinking:
     """A model from which coefficients and terms are being taken away."""
 
-    def __init__(self, fitter: Fitter, model: Model) -> None:
+    def __init__(self, fitter: Fitter, model: SumOfTerms) -> None:
         self.fitter, self.entries = fitter, [_entry(fitter, term) for term in model.terms]
         start, columns = model.fit.coefficients.copy(), model.fit.columns
         ridge = np.full(start.shape, _RIDGE * min(model.ridge.min(), 1))
@@ -174,7 +174,7 @@ def _entangled(inverse: np.ndarray, k: int, j: int, going: np.ndarray) -> bool:
 
 
 def smaller_models(
-    fitter: Fitter, model: Model, least_gain: float, labels: Fitter
+    fitter: Fitter, model: SumOfTerms, least_gain: float, labels: Fitter
 ) -> Iterator[tuple[float, Step]]:
     """The model, then smaller and smaller ones, down to a single number.
 

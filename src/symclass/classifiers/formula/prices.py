@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.classifiers.formula.features import Feature, Members, Number
+from symclass.classifiers.formula.features import Input, Members, Number
 from symclass.engine.core import opcodes as op
 from symclass.engine.linalg.dense import logs
 from symclass.engine.terms.gain import Prices
@@ -36,7 +36,7 @@ class Catalogue(NamedTuple):
     entry_price: float
 
 
-def new_catalogue(features: Sequence[Feature], X: np.ndarray, parsimony: float) -> Catalogue:
+def new_catalogue(features: Sequence[Input], X: np.ndarray, parsimony: float) -> Catalogue:
     """`X` holds the features' values."""
     kinds, sources = column_kinds(X), []
     groups: list[int] = []
@@ -67,7 +67,7 @@ def new_catalogue(features: Sequence[Feature], X: np.ndarray, parsimony: float) 
     )
 
 
-def _is_set(feature: Feature) -> bool:
+def _is_set(feature: Input) -> bool:
     return isinstance(feature, Members) and len(feature.members) > 1
 
 

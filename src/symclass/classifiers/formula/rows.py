@@ -5,7 +5,7 @@ The others are sampled, and weighted up to match. In a large table most rows are
 
 import numpy as np
 
-from symclass.classifiers.formula.model import Fitter, Model
+from symclass.classifiers.formula.model import Fitter, SumOfTerms
 from symclass.engine.core.evaluator import new_machine
 from symclass.engine.core.rng import generator
 from symclass.engine.terms.quadratic import Expansion
@@ -16,7 +16,7 @@ FOR_CONSTANTS = 384  # rows from which constants are drawn
 SURE = 0.4  # a row of this importance is always taken, unless that would be too many
 
 
-class Rows:
+class RowSubsets:
     def __init__(self, fitter: Fitter, seed: int, most: int) -> None:
         self._most = most
         self._fitter, self._rng = fitter, generator(seed)
@@ -31,7 +31,7 @@ class Rows:
         passed = np.floor(chances.cumsum() + self._offsets.random())
         return np.flatnonzero(np.diff(passed, prepend=0))
 
-    def around(self, model: Model, expected_gain: float = 0.0) -> tuple[Breeder, Expansion]:
+    def around(self, model: SumOfTerms, expected_gain: float = 0.0) -> tuple[Breeder, Expansion]:
         """What evolution needs to improve on `model`. A large gain shows on fewer rows."""
         fitter, breeder, machine = self._fitter, self._whole, self._fitter.machine
         rows, counts = np.arange(len(fitter.X)), np.ones(len(fitter.X))
@@ -52,7 +52,7 @@ def _taken(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return X.T.take(rows, axis=1).T  # X is column-major
 
 
-def _chances(model: Model, n_rows: int, most: int, sure: float) -> np.ndarray:
+def _chances(model: SumOfTerms, n_rows: int, most: int, sure: float) -> np.ndarray:
     """Each row's chance of being sampled, in proportion to its residual and its curvature."""
     sides = min(len(model.fit.residual), 2)  # with several outputs, a row's error shows twice
     importance = (np.abs(model.fit.residual) + model.fit.curvature).sum(axis=0)[:n_rows] / sides

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.classifiers.formula.model import Fitter, Model
+from symclass.classifiers.formula.model import Fitter, SumOfTerms
 from symclass.classifiers.formula.prices import EVOLVED
-from symclass.classifiers.formula.rows import Rows
+from symclass.classifiers.formula.rows import RowSubsets
 from symclass.engine.core.opcodes import ARITIES, CONSTANT, FEATURE, MUL
 from symclass.engine.terms.gain import Quadratic
 from symclass.engine.terms.quadratic import with_term
-from symclass.engine.terms.search import Archive, evolve_terms, new_archive
+from symclass.engine.terms.search import Shortlist, evolve_terms, new_archive
 from symclass.engine.terms.variation import Breeder
 
 _FIRST_COLUMNS = 80  # the most in the linear start; others can still enter one by one
@@ -51,7 +51,7 @@ class Effort(NamedTuple):
 
 class Search:
     def __init__(self, fitter: Fitter, effort: Effort, seed: int) -> None:
-        self.fitter, self.rows = fitter, Rows(fitter, seed, effort.most_rows)
+        self.fitter, self.rows = fitter, RowSubsets(fitter, seed, effort.most_rows)
         # Terms of one node are all in `columns` already.
         self.n_children = effort.n_children if fitter.max_nodes > 1 else 0
         self.plain = list(np.arange(fitter.machine.n_features)[:, None] << 8 | FEATURE)
@@ -59,7 +59,7 @@ class Search:
         self.archive = new_archive(self.plain, _NICHES, fitter.max_nodes)
         self.last_gain, self.children_left = 0.0, effort.most_children
 
-    def dense(self) -> Model:
+    def dense(self) -> SumOfTerms:
         """A ridge regression on the columns."""
         model = self.fitter.empty()
         breeder, expansion = self.rows.around(model)
@@ -70,7 +70,7 @@ class Search:
         usable = [self.plain[j] for j in best if losses[j] < np.inf]
         return self.fitter.settled(self.fitter.added(model, usable))
 
-    def with_products(self, linear: Model) -> Model:
+    def with_products(self, linear: SumOfTerms) -> SumOfTerms:
         """The linear model with products of its strongest columns, if that is clearly better.
 
         They are offered all at once, since one product may help only beside another.
@@ -87,7 +87,7 @@ class Search:
         model = self.balanced(model)
         return model if model.cost < linear.cost - _CLEARLY else linear
 
-    def balanced(self, model: Model) -> Model:
+    def balanced(self, model: SumOfTerms) -> SumOfTerms:
         """Let the ridge settle, then drop what does not pay, until neither changes the model."""
         while True:
             model = self.fitter.settled(model)
@@ -95,7 +95,7 @@ class Search:
                 return model
             model = pruned
 
-    def rounds(self, model: Model) -> Iterator[Model]:
+    def rounds(self, model: SumOfTerms) -> Iterator[SumOfTerms]:
         """The model after each round, until no term pays for itself."""
         failures, unrefined, settled = 0, 0, False
         most_terms = _COEFFICIENTS * self.fitter.weight.sum() / len(self.fitter.target)
@@ -118,8 +118,8 @@ class Search:
 
     def _evolve(
         self,
-        archive: Archive,
-        model: Model,
+        archive: Shortlist,
+        model: SumOfTerms,
         breeder: Breeder,
         quadratic: Quadratic,
         n_children: float,
@@ -130,7 +130,7 @@ class Search:
         in_use = new_archive(trees, len(trees), self.fitter.max_nodes)
         evolve_terms(breeder, quadratic, archive, in_use, fresh, int(n_children), self.fitter.pause)
 
-    def _extended(self, model: Model, n_children: int) -> Model | None:
+    def _extended(self, model: SumOfTerms, n_children: int) -> SumOfTerms | None:
         """The model with more terms, if any are found that lower the cost."""
         breeder, expansion = self.rows.around(model, self.last_gain)
         quadratic, known = expansion.quadratic, {term.tree.tobytes() for term in model.terms}
@@ -156,7 +156,7 @@ class Search:
                 return larger
         return None
 
-    def _pruned(self, model: Model) -> Model:
+    def _pruned(self, model: SumOfTerms) -> SumOfTerms:
         """The model without the terms that do not pay."""
         while model.terms:
             savings = model.savings()
@@ -173,7 +173,7 @@ class Search:
                 break
         return model
 
-    def _refined(self, model: Model) -> Model:
+    def _refined(self, model: SumOfTerms) -> SumOfTerms:
         """The model after each term has been evolved further, as if it had been taken out."""
         breeder, expansion = self.rows.around(model)
         known, rivals = {term.tree.tobytes() for term in model.terms}, []
@@ -219,7 +219,7 @@ def _shortenings(tree: np.ndarray) -> Iterator[np.ndarray]:
         starts[first:] = bounds[:1]
 
 
-def _best(archives: list[Archive], known: set[bytes], count: int) -> list[Offer]:
+def _best(archives: list[Shortlist], known: set[bytes], count: int) -> list[Offer]:
     """The `count` best terms that are not `known`."""
     offers: dict[bytes, Offer] = {}
     for archive in archives:

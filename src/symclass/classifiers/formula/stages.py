@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from symclass.classifiers.base.sample import Sample
-from symclass.classifiers.formula.model import Fitter, Model
+from symclass.classifiers.formula.model import Fitter, SumOfTerms
 from symclass.classifiers.formula.path import Step, path, smaller_models
 from symclass.classifiers.formula.search import Effort, Search, Settings
 from symclass.classifiers.formula.student import taught_path
@@ -40,7 +40,7 @@ def fit_path(
     return path(steps[0], steps[1:]), losses
 
 
-def _teachable(fitter: Fitter, sample: Sample, first: Model) -> bool:
+def _teachable(fitter: Fitter, sample: Sample, first: SumOfTerms) -> bool:
     # Class weights ask for the labels of rare classes, which a teacher's shrinkage gives up.
     shares = np.bincount(sample.codes, sample.weights, sample.n_classes) / sample.weights.sum()
     unweighted = np.allclose(shares, sample.class_sizes / sample.class_sizes.sum())

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.classifiers.formula.model import Fitter, Model
+from symclass.classifiers.formula.model import Fitter, SumOfTerms
 from symclass.classifiers.formula.path import Step, path, smaller_models
 from symclass.classifiers.formula.prices import EVOLVED, by_size
 from symclass.classifiers.formula.search import Effort, Search, Settings
@@ -43,7 +43,7 @@ class _Tariff(NamedTuple):
         return misfit + self.parsimony * (self.early * min(size, self.short) + length)
 
 
-def taught_path(lesson: Lesson, first: Model, settings: Settings) -> list[Step]:
+def taught_path(lesson: Lesson, first: SumOfTerms, settings: Settings) -> list[Step]:
     """Search, choose between short and long, and search again at a price that suits the choice."""
     teacher = lesson.teacher
     # Fixed prices would leave a weak teacher no terms, and give a strong one hundreds.
@@ -78,13 +78,13 @@ def _search(teacher: Fitter, price: float, effort: int, settings: Settings) -> S
     return Search(student, Effort(children, 1200, effort * children), settings.seed)
 
 
-def _continued(teacher: Fitter, model: Model, price: float, settings: Settings) -> Model:
+def _continued(teacher: Fitter, model: SumOfTerms, price: float, settings: Settings) -> SumOfTerms:
     search = _search(teacher, price, _SECOND_EFFORT, settings._replace(seed=settings.seed + 1))
     start = search.fitter.model(model.terms, model.ridge, model.fit.coefficients)
     return _last(search, start, settings.max_rounds)
 
 
-def _last(search: Search, start: Model, rounds: int) -> Model:
+def _last(search: Search, start: SumOfTerms, rounds: int) -> SumOfTerms:
     start = search.balanced(start)
     *_, model = start, *islice(search.rounds(start), rounds)
     return model

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symclass.classifiers.base.sample import Sample
-from symclass.classifiers.formula.model import Fitter, Model, Term
+from symclass.classifiers.formula.model import Fitter, SumOfTerms, Term
 from symclass.classifiers.formula.prices import EVOLVED, PLAIN
 from symclass.engine.core.opcodes import CLIP, CONSTANT, FEATURE
 from symclass.engine.core.rng import generator
@@ -37,7 +37,7 @@ class Lesson(NamedTuple):
     teacher: Fitter  # in which all rows together weigh as much as the training rows did
 
 
-def new_lesson(fitter: Fitter, sample: Sample, first: Model, seed: int) -> Lesson | None:
+def new_lesson(fitter: Fitter, sample: Sample, first: SumOfTerms, seed: int) -> Lesson | None:
     """`first` is a model of the labels, which lends the terms that are beyond doubt.
 
     There is no lesson if the teacher is no better: the formula would only learn its quirks.
@@ -54,7 +54,7 @@ def new_lesson(fitter: Fitter, sample: Sample, first: Model, seed: int) -> Lesso
     return Lesson(labels, teacher.imitating(scores))
 
 
-def _to_beat(fitter: Fitter, sample: Sample, first: Model) -> float:
+def _to_beat(fitter: Fitter, sample: Sample, first: SumOfTerms) -> float:
     """The held-out loss below which a teacher is worth imitating."""
     scores = _left_out_scores(first, _copies(sample, len(fitter.weight))).astype(np.float32)
     # Leaving a row out of the fit does not undo its part in choosing the terms and the columns.
@@ -134,7 +134,7 @@ def _folds(weight: np.ndarray, copies: np.ndarray, codes: np.ndarray) -> np.ndar
     return held_out
 
 
-def _additive(fitter: Fitter, sure: list[Term]) -> Model:
+def _additive(fitter: Fitter, sure: list[Term]) -> SumOfTerms:
     """A ridge regression on the `sure` terms, the columns, and a broken line for each column."""
     groups = fitter.catalogue.groups
     plain = np.flatnonzero(groups[:-1] != EVOLVED)
@@ -172,7 +172,7 @@ def _pieces(fitter: Fitter, features: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _left_out_scores(model: Model, copies: np.ndarray) -> np.ndarray:
+def _left_out_scores(model: SumOfTerms, copies: np.ndarray) -> np.ndarray:
     """Each row's scores had one copy of it been left out of the fit, by one Newton step."""
     fit = model.fit
     variances = np.array([np.square(combined(w, fit.columns)).sum(axis=0) for w in fit.inverse])

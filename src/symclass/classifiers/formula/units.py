@@ -1,21 +1,12 @@
 """Terms use the columns as they come, but for those that float32 cannot hold well."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 _FAR = 300  # a column more ranges than this from zero is measured from a round number
 _NARROW, _WIDE = 0.01, 1e7  # a range outside these is brought in by a power of ten
 _OUTLYING = 20  # a value this many inner ranges beyond the inner range is an outlier
-
-
-class Units(NamedTuple):
-    """What a pickled model of version 1 has in place of features. Each is (columns,)."""
-
-    origin: np.ndarray
-    factor: np.ndarray
-    binary: np.ndarray
 
 
 def short(value: float, tolerance: float) -> float:

@@ -9,7 +9,7 @@ from symclass.classifiers.paper.evolved import BACKENDS, EvolvedClassifier
 from symclass.engine.core.driver import Evolved, Progress
 from symclass.engine.core.program import operations
 from symclass.engine.core.rng import generator
-from symclass.engine.gp.cartesian_search import OFFSPRING, Grid, evolve_grids
+from symclass.engine.gp.cartesian_search import OFFSPRING, GenomeShape, evolve_grids
 
 
 class CartesianClf(EvolvedClassifier):
@@ -78,7 +78,7 @@ class CartesianClf(EvolvedClassifier):
 
     def _evolve(self, sample: Sample, seed: int, report: Progress) -> Evolved:
         shape = int(self.n_rows), int(self.n_columns), int(self.n_mutations), self._cap()
-        grid = Grid(operations(self._functions()), sample.X.shape[1], *shape)
+        grid = GenomeShape(operations(self._functions()), sample.X.shape[1], *shape)
         if self.backend == "library":
             from symclass.classifiers.backends.cartesian import evolve_with_cartesian
 

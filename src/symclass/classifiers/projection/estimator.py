@@ -20,8 +20,8 @@ from symclass.engine.core.driver import Progress
 from symclass.engine.core.rng import generator
 from symclass.engine.gp.champion import Polish
 from symclass.engine.gp.forest_run import (
+    ForestProblem,
     Method,
-    Problem,
     Projection,
     new_problem,
     run_method,
@@ -100,13 +100,13 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
         return Strategy(TOURNAMENT, int(self.tournament_size), polish=polish)
 
     def _run(
-        self, rng: np.ndarray, method: Method, problem: Problem, n_gens: int, report: Progress
+        self, rng: np.ndarray, method: Method, problem: ForestProblem, n_gens: int, report: Progress
     ) -> Projection:
         max_nodes = max(self._cap() // method.n_layers, method.shape.n_trees)
         primitives = self._primitives(problem.X.shape[1], max_nodes)
         return run_method(rng, method, problem, primitives, int(self.n_pop), n_gens, report)
 
-    def _evolve(self, rng: np.ndarray, problem: Problem, report: Progress) -> Projection:
+    def _evolve(self, rng: np.ndarray, problem: ForestProblem, report: Progress) -> Projection:
         return self._run(rng, self._method(problem.n_classes), problem, int(self.n_gens), report)
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:

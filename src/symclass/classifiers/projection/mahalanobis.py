@@ -16,7 +16,7 @@ from symclass.classifiers.projection.estimator import (
 from symclass.engine.core.driver import Progress
 from symclass.engine.gp import forest_variation as by
 from symclass.engine.gp.champion import Polish
-from symclass.engine.gp.forest_run import Method, Problem, Projection
+from symclass.engine.gp.forest_run import ForestProblem, Method, Projection
 from symclass.engine.gp.forest_search import Strategy
 from symclass.engine.gp.forest_variation import FIRST_DEPTH, Shape
 from symclass.engine.gp.parents import AGE_FITNESS, LEXICASE, TOURNAMENT
@@ -90,7 +90,7 @@ class M2GP(_NearestCluster):
         shape = m2gp_shape(1 if self.n_trees == "auto" else int(self.n_trees))
         return Method(shape, M2GP_RATES, self._tournaments(), self._head())
 
-    def _evolve(self, rng: np.ndarray, problem: Problem, report: Progress) -> Projection:
+    def _evolve(self, rng: np.ndarray, problem: ForestProblem, report: Progress) -> Projection:
         method, lowest = self._method(problem.n_classes), np.inf
         if self.n_trees == "auto" and problem.n_classes > 2:
             for n_trees in range(1, min(_MOST_TRIED, self._cap()) + 1):

@@ -15,7 +15,7 @@ from symclass.formulas.graph import DIGITS, Graph
 _PRECISIONS = (DIGITS, 10, 17)
 
 
-class Written(NamedTuple):
+class WrittenHead(NamedTuple):
     graph: Graph
     trees: list[int]  # the nodes that the head reads
     scores: list[int]  # the node of each class's score
@@ -48,15 +48,15 @@ def _score_nodes(graph: Graph, trees: list[int], head: LinearScores | DistanceSc
     return [_closeness(graph, trees, *fitted) for fitted in zip(*head, strict=True)]
 
 
-def _written(sample: Sample, projection: Projection, digits: int) -> Written:
+def _written(sample: Sample, projection: Projection, digits: int) -> WrittenHead:
     graph = Graph(digits)
     trees = _tree_nodes(graph, sample, projection)
     scores = np.full(sample.n_classes, graph.constant(-LARGEST_SCORE))  # if a class weighs nothing
     scores[np.unique(sample.codes)] = _score_nodes(graph, trees, projection.scores)
-    return Written(graph, trees, scores.tolist())
+    return WrittenHead(graph, trees, scores.tolist())
 
 
-def write_model(sample: Sample, projection: Projection) -> Written:
+def write_model(sample: Sample, projection: Projection) -> WrittenHead:
     """The formula, with the fewest digits that keep the training accuracy that evolution saw."""
     rows, tried = sample.X * sample.scale + sample.mean, []
     names = range(sample.n_classes), list(map(str, range(rows.shape[1])))

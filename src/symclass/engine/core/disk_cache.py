@@ -4,13 +4,16 @@ import hashlib
 import re
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from numba.core import event
+
+from symclass._compat import wrap_compiler
 
 _ENGINE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from symclass\.engine\.?([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -51,30 +54,19 @@ class _Notice(event.Listener):
         pass
 
 
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Hold a file's lock, where the system and the file system have locks."""
-    with _THREADS, ExitStack() as stack:
-        with suppress(ImportError, OSError):
-            import fcntl
-
-            fcntl.flock(stack.enter_context(path.open("a")), fcntl.LOCK_EX)
-        yield
-
-
 def take_turns(kernel: Any) -> Any:
     """Let one process at a time load a cached kernel, or compile and save it.
 
     A kernel has one index for all CPUs. Two kinds of node that write it at once can leave the
     entry of one pointing to the other's machine code. Jobs that waited find the work done.
     """
-    function, unlocked = kernel.py_func, kernel.compile
+    function = kernel.py_func
     name = f"{Path(function.__code__.co_filename).stem}.{function.__name__}.lock"
 
-    def compile_in_turn(signature: Any) -> Any:
-        lock = Path(kernel.stats.cache_path, name)
-        with _locked(lock), event.install_listener("numba:compile", _Notice()):
-            return unlocked(signature)
+    def in_turn(load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
+        with _THREADS, ExitStack() as stack, event.install_listener("numba:compile", _Notice()):
+            with suppress(OSError, NotImplementedError):  # A file system may have no locks.
+                stack.enter_context(FileLock(Path(kernel.stats.cache_path, name)))
+            return load_or_compile(signature)
 
-    kernel.compile = compile_in_turn
-    return kernel
+    return wrap_compiler(kernel, in_turn)

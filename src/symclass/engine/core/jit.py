@@ -13,7 +13,7 @@ import numba
 from llvmlite import ir
 from numba import extending, types
 
-from symclass._compat import NUMBA_WITHOUT_RUNTIME
+from symclass._compat import NUMBA_WITHOUT_RUNTIME, wrap_compiler
 from symclass.engine.core.disk_cache import digest, take_turns
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,9 +45,7 @@ def kernel(function: Function) -> Function:
 
 def _one_for_all_literals(dispatcher: Any) -> Any:
     """Compile for `int` and `bool`. Numba would compile anew for each constant that is passed."""
-    compile_for = dispatcher.compile
-    dispatcher.compile = lambda signature: compile_for(tuple(map(types.unliteral, signature)))
-    return dispatcher
+    return wrap_compiler(dispatcher, lambda run, kinds: run(tuple(map(types.unliteral, kinds))))
 
 
 def helper(function: Function) -> Function:

@@ -14,14 +14,13 @@ class Guard(NamedTuple):
 class Operation(NamedTuple):
     code: int  # Hashes of trees hold it, so it never changes. Its order means nothing.
     arity: int
-    guard: Guard | None = None
 
 
 OPERATIONS: dict[str, Operation] = {}
 
 
-def _define(name: str, code: int, arity: int, guard: Guard | None = None) -> int:
-    OPERATIONS[name] = Operation(code, arity, guard)
+def _define(name: str, code: int, arity: int) -> int:
+    OPERATIONS[name] = Operation(code, arity)
     return code
 
 
@@ -33,12 +32,12 @@ CONSTANT = _define("constant", 1, arity=0)
 NEG = _define("neg", 2, arity=1)
 ABS = _define("abs", 3, arity=1)
 SQRT = _define("sqrt", 4, arity=1)  # of the absolute value
-LOG = _define("log", 5, arity=1, guard=LOG_GUARD)  # of the absolute value
+LOG = _define("log", 5, arity=1)  # of the absolute value, with LOG_GUARD
 SQUARE = _define("square", 6, arity=1)
 ADD = _define("add", 7, arity=2)
 SUB = _define("sub", 8, arity=2)
 MUL = _define("mul", 9, arity=2)
-DIV = _define("div", 10, arity=2, guard=DIV_GUARD)
+DIV = _define("div", 10, arity=2)  # with DIV_GUARD
 SMOOTH_DIV = _define("smooth_div", 11, arity=2)  # a / sqrt(1 + b * b)
 MIN = _define("min", 12, arity=2)
 MAX = _define("max", 13, arity=2)

@@ -21,7 +21,7 @@ from symclass.engine.gp.scorer import Scorer, score_batch, stage
 OFFSPRING = 4
 
 
-class Grid(NamedTuple):
+class GenomeShape(NamedTuple):
     functions: np.ndarray  # operation codes
     n_features: int
     n_rows: int
@@ -33,7 +33,7 @@ class Grid(NamedTuple):
 class CartesianSearch(NamedTuple):
     rng: np.ndarray
     scorer: Scorer
-    grid: Grid
+    grid: GenomeShape
     target: int
     parent: np.ndarray  # (nodes + 1, 4)
     offspring: np.ndarray  # (OFFSPRING, nodes + 1, 4)
@@ -45,7 +45,7 @@ class CartesianSearch(NamedTuple):
 
 
 @inlined
-def _n_sources(grid: Grid, node: int) -> int:
+def _n_sources(grid: GenomeShape, node: int) -> int:
     """How many slots a node, or the output, may read."""
     return grid.n_features + node // grid.n_rows * grid.n_rows
 
@@ -56,7 +56,7 @@ def _other_than(rng: np.ndarray, count: int, current: int) -> int:
 
 
 @helper
-def _trace(grid: Grid, genome: np.ndarray, uses: np.ndarray) -> tuple[int, int]:
+def _trace(grid: GenomeShape, genome: np.ndarray, uses: np.ndarray) -> tuple[int, int]:
     """Fill `uses`. Returns the number of active nodes, with the output, and the formula's size."""
     output = len(genome) - 1
     for node in range(len(uses)):
@@ -76,7 +76,7 @@ def _trace(grid: Grid, genome: np.ndarray, uses: np.ndarray) -> tuple[int, int]:
 
 
 @helper
-def _randomize(rng: np.ndarray, grid: Grid, genome: np.ndarray, uses: np.ndarray) -> None:
+def _randomize(rng: np.ndarray, grid: GenomeShape, genome: np.ndarray, uses: np.ndarray) -> None:
     output = len(genome) - 1
     for node in range(len(genome)):
         genome[node, 0] = grid.functions[below(rng, len(grid.functions))]
@@ -87,7 +87,7 @@ def _randomize(rng: np.ndarray, grid: Grid, genome: np.ndarray, uses: np.ndarray
 
 
 @helper
-def _mutate(rng: np.ndarray, grid: Grid, genome: np.ndarray, uses: np.ndarray) -> None:
+def _mutate(rng: np.ndarray, grid: GenomeShape, genome: np.ndarray, uses: np.ndarray) -> None:
     """Change one gene of one active node, or the output."""
     skipped, node = below(rng, _trace(grid, genome, uses)[0]), 0
     while uses[node] == 0 or skipped > 0:
@@ -196,7 +196,7 @@ def _write_out(genome: list[list[int]], slot: int, n_features: int) -> list[Toke
 def evolve_grids(
     rng: np.ndarray,
     scorer: Scorer,
-    grid: Grid,
+    grid: GenomeShape,
     n_classes: int,
     generations: int,
     progress: Progress,

@@ -44,7 +44,7 @@ class Method(NamedTuple):
     n_layers: int = 1  # that share the generations; each one's best trees are leaves for the next
 
 
-class Problem(NamedTuple):
+class ForestProblem(NamedTuple):
     X: np.ndarray  # a row for each place in `rows`
     rows: Rows
 
@@ -63,9 +63,9 @@ class Projection(NamedTuple):
 
 def new_problem(
     X: np.ndarray, codes: np.ndarray, weights: np.ndarray, class_sizes: np.ndarray
-) -> Problem:
+) -> ForestProblem:
     rows, order = new_rows(codes, weights, class_sizes)
-    return Problem(X[order], rows)
+    return ForestProblem(X[order], rows)
 
 
 def _next_layer(
@@ -91,7 +91,7 @@ def _next_layer(
 def run_method(
     rng: np.ndarray,
     method: Method,
-    problem: Problem,
+    problem: ForestProblem,
     primitives: Primitives,
     n_pop: int,
     n_gens: int,

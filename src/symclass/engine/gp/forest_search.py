@@ -23,7 +23,7 @@ from symclass.engine.gp.memo import Memo, new_memo, remembered_error
 from symclass.engine.gp.parents import (
     AGE_FITNESS,
     LEXICASE,
-    Selection,
+    Selector,
     new_selection,
     select_parent,
     survive,
@@ -50,7 +50,7 @@ class ForestSearch(NamedTuple):
     strategy: Strategy
     variation: Variation
     population: Populations
-    selection: Selection
+    selection: Selector
     head: Head
     memo: Memo
     champion: Champion

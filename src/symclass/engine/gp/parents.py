@@ -15,7 +15,7 @@ from symclass.engine.gp.variation import copy
 TOURNAMENT, LEXICASE, AGE_FITNESS = range(3)
 
 
-class Selection(NamedTuple):
+class Selector(NamedTuple):
     kind: int
     n_parents: int  # Under AGE_FITNESS a generation has one child more: a new random forest.
     founded: np.ndarray  # (2, n_children) the generation of each member's oldest ancestor
@@ -23,14 +23,14 @@ class Selection(NamedTuple):
     pool: Pool
 
 
-def new_selection(kind: int, n_pop: int, weights: np.ndarray) -> Selection:
+def new_selection(kind: int, n_pop: int, weights: np.ndarray) -> Selector:
     founded = np.zeros((2, n_pop + (kind == AGE_FITNESS)), dtype=np.int64)
     lexicase = new_lexicase(n_pop, weights if kind == LEXICASE else weights[:0])
-    return Selection(kind, n_pop, founded, lexicase, new_pool(2 * n_pop + 1))
+    return Selector(kind, n_pop, founded, lexicase, new_pool(2 * n_pop + 1))
 
 
 @pasted
-def select_parent(rng: np.ndarray, selection: Selection, population: Populations, row: int) -> int:
+def select_parent(rng: np.ndarray, selection: Selector, population: Populations, row: int) -> int:
     if selection.kind == LEXICASE:
         return lexicase_parent(rng, selection.lexicase)
     if selection.kind == AGE_FITNESS:
@@ -39,7 +39,7 @@ def select_parent(rng: np.ndarray, selection: Selection, population: Populations
 
 
 @helper
-def survive(selection: Selection, population: Populations, row: int) -> None:
+def survive(selection: Selector, population: Populations, row: int) -> None:
     """Cut the children in `row` and their parents by error and age. The survivors fill `row`."""
     _, n_parents, founded, _, pool = selection
     for place in range(len(pool.alive)):

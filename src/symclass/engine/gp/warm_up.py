@@ -6,7 +6,7 @@ import numpy as np
 
 from symclass.engine.core.program import operations
 from symclass.engine.core.rng import generator
-from symclass.engine.gp.cartesian_search import Grid, evolve_grids
+from symclass.engine.gp.cartesian_search import GenomeShape, evolve_grids
 from symclass.engine.gp.coevolution import coevolve
 from symclass.engine.gp.population import new_populations
 from symclass.engine.gp.scorer import new_scorer
@@ -27,4 +27,4 @@ def warm_up_programs() -> None:
     populations = new_populations(2, 3, max_nodes, 0.0, 1)
     evolve_trees(rng, scorer, primitives, populations, 2, 1, _ignore)
     coevolve(rng, scorer, primitives, populations, 2, 1, _ignore)
-    evolve_grids(rng, scorer, Grid(functions, 2, 1, 1, 1, max_nodes), 2, 1, _ignore)
+    evolve_grids(rng, scorer, GenomeShape(functions, 2, 1, 1, 1, max_nodes), 2, 1, _ignore)

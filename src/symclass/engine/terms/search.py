@@ -31,19 +31,19 @@ _TOURNAMENT = 4
 _FROM_MODEL, _FROM_BRANCH = 0.08, 0.2
 
 
-class Archive(NamedTuple):
+class Shortlist(NamedTuple):
     trees: np.ndarray  # (niches, most nodes in a term)
     lengths: np.ndarray  # (niches,)
     losses: np.ndarray  # (niches,) minus the profit
     child: np.ndarray  # scratch
 
 
-def new_archive(founders: Sequence[np.ndarray], niches: int, max_nodes: int) -> Archive:
+def new_archive(founders: Sequence[np.ndarray], niches: int, max_nodes: int) -> Shortlist:
     trees, lengths = np.zeros((niches, max_nodes), np.int64), np.zeros(niches, np.int64)
     for first, tree in enumerate(founders[:niches]):
         trees[first :: len(founders), : len(tree)] = tree
         lengths[first :: len(founders)] = len(tree)
-    return Archive(trees, lengths, np.zeros(niches), np.zeros(2 * max_nodes + GROWTH, np.int64))
+    return Shortlist(trees, lengths, np.zeros(niches), np.zeros(2 * max_nodes + GROWTH, np.int64))
 
 
 @inlined
@@ -67,8 +67,8 @@ def _loss(breeder: Breeder, quadratic: Quadratic, tree: np.ndarray, rival: float
 def _advance(
     breeder: Breeder,
     quadratic: Quadratic,
-    archive: Archive,
-    model: Archive,
+    archive: Shortlist,
+    model: Shortlist,
     fresh: float,
     span: np.ndarray,
 ) -> None:
@@ -104,8 +104,8 @@ def _advance(
 def evolve_terms(
     breeder: Breeder,
     quadratic: Quadratic,
-    archive: Archive,
-    model: Archive,
+    archive: Shortlist,
+    model: Shortlist,
     fresh: float,
     n_children: int,
     pause: Callable[[], None],

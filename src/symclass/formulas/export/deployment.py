@@ -1,10 +1,10 @@
 """What SQL and workbooks share: the spellings that a cell may have, and the link."""
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.cells.words import BOOLEANS, MISSING, category_key
 from symclass.formulas.export.infix import Notation, operation
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import Binding
+from symclass.tables.cells import Column
+from symclass.tables.cells.words import BOOLEANS, MISSING, category_key
 
 GAP_WORDS = sorted(MISSING)
 

@@ -6,12 +6,12 @@ table of its categories. A cell is read as `predict` reads it, or refused.
 
 from collections.abc import Sequence
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.cells.dates import BETWEEN_FIELDS, DATE_AND_TIME, FILLER, MONTH
-from symclass.data.tables.cells.durations import SECONDS
-from symclass.data.tables.cells.numbers import PERCENT, unit_patterns
-from symclass.data.tables.cells.words import BOOLEANS, PLAIN_NUMBER, category_key
 from symclass.formulas.export.deployment import GAP_WORDS
+from symclass.tables.cells import Column
+from symclass.tables.cells.dates import BETWEEN_FIELDS, DATE_AND_TIME, FILLER, MONTH
+from symclass.tables.cells.durations import SECONDS
+from symclass.tables.cells.numbers import PERCENT, unit_patterns
+from symclass.tables.cells.words import BOOLEANS, PLAIN_NUMBER, category_key
 
 IMPORTS = """\
 import re

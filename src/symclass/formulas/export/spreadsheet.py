@@ -16,12 +16,12 @@ from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter as letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.errors import TableError
 from symclass.formulas.export.deployment import expectation
 from symclass.formulas.export.spreadsheet_row import ROW, Row, scoring_row
 from symclass.formulas.export.wording import Rule, cut_sign
 from symclass.formulas.formula import Formula
+from symclass.tables.cells import Column
+from symclass.tables.errors import TableError
 
 DEFAULT_ROWS = 1000
 _MOST_COLUMNS, _MOST_ROWS = 16_384, 1_048_575  # of a sheet, below its header

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from openpyxl.utils import get_column_letter as letter
 
-from symclass.data.tables.cells import Column
 from symclass.formulas.export.deployment import GAP_WORDS, boolean_words, logit, spellings
 from symclass.formulas.export.infix import ARITHMETIC, Notation, plain_number, repeated_parts, write
 from symclass.formulas.export.text import text_notation
 from symclass.formulas.export.wording import Rule, cut_sign
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import LEAST_EXPONENT
+from symclass.tables.cells import Column
 
 ROW = "#"  # stands for the row's number
 _TEMPLATES = ARITHMETIC | {

@@ -7,13 +7,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from symclass.data.tables.cells import Column
 from symclass.formulas.export.deployment import expectation, logit
 from symclass.formulas.export.infix import ARITHMETIC, Notation, plain_number, repeated_parts, write
 from symclass.formulas.export.sql_cells import cell_values, double, identifier, is_member, literal
 from symclass.formulas.export.wording import Rule, cut_sign, is_long, printable
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import LEAST_EXPONENT, OPERATORS
+from symclass.tables.cells import Column
 
 _TEMPLATES = ARITHMETIC | {
     "abs": "ABS({0})",

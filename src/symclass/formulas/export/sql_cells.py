@@ -6,9 +6,9 @@ can write any value as text. So a cell is judged by its text, whatever its colum
 
 from collections.abc import Iterable
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.errors import TableError
 from symclass.formulas.export.deployment import GAP_WORDS, boolean_words, spellings
+from symclass.tables.cells import Column
+from symclass.tables.errors import TableError
 
 _DIGITS = "0123456789"
 

@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 
 from symclass.registry import REGISTRY
 from symclass.reporting.figures.style import GREY, INK, STYLE, canvas
-from symclass.selection.findings import Findings
 from symclass.selection.options import METRICS
+from symclass.selection.result.findings import Findings
 from symclass.selection.scores import Clusters, share_estimate
 
 MOST_PANELS = 12
@@ -23,14 +23,6 @@ _BINS, _ROWS_A_BIN = 10, 25
 
 def colour(classifier: str) -> str:
     return REGISTRY[classifier].colour or INK
-
-
-def load_fonts() -> None:
-    """A process's first figure takes longest."""
-    with mpl.style.context(["default", STYLE]):
-        figure, ((axes,),) = canvas(1)
-        axes.set_title("0")
-        _data_url(figure)
 
 
 def history_image(found: Findings) -> str:

@@ -10,8 +10,8 @@ from markupsafe import Markup
 from matplotlib import dates
 from matplotlib.ticker import MaxNLocator
 
-from symclass.data.tables.cells import Column
-from symclass.reporting.scorecard.effects import Grid, value_name
+from symclass.reporting.scorecard.effects import Levels, value_name
+from symclass.tables.cells import Column
 
 WIDTH, FULL_WIDTH = 300, 760  # beside a column's terms, and below them
 MOST_LEVELS = 10
@@ -101,7 +101,7 @@ def _date_ticks(low: float, high: float) -> list[tuple[float, str]]:
 
 
 def effect_chart(
-    column: Column, grid: Grid, panels: Sequence[Panel], limits: tuple[float, float]
+    column: Column, grid: Levels, panels: Sequence[Panel], limits: tuple[float, float]
 ) -> Markup:
     """One panel, or a row of them under their titles, with effects on the scale `limits`."""
     several = len(panels) > 1
@@ -123,7 +123,7 @@ def _layers(panel: Panel) -> list[tuple[np.ndarray, bool]]:
 
 def _lines(
     column: Column,
-    grid: Grid,
+    grid: Levels,
     panels: Sequence[Panel],
     spans: Sequence[tuple[float, float]],
     top: int,
@@ -164,7 +164,7 @@ def _histogram(weights: np.ndarray, left: float, right: float, bottom: int) -> l
 
 def _dots(
     column: Column,
-    grid: Grid,
+    grid: Levels,
     panels: Sequence[Panel],
     spans: Sequence[tuple[float, float]],
     top: int,
@@ -198,14 +198,14 @@ def _signed(value: float) -> str:
     return f"{value:+g}".replace("-", "\N{MINUS SIGN}") if value else "0"
 
 
-def _levels(column: Column, grid: Grid, sizes: np.ndarray) -> list[int]:
+def _levels(column: Column, grid: Levels, sizes: np.ndarray) -> list[int]:
     """Which values to show: all, or the categories that move the most rows the furthest."""
     if column.kind != "category":
         return list(range(len(grid.values)))
     return sorted(np.argsort(-sizes * grid.weights, kind="stable")[:MOST_LEVELS].tolist())
 
 
-def pair_chart(columns: Sequence[Column], grids: Sequence[Grid], surface: np.ndarray) -> Markup:
+def pair_chart(columns: Sequence[Column], grids: Sequence[Levels], surface: np.ndarray) -> Markup:
     """A heat map of (down, across), where `columns` and `grids` are across first."""
     across, down = (
         list(range(len(g.values) - g.has_gap) if g.continuous else range(len(g.values))[:most])
@@ -243,7 +243,7 @@ def pair_chart(columns: Sequence[Column], grids: Sequence[Grid], surface: np.nda
 
 
 def _side(
-    column: Column, grid: Grid, levels: list[int], start: float, end: float
+    column: Column, grid: Levels, levels: list[int], start: float, end: float
 ) -> list[tuple[float, str]]:
     """The pixel and text of each label along one side of a heat map."""
     half = (end - start) / len(levels) / 2

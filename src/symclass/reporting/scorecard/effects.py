@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.columns import gaps, shown
 from symclass.formulas import Formula
 from symclass.formulas.additive import decompose
+from symclass.tables.cells import Column
+from symclass.tables.columns import gaps, shown
 
 Cells = Mapping[str, np.ndarray]  # typed columns, by name
 SAMPLE = 2000  # rows
@@ -18,7 +18,7 @@ _BACKGROUND = 48  # rows over which the effect of a column that acts with others
 _FEW = 8  # a column of numbers with no more values than this is shown value by value
 
 
-class Grid(NamedTuple):
+class Levels(NamedTuple):
     """The values at which a column's effect is shown. If it has gaps, the last is a gap."""
 
     values: np.ndarray
@@ -27,7 +27,7 @@ class Grid(NamedTuple):
     has_gap: bool
 
 
-def column_grid(column: Column, cells: np.ndarray, points: int = 120) -> Grid:
+def column_grid(column: Column, cells: np.ndarray, points: int = 120) -> Levels:
     """Categories from the commonest; a few numbers in order; or steps over the middle 98%."""
     filled = cells[~gaps(cells)]
     counts = pd.Series(filled).value_counts()
@@ -44,7 +44,7 @@ def column_grid(column: Column, cells: np.ndarray, points: int = 120) -> Grid:
     if has_gap := len(filled) < len(cells):
         values = np.concatenate([values, cells[gaps(cells)][:1]])
         rows = np.append(rows, len(cells) - len(filled))
-    return Grid(values, rows / len(cells), continuous, has_gap)
+    return Levels(values, rows / len(cells), continuous, has_gap)
 
 
 def value_name(column: Column, value: Any, apart: float = 0) -> str:
@@ -97,7 +97,7 @@ class Effects:
         swapped = {**self.sample, **{name: np.roll(self.sample[name], 1) for name in names}}
         return float(np.abs(self.total(terms, swapped) - self.total(terms, self.sample)).mean())
 
-    def curve(self, j: int, grid: Grid) -> np.ndarray:
+    def curve(self, j: int, grid: Levels) -> np.ndarray:
         """Column j's partial dependence, (grid, shown classes), which is 0 in the average row.
 
         If the column is in no term with another, this is just the sum of its terms.
@@ -110,7 +110,7 @@ class Effects:
         curve = self.total(terms, cells).reshape(size, count, -1).mean(axis=1)
         return curve - grid.weights @ curve
 
-    def surface(self, pair: tuple[int, ...], across: Grid, down: Grid) -> np.ndarray:
+    def surface(self, pair: tuple[int, ...], across: Levels, down: Levels) -> np.ndarray:
         """The terms of just two columns, (down, across, shown classes), 0 in the average row."""
         first, second = (self.formula.columns[j] for j in pair)
         height, width = len(down.values), len(across.values)

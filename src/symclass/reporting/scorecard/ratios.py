@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.columns import gaps
 from symclass.formulas.additive import Terms
-from symclass.reporting.scorecard.effects import Cells, Effects, Grid, value_name
+from symclass.reporting.scorecard.effects import Cells, Effects, Levels, value_name
 from symclass.reporting.words import listing
+from symclass.tables.cells import Column
+from symclass.tables.columns import gaps
 
 _MOST_TERMS = 300  # for intervals, whose time grows with the rows times the square of this
-_BLOCK = 20_000  # rows at a time
+_MOST_CELLS = 100_000_000  # rows times terms, for intervals
 _PERIODS = {"year": 365.25, "30 days": 30.0, "week": 7.0, "day": 1.0, "hour": 1 / 24}
 
 
@@ -23,7 +23,7 @@ class Contrast(NamedTuple):
     change: np.ndarray  # (terms,) how each term differs between the two values
 
 
-def contrasts(effects: Effects, j: int, column: Column, grid: Grid) -> list[Contrast]:
+def contrasts(effects: Effects, j: int, column: Column, grid: Levels) -> list[Contrast]:
     """The comparisons that sum up column j, if all of its terms read it alone.
 
     Otherwise an odds ratio would depend on other columns.
@@ -58,7 +58,7 @@ def contrasts(effects: Effects, j: int, column: Column, grid: Grid) -> list[Cont
     return [contrast for contrast in found if contrast.change.any()]
 
 
-def _between_categories(column: Column, grid: Grid, table: np.ndarray) -> Iterator[Contrast]:
+def _between_categories(column: Column, grid: Levels, table: np.ndarray) -> Iterator[Contrast]:
     """Categories with the same terms go together. Each such set is compared with the commonest."""
     names = [value_name(column, value) for value in grid.values]
     sets: dict[bytes, list[int]] = {}
@@ -72,7 +72,7 @@ def _between_categories(column: Column, grid: Grid, table: np.ndarray) -> Iterat
 
 
 def _numbers_to_compare(
-    column: Column, filled: np.ndarray, grid: Grid, effect: np.ndarray
+    column: Column, filled: np.ndarray, grid: Levels, effect: np.ndarray
 ) -> tuple[str, float, float] | None:
     """A round step if the effect, (grid, classes), is linear. Otherwise the ends of the middle 80%
     of rows, unless it turns between them: one ratio would then hide it."""
@@ -110,29 +110,23 @@ class Uncertainty:
         groups: np.ndarray | None,
         weights: np.ndarray | None,
     ) -> None:
-        spread = terms.values({name: column[:_BLOCK] for name, column in cells.items()})
-        middle, self._scale = spread.mean(axis=0), np.ptp(spread, axis=0)
-        self._scale[self._scale == 0] = 1
-        units = np.arange(len(codes)) if groups is None else np.unique_inverse(groups)[1]
-        weight = np.ones(len(codes)) if weights is None else weights
-        robust, size = groups is not None or weights is not None, 1 + len(middle)
-        information, pulls = np.zeros((size, size)), np.zeros((robust * (units.max() + 1), size))
-        for rows in (slice(start, start + _BLOCK) for start in range(0, len(codes), _BLOCK)):
-            block = {name: column[rows] for name, column in cells.items()}
-            p = terms.formula.predict_proba(block)[:, 1]
-            design = np.column_stack(
-                [np.ones(len(p)), (terms.values(block) - middle) / self._scale]
-            )
-            information += design.T @ (design * (weight[rows] * p * (1 - p))[:, None])
-            if robust:
-                np.add.at(pulls, units[rows], design * (weight[rows] * (codes[rows] - p))[:, None])
+        values = terms.values(cells)
+        self._scale = np.where(np.ptp(values, axis=0) > 0, np.ptp(values, axis=0), 1)
+        design = np.column_stack(
+            [np.ones(len(codes)), (values - values.mean(axis=0)) / self._scale]
+        )
+        p, weight = terms.formula.predict_proba(cells)[:, 1], 1 if weights is None else weights
+        information = design.T @ (design * (weight * p * (1 - p))[:, None])
         inverse = np.linalg.pinv(information, rtol=1e-11, hermitian=True)
         self._projection, self._covariance = inverse @ information, inverse
         self._quantile = stats.norm.ppf(0.975)
-        if robust:
-            count = max(len(pulls), 2)
-            self._covariance = inverse @ (pulls.T @ pulls) @ inverse * count / (count - 1)
-            self._quantile = stats.t.ppf(0.975, count - 1)
+        if groups is not None or weights is not None:
+            from statsmodels.stats.sandwich_covariance import cov_cluster
+
+            units = np.arange(len(codes)) if groups is None else np.unique_inverse(groups)[1]
+            scores = design * (weight * (codes - p))[:, None]
+            self._covariance = cov_cluster((scores, inverse), units)
+            self._quantile = stats.t.ppf(0.975, units.max())
 
     def margin(self, change: Sequence[float] | np.ndarray) -> float | None:
         """Half the 95% interval of a log odds ratio, or None if the rows cannot determine it."""
@@ -143,6 +137,7 @@ class Uncertainty:
         return float(self._quantile * np.sqrt(max(direction @ self._covariance @ direction, 0)))
 
 
-def is_logistic_regression(terms: Terms) -> bool:
-    """Whether the score is one weighted sum of terms, and small enough for intervals."""
-    return terms.formula.scored_class() is not None and 0 < len(terms.positions) <= _MOST_TERMS
+def has_intervals(terms: Terms, n_rows: int) -> bool:
+    """Whether the score is one weighted sum of terms, and of a size that allows intervals."""
+    most = min(_MOST_TERMS, _MOST_CELLS // n_rows, n_rows - 2)
+    return terms.formula.scored_class() is not None and 0 < len(terms.positions) <= most

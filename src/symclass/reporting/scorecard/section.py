@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from symclass.data.tables.cells import Column
-from symclass.data.tables.columns import shown, symbol
 from symclass.formulas import Formula
 from symclass.formulas.export.text import glossary, one_line, text_notation
 from symclass.formulas.export.wording import plain_fills
 from symclass.reporting.scorecard import charts
 from symclass.reporting.scorecard.charts import Panel
-from symclass.reporting.scorecard.effects import Cells, Effects, Grid, column_grid, sample_rows
-from symclass.reporting.scorecard.ratios import Uncertainty, contrasts, is_logistic_regression
+from symclass.reporting.scorecard.effects import Cells, Effects, Levels, column_grid, sample_rows
+from symclass.reporting.scorecard.ratios import Uncertainty, contrasts, has_intervals
+from symclass.reporting.templating import template
 from symclass.reporting.words import count, listing
+from symclass.tables.cells import Column
+from symclass.tables.columns import shown, symbol
 
 MOST_COLUMNS, MOST_SHARED, MOST_LINES = 20, 10, 8
 MOST_CLASSES = 7  # that get a column of the table and a panel of each chart
 _LONGEST_TERM = 140  # characters
 
 
-class Term(NamedTuple):
+class TermRow(NamedTuple):
     text: str
     coefficients: list[str]  # one for each class that has a column of the table, or one for all
     refits: int  # how many have it too
@@ -37,13 +37,13 @@ class Ratio(NamedTuple):
 
 
 @dataclass
-class Entry:
+class CardRow:
     """A column, or columns that share terms."""
 
     name: str
     importance: float
     refits: int
-    terms: list[Term]
+    terms: list[TermRow]
     notes: list[str]
     ratios: list[Ratio] = field(default_factory=list)
     chart: Markup = field(default_factory=Markup)
@@ -70,19 +70,11 @@ def scorecard_html(
     `searched` says whether these rows chose the terms, and not just their coefficients.
     """
     card = Scorecard(formula, columns, values, codes, positive, refits)
-    if is_logistic_regression(card.effects.terms):
+    if has_intervals(card.effects.terms, len(codes)):
         card.uncertainty = Uncertainty(card.effects.terms, values, codes, groups, weights)
     own, others = card.column_entries()
     shared, more_shared = card.shared_entries()
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("symclass.reporting"),
-        undefined=jinja2.StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(count=count, listing=listing, short=short)
-    html = templates.get_template("scorecard.html.j2").render(
+    html = template("scorecard.html.j2", count=count, listing=listing, short=short).render(
         card=card,
         labels=formula.labels,
         own=own,
@@ -138,7 +130,7 @@ class Scorecard:
         self._notation = text_notation(formula, self._fills, symbols)
         self.recurrences = self._recurrences()
 
-    def column_entries(self) -> tuple[list[Entry], list[str]]:
+    def column_entries(self) -> tuple[list[CardRow], list[str]]:
         """The most important columns, and the names of the others that have terms."""
         effects = self.effects
         used = {j for key in effects.groups for j in key}
@@ -171,7 +163,7 @@ class Scorecard:
             entries.append(entry)
         return entries, [self.columns[j].name for j in order[MOST_COLUMNS:]]
 
-    def _panels(self, j: int, grid: Grid) -> list[Panel]:
+    def _panels(self, j: int, grid: Levels) -> list[Panel]:
         """One for each class that is shown, or for those that column j moves most."""
         curve = self.effects.curve(j, grid)
         refits = [refit.curve(j, grid) for refit in self.refits]
@@ -181,7 +173,7 @@ class Scorecard:
             for k in (classes if self.many_classes else range(curve.shape[1]))
         ]
 
-    def shared_entries(self) -> tuple[list[Entry], int]:
+    def shared_entries(self) -> tuple[list[CardRow], int]:
         """The most important sets of columns that share terms, and how many more there are."""
         effects = self.effects
         importance = {
@@ -194,7 +186,7 @@ class Scorecard:
                 self._draw_pair(entry, key)
         return entries, len(order) - len(entries)
 
-    def _entry(self, key: tuple[int, ...], importance: float) -> Entry:
+    def _entry(self, key: tuple[int, ...], importance: float) -> CardRow:
         effects = self.effects
         group = effects.groups.get(key, [])
         if len(group) > 1:
@@ -202,7 +194,7 @@ class Scorecard:
             sizes *= np.abs(effects.coefficients[group]).mean(axis=1)
             group = [group[i] for i in np.argsort(-sizes, kind="stable")]
         more = len(group[MOST_LINES:])
-        return Entry(
+        return CardRow(
             name=listing((self.columns[j].name for j in key), 4),
             importance=importance,
             refits=sum(bool(refit.reading(*key)) for refit in self.refits),
@@ -210,7 +202,7 @@ class Scorecard:
             notes=[f"And {count(more, 'smaller term')}."] if more else [],
         )
 
-    def _term(self, term: int) -> Term:
+    def _term(self, term: int) -> TermRow:
         effects = self.effects
         text = one_line(effects.formula, effects.terms.positions[term], self._notation)
         text = text if len(text) <= _LONGEST_TERM else text[:_LONGEST_TERM] + " …"
@@ -220,7 +212,7 @@ class Scorecard:
             numbers = [listing((f"{self.labels[k]}: {short(row[k], 3)}" for k in largest), 4)]
         else:
             numbers = [short(value) if value else "" for value in row]
-        return Term(text, numbers, self.recurrences[term])
+        return TermRow(text, numbers, self.recurrences[term])
 
     def _recurrences(self) -> list[int]:
         """For each term, how many refits have one of its form that pulls the same way."""
@@ -239,7 +231,7 @@ class Scorecard:
         ends = [] if margin is None else [_ratio(logs[0] - margin), _ratio(logs[0] + margin)]
         return Ratio(text, [_ratio(logs[0])], " to ".join(ends))
 
-    def _draw_pair(self, entry: Entry, key: tuple[int, ...]) -> None:
+    def _draw_pair(self, entry: CardRow, key: tuple[int, ...]) -> None:
         columns = [self.columns[j] for j in key]
         grids = [column_grid(column, self.values[column.name], points=16) for column in columns]
         surface = self.effects.surface(key, *grids)

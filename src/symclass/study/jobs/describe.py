@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
+from symclass._files import write_atomically
 from symclass.analysis.metafeatures import metafeatures
-from symclass.data.sources.load import load_dataset
-from symclass.data.sources.source import Source
-from symclass.files import write_atomically
+from symclass.datasets.load import load_dataset
+from symclass.datasets.source import Source
 
 
 def preload(arguments: dict[str, Any]) -> None:

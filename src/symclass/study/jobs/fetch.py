@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import Any
 
-from symclass.data.sources.fetch import fetch
-from symclass.data.sources.source import Source
+from symclass.datasets.fetch import fetch
+from symclass.datasets.source import Source
 
 
 def preload(arguments: dict[str, Any]) -> None:
     if arguments["source"]["kind"] == "builtin":
-        import_module("symclass.data.sources.builtin")
+        import_module("symclass.datasets.builtin")
 
 
 def run(arguments: dict[str, Any]) -> None:

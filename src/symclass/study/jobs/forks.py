@@ -7,6 +7,7 @@ an ordinary job. Without such a process, as on a cluster, the job does its own w
 """
 
 import atexit
+import gc
 import json
 import os
 import select
@@ -80,6 +81,7 @@ def _fork_for(connection: socket.socket, listener: socket.socket) -> None:
             name, arguments, folder = json.loads(request.readline())
         with suppress(Exception):  # The fork meets the same error, and logs it.
             runner.loaded(name, arguments)
+        gc.freeze()  # Or each fork would copy the libraries' memory as it looks for garbage.
         if os.fork() == 0:
             status = 1
             try:

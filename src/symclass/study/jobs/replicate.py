@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import Any
 
 from symclass.registry import REGISTRY, shipped
-from symclass.study.experiment import Task
-from symclass.study.replicate import run_replicate
-from symclass.study.versions import library_versions
+from symclass.study.config.experiment import Task
+from symclass.study.jobs.attempt import run_replicate
+from symclass.study.results.versions import library_versions
 
 
 def preload(arguments: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """What every job does around its work: one thread, a quiet log, and plain errors."""
 
 import errno
-import gc
 import json
 import logging
 import os
@@ -12,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
-from symclass.errors import StudyError
+from symclass._errors import StudyError
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -32,14 +31,8 @@ def use_one_thread() -> None:
 
 def loaded(name: str, arguments: str) -> Callable[[], None]:
     """The job, ready to run, with its libraries imported."""
-    # Importing makes many objects and no garbage. Frozen, they are never scanned again.
-    gc.disable()
-    try:
-        module, values = import_module(f"symclass.study.jobs.{name}"), json.loads(arguments)
-        module.preload(values)
-    finally:
-        gc.freeze()
-        gc.enable()
+    module, values = import_module(f"symclass.study.jobs.{name}"), json.loads(arguments)
+    module.preload(values)
     return partial(module.run, values)
 
 

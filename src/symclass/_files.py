@@ -1,0 +1,34 @@
+"""Writing so that a reader sees all of a file or folder, or the one that was there before."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place to build a file or a folder, which takes that of `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as staging:
+        new, old = Path(staging, "new"), Path(staging, "old")
+        yield new
+        if path.exists():
+            shutil.copymode(path, new)
+        if new.is_file():
+            with new.open("rb") as file:
+                os.fsync(file.fileno())
+        try:
+            if new.is_dir() and path.exists():  # Only an empty folder can be replaced in one step.
+                path.rename(old)
+            new.replace(path)
+        finally:
+            if old.exists() and not path.exists():
+                old.rename(path)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    with replacing(path) as new:
+        new.write_bytes(content.encode() if isinstance(content, str) else content)

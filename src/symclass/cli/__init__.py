@@ -1,0 +1,60 @@
+"""The `symclass` command.
+
+Each verb is a module with `add_options(parser)` and `run(**options)`, and is imported only when it
+is asked for. `run` imports what it needs, so that help is instant.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from symclass import __version__
+from symclass.tables.errors import TableError
+
+_VERBS = {
+    "select": "find the best classifier, and a formula, for your table",
+    "predict": "predict new rows with a model that select saved",
+    "export": "write a saved model's formula as SQL, a workbook, Python or LaTeX",
+    "run": "run a study in the current folder; takes Snakemake's options",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] == ["run"]:  # Everything after it is Snakemake's, even --help.
+        from symclass.cli.run import run_workflow
+
+        return run_workflow(arguments[1:])
+    options = vars(_parser(arguments[:1]).parse_args(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Labels may lie outside the locale's alphabet.
+    try:
+        import_module(f"symclass.cli.{options.pop('command')}").run(**options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As under `| head`. Python would flush, and fail, again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (TableError, OSError) as error:
+        print(f"symclass: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("symclass: Interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser(asked: list[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="symclass", description="Classification through evolutionary symbolic regression."
+    )
+    parser.add_argument("--version", action="version", version=f"symclass {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for verb, summary in _VERBS.items():
+        # An abbreviation that works today would have to work for ever.
+        own = commands.add_parser(verb, help=summary, description=summary, allow_abbrev=False)
+        if verb in asked:
+            import_module(f"symclass.cli.{verb}").add_options(own)
+    return parser

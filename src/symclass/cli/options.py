@@ -1,0 +1,10 @@
+"""The options that several verbs take."""
+
+import argparse
+
+TABLE_HELP = "a CSV or TSV file (gzipped or not), an xlsx workbook or a Parquet file"
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", default="utf-8", help="of a text file (default: utf-8)")
+    parser.add_argument("--force", action="store_true", help="overwrite an existing --out")

@@ -1,0 +1,80 @@
+"""`symclass select`."""
+
+import argparse
+import atexit
+import gc
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from symclass.cli.options import TABLE_HELP, add_shared_options
+from symclass.selection.interrupts import Terminated
+from symclass.selection.options import DEFAULT_TRIALS, METRICS, names_with
+from symclass.tables.errors import TableError
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help=TABLE_HELP)
+    add("--target", required=True, metavar="COLUMN", help="the column of labels")
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder for the model")
+    add_shared_options(parser)
+
+    add = parser.add_argument_group("what new rows are (default: a fifth, at random)").add_argument
+    add("--group", metavar="COLUMN", help="those of unseen values here, such as new patients")
+    add("--time", metavar="COLUMN", help="those that are later by this column")
+    add("--test", type=Path, metavar="TABLE", help="those of this table")
+
+    add = parser.add_argument_group("probabilities and labels").add_argument
+    add("--metric", default="log_loss", help=f"{', '.join(METRICS)} (default: %(default)s)")
+    add("--class-weight", metavar="balanced", help="probabilities for equally common classes")
+    add("--positive", metavar="LABEL", help="of two classes, the one whose risk is meant")
+    add("--threshold", type=float, metavar="P", help="predict it from here up (default: its share)")
+
+    add = parser.add_argument_group("the formula and its columns").add_argument
+    add("--max-nodes", type=int, metavar="N", help="the formula's largest size")
+    for option, text in {
+        "--increasing": "columns with which the risk of --positive may only rise",
+        "--decreasing": "columns with which it may only fall",
+        "--ignore": "columns to leave out",
+        "--categorical": "columns to read as categories, whatever they hold",
+        "--keep": "columns to use, although they are --group or --time or look like identifiers",
+    }.items():
+        add(option, action="append", default=[], metavar="A,B", help=text)
+
+    add = parser.add_argument_group("the search").add_argument
+    usual, others = (", ".join(names_with(use)) for use in ("by default", "on request"))
+    also = "; also " + ", ".join(filter(None, [*names_with("baseline"), others]))
+    add(
+        "--classifiers",
+        metavar="A,B",
+        help=f"those that may win (searched by default: {usual}{also})",
+    )
+    add("--trials", type=int, default=DEFAULT_TRIALS, metavar="N", help="(default: %(default)s)")
+    add("--time-limit", type=float, metavar="SECONDS", help="end the search after this long")
+    add("--jobs", type=int, metavar="N", help="processes (default: the cores available)")
+    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
+
+
+def run(**options: Any) -> None:
+    # Before any library loads: on macOS, torch beside a booster can crash with more threads.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    # On a small table imports are most of the wait. They make many objects and little garbage,
+    # so the collector stays paused for long stretches, and takes nothing apart at the end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    from symclass.api import FORMULA_FILE, PAGE_FILE, select
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The model is in")  # The summary says so.
+        try:
+            selection = select(**options)
+        except Terminated as late:
+            selection = late.result
+    folder = selection.folder or options["out"]
+    names = [PAGE_FILE, *([FORMULA_FILE] if selection.formula else [])]
+    written = " and ".join(str(folder / name) for name in names if (folder / name).exists())
+    print(f"{selection}\n\nSaved the model{f', with {written}' if written else f' in {folder}'}")
+    if folder != options["out"]:  # A script must not go on with whatever is in --out.
+        raise TableError(f"The model is in {folder}, as {options['out']} could not be used.")

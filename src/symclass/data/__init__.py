@@ -1,1 +1,0 @@
-"""PMLB, the built-in datasets, and users' tables."""

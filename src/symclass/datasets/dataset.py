@@ -1,0 +1,17 @@
+"""A dataset in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from symclass.tables.fold import Fold
+
+
+@dataclass(frozen=True)
+class Dataset:
+    X: np.ndarray  # (rows, features), float64
+    y: np.ndarray  # (rows,), labels of any type
+    columns: list[str]
+
+    def fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
+        return Fold(self.X[train], self.y[train], self.X[test], self.y[test], self.columns)

@@ -1,0 +1,278 @@
+"""The classifiers that a search can choose from."""
+
+from dataclasses import replace
+from typing import Any
+
+from symclass.registry.entry import Cost, Entry, InSelect, LibraryBackend, Space
+
+_POPULATION: Space = {"n_pop": {"low": 20, "high": 200}, "n_gens": {"low": 20, "high": 200}}
+_BOOSTING: Space = {
+    "n_estimators": {"low": 10, "high": 1000, "log": True},
+    "learning_rate": {"low": 0.01, "high": 0.2},
+    "max_depth": {"low": 4, "high": 6},
+}
+# The paper lets formulas grow freely. Those of `select` are meant to be read.
+_READABLE = InSelect(turn=4, fixed={"max_nodes": 30})
+# True risks need shallower trees than labels do. With several classes, the paper's 1,000 rounds
+# would take most of a run.
+_FOR_RISKS = InSelect(
+    turn=1,
+    space={
+        "n_estimators": {"low": 40, "high": 300, "log": True},
+        "learning_rate": {"low": 0.02, "high": 0.2, "log": True},
+        "max_depth": {"low": 2, "high": 6},
+    },
+    start={"n_estimators": 120, "learning_rate": 0.06, "max_depth": 3, "subsample": 0.6},
+)
+_DEEP_START = {"n_estimators": 100, "learning_rate": 0.06, "max_depth": 6, "bagging_freq": 1}
+# The paper's ten layers, with next to no penalty, are far too sure of themselves to give risks.
+_SHALLOW_NETWORK = InSelect(
+    turn=3,
+    fixed={
+        "hidden_layer_sizes": [32],
+        "solver": "lbfgs",
+        "learning_rate": "constant",
+        "max_iter": 100,
+    },
+    space={
+        "activation": {"choices": ["relu", "tanh"]},
+        "alpha": {"low": 1.0, "high": 100.0, "log": True},
+    },
+)
+_BAGGED_BOOSTING: Space = {
+    **_BOOSTING,
+    "bagging_fraction": {"low": 0.5, "high": 0.95},
+    "bagging_freq": {"low": 1, "high": 10},
+}
+
+
+def _symbolic(name: str, space: Space, colour: str, **others: Any) -> Entry:
+    """A classifier on the compiled engine. These scale their own input."""
+    entry = Entry(name, f"symclass.{name}", space, scale=False, libraries=("numba",), symbolic=True)
+    return replace(entry, colour=colour, **{"select": "by default", **others})
+
+
+def _background(
+    name: str, space: Space, colour: str, cost: float, in_select: Space, capped: bool = False
+) -> Entry:
+    """One of the earlier GP methods, whose trial costs `cost` times ClaSyCo's on small tables."""
+    return _symbolic(
+        name,
+        {**_POPULATION, **space},
+        colour,
+        cost=Cost("ClaSyCo", cost),
+        select="on request",
+        in_select=InSelect(5, {"max_nodes": 60}, in_select, capped=capped),
+    )
+
+
+_MUTATION: Space = {"p_mutation": {"low": 0.1, "high": 0.5}}
+_SHRINKAGE: Space = {"shrinkage": {"choices": [0.0, 0.001, 0.01, 0.1]}}
+# Counts of trees are searched on a log scale: a small table overfits many.
+_DISCRIMINANT: Space = {
+    "n_trees": {"low": 2, "high": 25, "log": True},
+    "ridge": {"low": 1e-6, "high": 0.1, "log": True},
+}
+_FEW_TREES = {"low": 2, "high": 8}
+# Without shrinkage a small class's distances are in other units, which no calibration mends.
+_SOME_SHRINKAGE: Space = {"shrinkage": {"choices": [0.1, 0.01]}}
+
+
+# Colours are warm for symbolic classifiers and cool for the others. The paper's six have Okabe and
+# Ito's colour-blind-safe set. `select` tries the entries in this order, so formulas go first: a
+# search that is cut short still has one.
+_ENTRIES = [
+    _symbolic(
+        "FormulaClf",
+        {
+            "n_children": {"low": 300, "high": 3000, "log": True},
+            "parsimony": {"low": 0.7, "high": 3.0, "log": True},
+        },
+        "#882255",
+        version=2,
+        takes_frames=True,
+        tuned_on_pmlb=True,
+        in_select=InSelect(turn=2, space={"n_children": {"low": 300, "high": 1500, "log": True}}),
+    ),
+    _symbolic("ClaSyCo", _POPULATION, "#D55E00", in_select=_READABLE),
+    _symbolic(
+        "GPLearnClf",
+        _POPULATION,
+        "#E69F00",
+        library_backend=LibraryBackend("gplearn", 350),
+        in_select=_READABLE,
+    ),
+    _symbolic(
+        "CartesianClf",
+        {
+            "n_rows": {"low": 1, "high": 10},
+            "n_columns": {"low": 1, "high": 10},
+            "maxiter": {"low": 10, "high": 1000, "log": True},
+        },
+        "#CC79A7",
+        library_backend=LibraryBackend("cartesian", 3000),
+        in_select=_READABLE,
+    ),
+    Entry(
+        "XGBoost",
+        "symclass.classifiers.boosters.XGBoostClf",
+        {**_BOOSTING, "gamma": {"low": 0.0, "high": 0.4}, "subsample": {"low": 0.5, "high": 1.0}},
+        libraries=("xgboost",),
+        colour="#0072B2",
+        select="by default",
+        in_select=_FOR_RISKS,
+        weights="xgboost.json",
+    ),
+    Entry(
+        "LightGBM",
+        "symclass.classifiers.boosters.LightGBMClf",
+        _BAGGED_BOOSTING,
+        libraries=("lightgbm",),
+        colour="#56B4E9",
+        select="by default",
+        in_select=_FOR_RISKS._replace(turn=0, start=_DEEP_START),
+        weights="lightgbm.txt",
+    ),
+    Entry(
+        "DNN",
+        "symclass.DNNClf",
+        {
+            "activation": {"choices": ["identity", "logistic", "tanh", "relu"]},
+            "solver": {"choices": ["lbfgs", "sgd", "adam"]},
+            "learning_rate": {"choices": ["constant", "invscaling", "adaptive"]},
+        },
+        libraries=("torch",),
+        colour="#009E73",
+        select="by default",
+        in_select=_SHALLOW_NETWORK,
+        weights="network.npz",
+    ),
+    Entry(
+        "LogisticRegression",
+        "symclass.classifiers.logistic.LogisticClf",
+        {"C": {"low": 0.001, "high": 1000.0, "log": True}},
+        scale=False,
+        colour="#5F6B7A",
+        cost=Cost("XGBoost", 0.13),
+        select="baseline",
+    ),
+    _background("AMAXSC", _MUTATION, "#A6761D", 0.4, {}, capped=True),
+    _background("MDC", {**_MUTATION, "sweeps": {"low": 0, "high": 5}}, "#663311", 1.3, {}),
+    _background(
+        "M2GP",
+        {"n_trees": {"low": 1, "high": 15, "log": True}, **_SHRINKAGE},
+        "#F4A582",
+        0.8,
+        {"n_trees": {**_FEW_TREES, "low": 1}, **_SOME_SHRINKAGE},
+    ),
+    _background(
+        "M3GP",
+        {"max_trees": {"low": 2, "high": 20, "log": True}, **_SHRINKAGE},
+        "#EE3377",
+        0.7,
+        {"max_trees": _FEW_TREES, **_SOME_SHRINKAGE},
+    ),
+    _background(
+        "M4GP",
+        {
+            "selection": {"choices": ["pareto", "lexicase", "tournament"]},
+            "max_nodes": {"low": 10, "high": 100, "log": True},
+            **_SHRINKAGE,
+        },
+        "#A50F15",
+        1.4,
+        {"max_nodes": {"low": 10, "high": 30}, **_SOME_SHRINKAGE},
+    ),
+    _background("EvolutionaryLDA", _DISCRIMINANT, "#BBAA22", 1.3, {"n_trees": _FEW_TREES}),
+    _background(
+        "LDAPlusPlus",
+        {**_DISCRIMINANT, "n_layers": {"low": 1, "high": 3}, "msmo_tries": {"low": 0, "high": 200}},
+        "#AA4499",
+        2.4,
+        {"n_trees": _FEW_TREES},
+    ),
+    Entry(
+        "LightGBMTuned",
+        "symclass.classifiers.boosters.LightGBMClf",
+        {
+            **_BAGGED_BOOSTING,
+            "min_child_samples": {"low": 1, "high": 40, "log": True},
+            "reg_lambda": {"low": 0.001, "high": 10.0, "log": True},
+        },
+        libraries=("lightgbm",),
+        colour="#2B8CBE",
+        cost=Cost("LightGBM", 1.3),
+    ),
+    Entry(
+        "RandomForest",
+        "sklearn.ensemble.RandomForestClassifier",
+        {
+            "max_features": {"low": 0.1, "high": 1.0},
+            "min_samples_leaf": {"low": 1, "high": 10, "log": True},
+            "criterion": {"choices": ["gini", "entropy"]},
+        },
+        scale=False,
+        colour="#117733",
+        cost=Cost("XGBoost", 2.6),
+    ),
+    # These two are optional dependencies, and are meant to run once, at their defaults.
+    Entry(
+        "CatBoost",
+        "catboost.CatBoostClassifier",
+        fixed={"thread_count": 1, "verbose": False, "allow_writing_files": False},
+        scale=False,
+        libraries=("catboost",),
+        colour="#332288",
+        cost=Cost("XGBoost", 50),
+    ),
+    Entry(
+        "EBM",
+        "interpret.glassbox.ExplainableBoostingClassifier",
+        fixed={"outer_bags": 4},
+        scale=False,
+        libraries=("interpret",),
+        colour="#44AA99",
+        cost=Cost("XGBoost", 280),
+        mend="symclass.classifiers.ebm.stop_when_diverged",
+    ),
+]
+REGISTRY = {entry.name: entry for entry in _ENTRIES}
+
+
+def shipped(entry: Entry) -> bool:
+    """Whether this is the registry's entry, perhaps with other settings, and no user's."""
+    return entry.name in REGISTRY and REGISTRY[entry.name].estimator == entry.estimator
+
+
+def users_entry(name: str, estimator: str) -> Entry:
+    """The entry of a config's class. A variant of a shipped class inherits what the class decides.
+
+    Its space, fixed parameters and scaler are the config's own.
+    """
+    library, kind = estimator.partition(".")[0], estimator.rpartition(".")[2]
+    if library != "symclass":
+        return Entry(name, estimator, libraries=(library,))
+    # By the class's name, as the same class can be imported by several paths.
+    parent = next(
+        (entry for entry in REGISTRY.values() if entry.estimator.endswith(f".{kind}")), None
+    )
+    if parent is None:
+        return Entry(name, estimator)
+    inherited = ("version", "libraries", "symbolic", "takes_frames", "tuned_on_pmlb")
+    values = {key: getattr(parent, key) for key in inherited}
+    return Entry(name, estimator, cost=Cost(parent.name), **values)
+
+
+def on_backend(entry: Entry, backend: str) -> Entry:
+    """The entry on the paper's own library, if `backend` asks for that and there is one."""
+    if not entry.library_backend or entry.fixed.get("backend", backend) != "library":
+        return entry
+    libraries = (*entry.libraries, entry.library_backend.module)
+    return replace(entry.changed(fixed={"backend": "library"}), libraries=libraries)
+
+
+def warm_up_defaults() -> None:
+    """Compile what `select` uses unless it is asked for other classifiers."""
+    for entry in REGISTRY.values():
+        if entry.symbolic and entry.select == "by default":
+            entry.warm_up()

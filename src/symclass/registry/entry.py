@@ -1,0 +1,123 @@
+"""What the registry says of one classifier, and how it is built from that.
+
+A space maps each parameter to `{"low": a, "high": b}` (whole numbers if both ends are, with an
+optional `"log": True`) or to `{"choices": [...]}`.
+"""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+Space = Mapping[str, Mapping[str, Any]]
+
+
+class Cost(NamedTuple):
+    """What to expect of a classifier until study/plan/cost_model.json has measurements of it."""
+
+    like: str = "XGBoost"  # The measured classifier that it is priced as.
+    factor: float = 1.0
+
+
+class LibraryBackend(NamedTuple):
+    """The paper's own library for a classifier, which `backend: library` runs."""
+
+    module: str
+    slowdown: float  # How many times slower a trial is on a tiny table: see docs/speed.md.
+
+
+class InSelect(NamedTuple):
+    """How `select` searches a classifier, where that differs from a study."""
+
+    turn: int = 9  # Under a time limit, the lowest goes first: what gives a good model soonest.
+    fixed: Mapping[str, Any] = {}
+    space: Mapping[str, Any] = {}
+    start: Mapping[str, Any] = {}  # The first trial, where that is not the estimator's defaults.
+    capped: bool = True  # Whether `max_nodes` bounds the whole model. A fitted head is outside it.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """All that symclass knows of one classifier."""
+
+    name: str
+    estimator: str  # Import path of the class.
+    space: Space = field(default_factory=dict)
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    scale: bool = True  # Put a StandardScaler in front. The symbolic classifiers have their own.
+    version: int = 1  # Raised by hand whenever the same seed would give another result.
+    libraries: tuple[str, ...] = ()  # Modules whose versions its results depend on.
+    symbolic: bool = False  # Whether its model is a formula.
+    takes_frames: bool = False  # Whether it is given a user's columns with gaps and categories.
+    colour: str | None = None  # In figures. Without one, it gets a spare colour.
+    cost: Cost = field(default_factory=Cost)
+    library_backend: LibraryBackend | None = None
+    select: Literal["baseline", "by default", "on request", "never"] = "never"  # In `select`.
+    in_select: InSelect = field(default_factory=InSelect)
+    tuned_on_pmlb: bool = False  # Whether its defaults were chosen on PMLB's tuning half.
+    weights: str | None = None  # The file of a saved model that holds `dump_weights()`.
+    mend: str | None = None  # Import path of a fix to its library, which changes no result.
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Entry":
+        """The entry that `dataclasses.asdict` and JSON made these fields of."""
+        backend = fields["library_backend"] and LibraryBackend(*fields["library_backend"])
+        tuples = {
+            "libraries": tuple(fields["libraries"]),
+            "cost": Cost(*fields["cost"]),
+            "in_select": InSelect(*fields["in_select"]),
+        }
+        return cls(**{**fields, **tuples, "library_backend": backend})
+
+    def load(self) -> type:
+        kind = _imported(self.estimator)
+        if self.mend:
+            _imported(self.mend)()
+        return kind
+
+    def warm_up(self) -> None:
+        """Import the classifier, and compile or load its part of the engine, if it has one."""
+        if warm_up := getattr(self.load(), "_warm_up", None):
+            warm_up()
+
+    def build(self, params: Mapping[str, Any], seed: int) -> Any:
+        """An unfitted, seeded, one-thread estimator, behind its scaler if it needs one."""
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        kind = self.load()
+        accepted = inspect.signature(kind).parameters
+        implied = {"random_state": seed, "n_jobs": 1}
+        arguments: dict[str, Any] = {name: implied[name] for name in implied if name in accepted}
+        for name, value in {**self.fixed, **params}.items():
+            # YAML and JSON have no tuples, which is what estimators ask for.
+            arguments[name] = tuple(value) if isinstance(value, list) else value
+        model = kind(**arguments)
+        return make_pipeline(StandardScaler(), model) if self.scale else model
+
+    def changed(
+        self, fixed: Mapping[str, Any] | None = None, space: Space | None = None
+    ) -> "Entry":
+        """This entry with some parameters fixed, and others searched over new ranges."""
+        fixed, space = fixed or {}, space or {}
+        ranges = dict(self.space)
+        for name, new in space.items():
+            # `gamma: {low: 0, high: 1}` must not turn a real parameter into a whole number.
+            real = "low" in new and isinstance(ranges.get(name, {}).get("low"), float)
+            ranges[name] = {**new, "low": float(new["low"])} if real else new
+        return replace(
+            self,
+            fixed={name: v for name, v in {**self.fixed, **fixed}.items() if name not in space},
+            space={name: v for name, v in ranges.items() if name not in fixed},
+        )
+
+
+def _imported(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)
+
+
+def final_step(model: Any) -> Any:
+    """The classifier inside whatever `Entry.build` returned."""
+    return model.steps[-1][1] if hasattr(model, "steps") else model

@@ -1,0 +1,19 @@
+"""The pages' templates."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jinja2
+
+
+def template(name: str, **filters: Callable[..., Any]) -> jinja2.Template:
+    """One of templates/. Where it makes HTML, whatever is put into it is escaped."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("symclass.reporting"),
+        undefined=jinja2.StrictUndefined,
+        autoescape=name.endswith(".html.j2"),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(filters)
+    return templates.get_template(name)

@@ -1,0 +1,63 @@
+"""From fitted estimators to the model that is saved."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from symclass.formulas import Formula, additive
+from symclass.model.decision import Calibration, Decision
+from symclass.model.model import BlackBox, Model, formula_kinds, over_columns
+from symclass.tables.fold import Fold
+from symclass.tables.labelled import LabelledTable
+
+_ROWS_TO_ARRANGE_BY = 5000
+
+
+def build_model(
+    table: LabelledTable,
+    rows: np.ndarray,
+    classifier: str,
+    params: dict[str, Any],
+    *,
+    formula: Formula | None,
+    black_box: BlackBox | None,
+    decision: Decision,
+    calibration: Calibration,
+) -> Model:
+    """The model that was fitted on these `rows`, with what it must remember of them."""
+    if formula:
+        spread_out = rows[:: 1 + len(rows) // _ROWS_TO_ARRANGE_BY]
+        formula = additive.arranged(formula, table.columns_of(spread_out), decision.positive)
+    return Model(
+        table.target,
+        table.classes,
+        table.columns,
+        classifier,
+        params,
+        black_box,
+        formula,
+        decision,
+        calibration,
+        table.profiles(rows),
+        table.header,
+        additive.term_means(formula, table.columns_of(rows)) if formula else None,
+        black_box.features if black_box else table.features(rows),
+    )
+
+
+def column_formula(table: LabelledTable, fold: Fold, formula: Formula) -> Formula:
+    """A formula fitted on `fold`, framed or not, as one graph from the table's columns."""
+    if fold.features:
+        return over_columns(formula, fold.features, table.columns, table.classes)
+    named = formula.renamed([column.name for column in table.columns], table.classes)
+    return replace(named, kinds=formula_kinds(table.columns))
+
+
+def black_box_of(fitted: Any, fold: Fold) -> BlackBox:
+    """From what `Entry.build` made, once it is fitted on `fold`."""
+    if hasattr(fitted, "steps"):
+        return BlackBox(fold.features, fitted[0].mean_, fitted[0].scale_, fitted[-1])
+    return BlackBox(
+        fold.features, np.zeros(len(fold.features)), np.ones(len(fold.features)), fitted
+    )

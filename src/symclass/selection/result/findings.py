@@ -1,0 +1,200 @@
+"""What a selection found, in numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from symclass.formulas import Formula
+from symclass.model.decision import Calibration
+from symclass.model.model import Model
+from symclass.search import metrics
+from symclass.search.metrics import Predictions
+from symclass.search.trials import Trial
+from symclass.selection.choice import Candidate, ranked
+from symclass.selection.entrants import Entrants
+from symclass.selection.problem import Problem
+from symclass.selection.scores import Estimate, all_scores, cost_estimate, share_estimate
+from symclass.selection.trials import Found
+from symclass.tables.labelled import LabelledTable
+
+_BOARD_METRICS = {
+    "auc": metrics.auc,
+    "log_loss": metrics.log_loss,
+    "balanced_accuracy": metrics.balanced_accuracy,
+}
+_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_FEWEST = 5  # Rows on either side of a threshold, for it to be listed.
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """The winner, the best formula or the baseline."""
+
+    trial: Trial
+    held_out: Predictions  # For the hold-out, when fitted on the other rows.
+    refit_score: float  # The balanced accuracy of its refit on all rows, on those same rows.
+    calibration: Calibration
+    n_nodes: int | None  # Of that refit.
+    refits: list[Formula]  # What the same settings found in parts of the table.
+    sizes: list[tuple[int, float]]  # Its pruned forms' nodes, and held-out log loss explained.
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.held_out.predicted
+
+
+@dataclass(repr=False)
+class Findings:
+    """The saved model, how it was chosen, and how it did on the hold-out."""
+
+    model: Model
+    problem: Problem
+    entrants: Entrants
+    found: Found
+    failures: dict[str, str]  # By classifier: why its final fit was of no use.
+    contenders: list[Candidate]  # Those that the winner was chosen from.
+    winner: Finalist
+    formula: Finalist | None
+    baseline: Finalist | None
+
+    @property
+    def table(self) -> LabelledTable:
+        return self.problem.table
+
+    @property
+    def classifiers(self) -> list[str]:
+        return [entry.name for entry in self.entrants.searched]
+
+    @property
+    def trials(self) -> list[Trial]:
+        return self.found.trials
+
+    @property
+    def planned_trials(self) -> int:
+        return self.entrants.n_trials
+
+    @property
+    def stopped(self) -> str | None:
+        """Why the search ended early: "time limit", "interrupt", "terminated" or None."""
+        return self.found.stopped
+
+    @property
+    def seed(self) -> int:
+        return self.problem.options.seed
+
+    @property
+    def fold_rows(self) -> int:
+        """The most rows that a trial trains on."""
+        return max(len(fold.train) for fold in self.problem.folds)
+
+    @property
+    def holdout(self) -> np.ndarray:
+        """Positions of the rows that the search never saw. A test table's follow the others."""
+        return self.problem.outer.test
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.table.codes[self.holdout]
+
+    @property
+    def chance(self) -> float:
+        return 1 / len(np.unique(self.truth))
+
+    def scores_of(self, finalist: Finalist) -> dict[str, Estimate]:
+        return all_scores(finalist.held_out, self.problem.holdout_clusters)
+
+    @cached_property
+    def scores(self) -> dict[str, Estimate]:
+        """The winner's held-out auc, log_loss, brier, balanced_accuracy and accuracy."""
+        return self.scores_of(self.winner)
+
+    @property
+    def score(self) -> Estimate:
+        """The winner's balanced accuracy on the hold-out: `value`, `low` and `high`."""
+        return self.scores["balanced_accuracy"]
+
+    @cached_property
+    def formula_scores(self) -> dict[str, Estimate] | None:
+        return self.scores_of(self.formula) if self.formula else None
+
+    @cached_property
+    def baseline_scores(self) -> dict[str, Estimate] | None:
+        return self.scores_of(self.baseline) if self.baseline else None
+
+    @property
+    def formula_score(self) -> Estimate | None:
+        return self.formula_scores["balanced_accuracy"] if self.formula_scores else None
+
+    @property
+    def formula_cost(self) -> Estimate | None:
+        """`score` less `formula_score`, if a black box won and there is a formula."""
+        if self.formula is None or self.formula is self.winner:
+            return None
+        labels = self.winner.predicted, self.formula.predicted
+        return cost_estimate(self.truth, *labels, self.problem.holdout_clusters)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Each classifier's chosen trial, or else its best, by cross-validated `score`.
+
+        `score` is the search's: by default, the share of log loss explained.
+        """
+        trials = self.found.baseline_trials + self.trials
+        chosen = [finalist.trial for finalist in (self.winner, self.formula) if finalist]
+        candidates = {
+            name: next((each for each in front if each.trial in chosen), front[0])
+            for name, front in self.found.fronts.items()
+        }
+        best = [trial.classifier for trial in ranked(each.trial for each in candidates.values())]
+        rows = []
+        for name in dict.fromkeys([*best, *self.classifiers, self.entrants.baseline.name]):
+            own = [trial for trial in trials if trial.classifier == name]
+            row = {"classifier": name, "trials": len(own), "seconds": sum(t.seconds for t in own)}
+            rows.append(row | _best_trial(candidates.get(name)))
+        return pd.DataFrame(rows)
+
+    @property
+    def thresholds(self) -> pd.DataFrame | None:
+        """For two classes: what predicting the positive one from each risk upward gives.
+
+        Cells are estimates on the hold-out, or None where no row counts. `chosen` marks the rule
+        of the scores.
+        """
+        if (positive := self.problem.positive) is None:
+            return None
+        risks, event = self.winner.held_out.risks[:, positive], self.truth == positive
+        clusters = self.problem.holdout_clusters
+        chosen = self.problem.decision(self.problem.outer.train).cut
+
+        def share(hits: np.ndarray, among: np.ndarray) -> Estimate | None:
+            own = None if clusters is None else clusters[among]
+            return share_estimate(hits[among], own) if among.any() else None
+
+        rows = []
+        telling = [t for t in _THRESHOLDS if _FEWEST <= (risks >= t).sum() <= len(risks) - _FEWEST]
+        for cut in sorted({chosen, *telling}):
+            flagged = self.winner.predicted == positive if cut == chosen else risks >= cut
+            rows.append(
+                {
+                    "threshold": cut,
+                    "chosen": cut == chosen,
+                    "flagged": flagged.mean(),
+                    "sensitivity": share(flagged, event),
+                    "specificity": share(~flagged, ~event),
+                    "ppv": share(event, flagged),
+                    "npv": share(~event, ~flagged),
+                }
+            )
+        return pd.DataFrame(rows)
+
+
+def _best_trial(candidate: Candidate | None) -> dict[str, object]:
+    if candidate is None:
+        return {"score": np.nan, "n_nodes": None, "params": {}} | dict.fromkeys(
+            _BOARD_METRICS, np.nan
+        )
+    trial, pooled = candidate.trial, candidate.pooled
+    scores = {name: metric(pooled).value for name, metric in _BOARD_METRICS.items()}
+    return {"score": trial.score, "n_nodes": trial.n_nodes, "params": trial.params, **scores}

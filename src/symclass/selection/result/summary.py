@@ -1,0 +1,49 @@
+"""The result of `symclass.select`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from symclass.selection.result import cautions, verdicts
+from symclass.selection.result.findings import Findings
+
+_BESIDE_THE_BASELINE = {"auc": "AUC", "log_loss": "Log loss", "brier": "Brier score"}
+_MOST_LINES = 60  # Of a formula in the summary. More would push the scores off the screen.
+
+
+@dataclass(repr=False)
+class Selection(Findings):
+    """The findings, with their words. Printing it gives the command's summary."""
+
+    folder: Path | None = None  # Where `select` saved it.
+    saving_notes: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        """How the table was read, then what to bear in mind about the result."""
+        return self.table.notes + self.cautions()
+
+    def cautions(self) -> list[str]:
+        return [*cautions.of_the_search(self), *cautions.of_the_scores(self), *self.saving_notes]
+
+    def __repr__(self) -> str:
+        trials = f"{len(self.trials)} trial{'s' * (len(self.trials) != 1)}"
+        lines = [
+            f"Best of {trials}: {self.model.classifier}",
+            f"Balanced accuracy on {verdicts.held_out_rows(self)}: {self.score}; "
+            f"chance is {self.chance:.3f}",
+        ]
+        baseline = None if self.baseline is self.winner else self.baseline_scores
+        for key, name in _BESIDE_THE_BASELINE.items():
+            beside = f"; logistic regression has {baseline[key].value:.3f}" if baseline else ""
+            lines.append(f"{name}: {self.scores[key]}{beside}")
+        lines += ["", *verdicts.all_of(self)]
+        text = self.model.describe().split("\n") if self.formula else []
+        if len(text) > _MOST_LINES:
+            lines += ["", f"The formula takes {len(text):,} lines; see the page, or `describe()`."]
+        elif text:
+            lines += ["", *(f"    {line}" for line in text)]
+        if self.formula is not self.winner or len(text) > _MOST_LINES:
+            lines += ["", verdicts.on_the_labels(self)]
+        if notes := self.cautions():
+            lines += ["", *(f"Note: {note}" for note in notes)]
+        return "\n".join(lines)

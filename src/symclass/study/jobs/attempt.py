@@ -1,0 +1,168 @@
+"""One replicate, the paper's Algorithm 1: split, search, and note the winner."""
+
+import logging
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from symclass.datasets.load import load_dataset
+from symclass.deadline import TimeLimitExceeded, time_limit
+from symclass.formulas import Formula
+from symclass.formulas.export.text import describe
+from symclass.registry import Entry, final_step
+from symclass.search.evaluation import Fit, timed
+from symclass.search.loop import search
+from symclass.search.protocols import Protocol
+from symclass.search.trials import Trial, best_trial
+from symclass.storage.records import Record
+from symclass.study.config.experiment import Experiment, Task
+from symclass.study.results.checkpoint import Checkpoint, open_checkpoint
+from symclass.study.results.records import new_record, write_record
+from symclass.study.results.versions import cpu_name, library_versions
+from symclass.tables.fold import Fold
+
+HEARTBEAT_SECONDS = 30  # A killed attempt's time is known to within this.
+GRACE_SECONDS = 2  # How long a fit may overrun the limit before its process is ended.
+log = logging.getLogger(__name__)
+
+
+def run_replicate(task: Task) -> Record:
+    """Do what the task's checkpoint leaves to do, and write the record.
+
+    Call it in a process of its own: a classifier that ignores the time limit ends the process.
+    """
+    with open_checkpoint(task.checkpoint_path) as checkpoint:
+        progress = checkpoint.progress
+        if progress.outcome is None and progress.usage["seconds"] < task.limit_seconds:
+            checkpoint.append(versions=library_versions(task.experiment.entries), cpu=cpu_name())
+            left = task.limit_seconds - checkpoint.usage()["seconds"]
+            try:
+                with _watchdog(task, checkpoint), time_limit(left):
+                    _attempt(task, checkpoint)
+            except TimeLimitExceeded:
+                checkpoint.append()
+        return _conclude(task, checkpoint)
+
+
+def _attempt(task: Task, checkpoint: Checkpoint) -> None:
+    experiment = task.experiment
+    dataset = load_dataset(task.source)
+    scored_as = "holdout" if experiment.selects_inside else "paper"
+    protocol = Protocol(scored_as, dataset, task.seed, experiment.inner_folds)
+    result = search(
+        experiment.entries,
+        protocol.evaluate,
+        experiment.trials,
+        task.seed,
+        finished=checkpoint.progress.trials,
+        on_trial=lambda trial: checkpoint.append(trial=vars(trial)),
+    )
+    if result.stopped:
+        raise KeyboardInterrupt if result.stopped == "interrupt" else TimeLimitExceeded
+    checkpoint.append(outcome=_outcome(experiment, protocol, result.trials))
+
+
+def _outcome(experiment: Experiment, protocol: Protocol, trials: Sequence[Trial]) -> dict[str, Any]:
+    """The winner and the best formula, each with its score on the test fold."""
+    winner = best_trial(trials)
+    if winner is None:
+        return {}
+    entries = {entry.name: entry for entry in experiment.entries}
+    selected = experiment.protocol == "paper" or experiment.selects_inside
+    outcome = {"winner": winner.classifier, "selection_score": winner.score if selected else None}
+    symbolic = best_trial(trial for trial in trials if entries[trial.classifier].symbolic)
+    fields: dict[str, Any] = {}
+    if symbolic:
+        fields, text = _refit(entries[symbolic.classifier], protocol, symbolic)
+    if symbolic and fields:
+        outcome |= {
+            "formula": text,
+            "formula_classifier": symbolic.classifier,
+            "formula_score": fields["score"],
+            "formula_nodes": fields["n_nodes"],
+        }
+    if not experiment.selects_inside:  # The winning trial was the final fit.
+        fields = {"score": winner.score, "fit_seconds": winner.seconds, "n_nodes": winner.n_nodes}
+    elif winner is not symbolic:
+        fields, _ = _refit(entries[winner.classifier], protocol, winner)
+    return outcome | fields
+
+
+def _refit(entry: Entry, protocol: Protocol, trial: Trial) -> tuple[dict[str, Any], str | None]:
+    """A record's fields for a trial's model on the whole training fold, and its formula."""
+    frames = entry.takes_frames
+    fit, seconds = timed(lambda: protocol.final_fit(entry.build(trial.params, trial.seed), frames))
+    if isinstance(fit, Exception):
+        log.error("Trial %d cannot be fitted on the training fold.", trial.trial, exc_info=fit)
+        return {}, None
+    fields = {"score": protocol.score(fit), "fit_seconds": seconds, "n_nodes": fit.n_nodes}
+    return fields, _formula_text(fit, protocol.outer.taken(frames))
+
+
+def _formula_text(fit: Fit, fold: Fold) -> str | None:
+    """None for a user's symbolic class that keeps its formula in a form of its own."""
+    formula = getattr(final_step(fit.model), "formula_", None)
+    if not isinstance(formula, Formula):
+        return None
+    return describe(formula.renamed(columns=fold.columns), fold.symbols or None)
+
+
+def _conclude(task: Task, checkpoint: Checkpoint) -> Record:
+    done = checkpoint.progress
+    record = new_record(task, done.trials, done.outcome, done.usage, done.versions, done.cpus)
+    write_record(task, record)
+    for note in _notes(task, done.trials, record):
+        log.info(note)
+    return record
+
+
+def _notes(task: Task, trials: Sequence[Trial], record: Record) -> Iterator[str]:
+    failures = Counter((trial.classifier, trial.error) for trial in trials if trial.error)
+    for (name, error), count in failures.items():
+        yield f"{name} failed in {count} of its trials: {error}"
+    constant = Counter(trial.classifier for trial in trials if trial.n_predicted == 1)
+    for name, count in constant.items():
+        yield f"{name} predicted a single class in {count} of its trials."
+    winner = best_trial(trials)
+    if record["status"] == "timed_out":
+        yield (
+            f"Timed out after {len(trials)} of {task.experiment.trials} trials. "
+            "Raise `replicate_hours` to continue."
+        )
+    elif winner:
+        remark = " It predicts a single class." if winner.n_predicted == 1 else ""
+        yield f"{winner.classifier} won in trial {winner.trial}, with {winner.score:.4f}.{remark}"
+
+
+@contextmanager
+def _watchdog(task: Task, checkpoint: Checkpoint) -> Iterator[None]:
+    """Note the time during long trials, and end a fit that never looks at the deadline."""
+    ended = threading.Event()
+
+    def left() -> float:
+        return task.limit_seconds + GRACE_SECONDS - checkpoint.usage()["seconds"]
+
+    def watch() -> None:
+        while not ended.wait(min(HEARTBEAT_SECONDS, max(left(), 0))):
+            with checkpoint.lock:
+                overdue, status = left() <= 0, 1
+                try:
+                    checkpoint.append()
+                    if overdue:
+                        _conclude(task, checkpoint)
+                        status = 0
+                except OSError as error:
+                    log.error("The checkpoint cannot be written: %s", error)
+                if overdue:
+                    os._exit(status)
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

@@ -1,0 +1,58 @@
+"""Numbers as people write them: grouped, with a unit, as percentages, or as in accounts."""
+
+import re
+from decimal import Decimal
+from functools import cache
+
+from symclass.tables.cells.words import PLAIN_NUMBER
+
+# In a unit that has parts on both sides of the number, this stands for the number.
+AMOUNT = "\N{HORIZONTAL ELLIPSIS}"
+PERCENT = re.compile(r"^% ?| ?(%|per ?cent|pct\.?|\N{PER MILLE SIGN})(?=\)?$)")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_THOUSANDS = {  # In threes, or in India's twos and a three.
+    ".": re.compile(r"[+-]?[1-9](\d{0,2}([, ']\d{3})+|\d?(,\d\d)+,\d{3})(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
+}
+
+
+def parse_number(text: str, decimal: str = ".", unit: str = "") -> float | None:
+    """Folded text as a number, or None. A percentage is a fraction, unless `unit` is its sign."""
+    if decimal == "." and PLAIN_NUMBER.fullmatch(text):
+        return float(text)
+    for pattern in unit_patterns(unit):
+        text = re.sub(pattern, "", text, count=1)
+    text = text.translate(_SIGNS).strip()
+    if unit and text == "-":  # Nought, in accounts.
+        return 0.0
+    share = PERCENT.search(text)
+    digits = _plain_digits(PERCENT.sub("", text, count=1), decimal)
+    if not PLAIN_NUMBER.fullmatch(digits) or (share and "e" in digits):
+        return None
+    if not share:
+        return float(digits)
+    # Moving the point gives the very float that 0.954 is; 95.4 / 100 does not.
+    return float(Decimal(digits).scaleb(-3 if "\N{PER MILLE SIGN}" in text else -2))
+
+
+@cache
+def unit_patterns(unit: str) -> list[str]:
+    """Each part of a unit, singular too, but not between digits: 1h30 is not 130 hours."""
+    parts = [re.escape(part) + "?" * is_plural(part) for part in unit.split(AMOUNT) if part]
+    return [rf"(?<!\d){part}|{part}(?!\d)" for part in parts]
+
+
+def is_plural(unit: str) -> bool:
+    return len(unit) > 2 and unit.isalpha() and unit.endswith("s")
+
+
+def _plain_digits(text: str, decimal: str) -> str:
+    text = re.sub(r"(?<=\d)[.,]--?$", "", text)  # A price of 12,- is twelve, not minus twelve.
+    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # As in accounts.
+        text = "-" + text[:-1].removeprefix("(").strip()
+    text = re.sub(r"^([+-]) +", r"\1", text)
+    if _THOUSANDS[decimal].fullmatch(text):
+        text = re.sub(f"[^-0-9{decimal}]", "", text)
+    if decimal == ",":
+        return "" if "." in text else text.replace(",", ".")
+    return text

@@ -1,0 +1,163 @@
+"""What a column looked like in training, and whether new rows still look like that."""
+
+import math
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symclass.tables.cells import Column
+from symclass.tables.cells.texts import distinct_texts
+from symclass.tables.cells.words import BOOLEANS, MISSING, category_key
+from symclass.tables.columns import category_counts, gaps, shown
+
+_RARE = 0.005  # No share is expected to be smaller, however many training rows there were.
+_ODDS = 100  # A share is reported only if the odds against it, by chance, are longer.
+_YEAR = 365.25
+
+
+class Profile(NamedTuple):
+    """A column's training rows in brief. Shares are of all those rows, and None if unknown."""
+
+    gaps: float | None
+    novelty: float | None = None  # The share whose category no other row has.
+    shares: tuple[float, ...] = ()  # Of each of the column's categories.
+    quantiles: tuple[float, ...] = ()  # The least, the 1st and 99th percentile, and the greatest.
+    sizes: tuple[float, ...] = ()  # The 10th and 90th percentile of absolute values other than 0.
+
+
+def profile_of(column: Column, values: np.ndarray) -> Profile:
+    empty = gaps(values)
+    filled, gap_share = values[~empty], float(empty.mean())
+    if column.kind == "category":
+        counts = category_counts(filled)
+        novelty = sum(count == 1 for count in counts.values()) / len(values)  # Good and Turing's.
+        shares = tuple(round(counts[name] / len(values), 4) for name in column.categories)
+        return Profile(gap_share, novelty, shares)
+    if column.kind == "boolean" or not len(filled):
+        return Profile(gap_share)
+    quantiles = np.quantile(filled, [0, 0.01, 0.99, 1], method="nearest")
+    sizes = np.quantile(np.abs(filled[filled != 0]), [0.1, 0.9]).tolist() if filled.any() else []
+    return Profile(gap_share, quantiles=tuple(quantiles.tolist()), sizes=tuple(sizes))
+
+
+def drift_notes(column: Column, profile: Profile, cells: Any, values: np.ndarray) -> list[str]:
+    """Notes on how a new table's column, as raw `cells` and typed `values`, is unlike training."""
+    empty = gaps(values)
+    if column.kind == "boolean":
+        unread = _unread_booleans(cells, empty)
+        empty[empty] = unread == ""
+        note = _unread_note(column, unread[unread != ""], len(values))
+    elif column.kind == "category":
+        note = _unseen_note(column, profile, values)
+    else:
+        note = _range_note(column, profile, values)
+    notes = [_gap_note(profile, empty), note]
+    return [f"Column {column.name!r} {note}." for note in notes if note]
+
+
+def _gap_note(profile: Profile, empty: np.ndarray) -> str | None:
+    if profile.gaps is None:
+        return "is empty in every row" if empty.all() and len(empty) >= 10 else None
+    if not _exceeds(empty.sum(), len(empty), profile.gaps, by=0 if empty.all() else 0.2):
+        return None
+    return f"is empty in {_rows(empty.sum(), len(empty))}, against {profile.gaps:.0%} in training"
+
+
+def _unread_booleans(cells: Any, empty: np.ndarray) -> np.ndarray:
+    """The text of each cell that was read as a gap, or "" if it is one."""
+    texts, positions = distinct_texts(cells[empty])
+    known = MISSING | BOOLEANS.keys()
+    words = ["" if category_key(text) in known else text.strip() for text in texts]
+    return np.array(words, dtype=object)[positions]
+
+
+def _unread_note(column: Column, words: np.ndarray, rows: int) -> str | None:
+    if not _exceeds(len(words), rows, 0, by=0.02):
+        return None
+    return (
+        f"holds {_listed(Counter(words))} in {_rows(len(words), rows)}; only words such as "
+        f"{shown(column, 1)!r} and {shown(column, 0)!r} are understood, so these count as gaps"
+    )
+
+
+def _unseen_note(column: Column, profile: Profile, values: np.ndarray) -> str | None:
+    if profile.novelty is None:
+        return None
+    counts, rows = category_counts(values), len(values)
+    known = {"", *column.categories}
+    unseen = Counter({name: count for name, count in counts.items() if name not in known})
+    # A small share matters too if it has taken the place of a category that should be there.
+    expected = zip(column.categories, profile.shares, strict=False)
+    vanished = any(share * rows >= 10 and name not in counts for name, share in expected)
+    if not _exceeds(unseen.total(), rows, profile.novelty, by=0.02 if vanished else 0.1):
+        return None
+    return (
+        f"holds {_listed(unseen)}, not seen in training, in {_rows(unseen.total(), rows)}; "
+        f"the model knows {_listed(Counter(dict.fromkeys(column.categories, 1)))}"
+    )
+
+
+def _range_note(column: Column, profile: Profile, values: np.ndarray) -> str | None:
+    if not profile.quantiles:
+        return None
+    odd = _out_of_range(column, profile, values)
+    if not odd.any():
+        return None
+    typical = np.quantile(values[odd], 0.5, method="lower")
+    low, high = (shown(column, value, 6) for value in profile.quantiles[1:3])
+    hint = "" if column.kind == "date" else "; check its unit"
+    return (
+        f"holds values such as {shown(column, typical, 6)} in {_rows(odd.sum(), len(values))}, "
+        f"unlike training, where nearly all lay from {low} to {high}{hint}"
+    )
+
+
+def _out_of_range(column: Column, profile: Profile, values: np.ndarray) -> np.ndarray:
+    """The rows to report, if any."""
+    least, low, high, most = profile.quantiles
+    if low == high:
+        low, high = least, most
+    filled = np.count_nonzero(~np.isnan(values))
+
+    def beyond(start: float, end: float, margin: float) -> np.ndarray:
+        return (values < start - margin) | (values > end + margin)
+
+    # New rows are later than the training rows as a matter of course.
+    is_year = 1900 <= least <= most <= 2100 and not (least % 1 or most % 1)
+    if column.kind == "date" or is_year:
+        far = beyond(least, most, max(most - least, 10 * (1 if is_year else _YEAR)))
+        return far & _exceeds(far.sum(), filled, 0, by=0.1)
+
+    outside = beyond(low, high, (high - low) / 4)
+    if _exceeds(outside.sum(), filled, 0.02, by=0.15):
+        return outside
+    if profile.sizes:  # In another unit, values may crowd near 0 and still be within the range.
+        sizes = np.abs(values)
+        for resized in ((sizes > 0) & (sizes < profile.sizes[0] / 2), sizes > 2 * profile.sizes[1]):
+            if _exceeds(resized.sum(), np.count_nonzero(sizes > 0), 0.1, by=0.4):
+                return resized
+    # Even one row is reported if it is far above the range, or far nearer to 0 than any was.
+    shrunk = (values > 0) & (values < least / 20) & (5 * least > most)
+    return beyond(least, most, 10 * (most - least)) | shrunk
+
+
+def _exceeds(count: Any, rows: Any, expected: float, by: float) -> bool:
+    """Whether `count` of `rows` is a share above the `expected` one `by` so much, beyond chance."""
+    share, expected = count / max(rows, 1), max(expected, _RARE)
+    if share <= expected or share < expected + by - _RARE:
+        return False
+    # Chernoff's bound on the binomial tail.
+    rest = (1 - share) * math.log((1 - share) / (1 - expected)) if share < 1 else 0
+    return rows * (share * math.log(share / expected) + rest) > math.log(_ODDS)
+
+
+def _rows(count: Any, rows: int) -> str:
+    share = count / rows
+    percent = f"{share:.0%}" if 0.01 <= share <= 0.99 or share == 1 else f"{100 * share:.3g}%"
+    return f"{percent} of the rows ({count:,} of {rows:,})"
+
+
+def _listed(counts: Counter[str]) -> str:
+    names = ", ".join(repr(name[:40]) for name, _ in counts.most_common(5))
+    return names + (f" and {len(counts) - 5:,} more" if len(counts) > 5 else "")

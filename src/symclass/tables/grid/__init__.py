@@ -1,0 +1,49 @@
+"""From a file, or a table in memory, to a grid: raw cells under a header."""
+
+import os
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from symclass.tables.errors import TableError
+from symclass.tables.grid.delimited import read_delimited
+from symclass.tables.grid.frames import read_frame, read_parquet
+from symclass.tables.grid.layout import Grid, Stored
+from symclass.tables.grid.workbook import read_workbook
+
+__all__ = ["Grid", "Stored", "read_grid"]
+
+_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".feather"}
+
+
+def read_grid(
+    source: Any,
+    expected: Sequence[str],
+    encoding: str = "utf-8",
+    layouts: Sequence[Sequence[str]] = (),
+) -> Grid:
+    """Read a path or a table in memory.
+
+    `expected` names help to find a file's header. An array has none, so it takes its names from
+    the first of `layouts` that is as wide.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return read_frame(source, layouts)
+    path = Path(source)
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise TableError(f"Cannot read {suffix} files; save {path} as CSV, xlsx or Parquet.")
+    try:
+        if path.is_fifo() or path.is_char_device():
+            raise TableError(f"{path} is a pipe or a device; save the table to a file first.")
+        if path.stat().st_size == 0:
+            raise TableError(f"{path} is empty.")
+        if suffix in {".xlsx", ".xlsm"}:
+            return read_workbook(path, expected)
+        if suffix in {".parquet", ".pq"}:
+            return read_parquet(path)
+        return read_delimited(path, expected, encoding)
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise TableError(f"Cannot read {path}: {reason}.") from error

@@ -1,0 +1,103 @@
+"""A table for training: its classes and typed columns, and any rows of it for a classifier."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symclass.tables.cells import Column
+from symclass.tables.checks.drift import Profile, profile_of
+from symclass.tables.columns import symbol, typed_frame
+from symclass.tables.errors import TableError
+from symclass.tables.features import Feature, feature_matrix, learn_features
+from symclass.tables.fold import Fold
+from symclass.tables.labels import class_position
+from symclass.tables.names import all_named
+
+Rows = np.ndarray | slice
+ALL = slice(None)
+
+
+@dataclass
+class LabelledTable:
+    """Rows are known by position. Those of a test table come after the training table's."""
+
+    target: str
+    classes: list[Any]
+    codes: np.ndarray  # Each row's position in `classes`.
+    notes: list[str]  # What the user should know about how the table was read.
+    header: list[str]  # Every column but the target, in the table's order.
+    columns: list[Column] = field(default_factory=list)  # The predictors.
+    values: dict[str, np.ndarray] = field(default_factory=dict)  # By column, from `read_column`.
+    left_out: dict[str, str] = field(default_factory=dict)  # The reason, by column.
+    group: str | None = None
+    groups: np.ndarray | None = None  # A number for each row, shared by those of one group.
+    time: str | None = None
+    times: np.ndarray | None = None  # Floats that grow with time.
+    copies: np.ndarray | None = None  # A number for each row, shared by a row and its copies.
+    n_test: int = 0
+
+    @property
+    def train_rows(self) -> np.ndarray:
+        return np.arange(len(self.codes) - self.n_test)
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        return np.arange(len(self.codes) - self.n_test, len(self.codes))
+
+    @property
+    def together(self) -> np.ndarray | None:
+        """A number for each row, shared by those that must stay on one side of a split."""
+        return self.copies if self.groups is None else self.groups
+
+    def columns_of(self, rows: Rows = ALL) -> dict[str, np.ndarray]:
+        """The typed columns of some rows, by name."""
+        return {name: values[rows] for name, values in self.values.items()}
+
+    def frame(self, rows: Rows = ALL) -> pd.DataFrame:
+        """Some rows, for a classifier that takes gaps and categories as they are."""
+        return typed_frame(self.columns, self.columns_of(rows))
+
+    def features(self, rows: Rows = ALL) -> list[Feature]:
+        """Inputs for a classifier of numbers, with medians and categories from `rows` alone."""
+        return [
+            feature
+            for column in self.columns
+            for feature in learn_features(column, self.values[column.name][rows])
+        ]
+
+    def matrix(self, features: Sequence[Feature], rows: Rows = ALL) -> np.ndarray:
+        """(rows, features), finite float64."""
+        return feature_matrix(features, self.columns_of(rows))
+
+    def profiles(self, rows: Rows = ALL) -> dict[str, Profile]:
+        return {c.name: profile_of(c, self.values[c.name][rows]) for c in self.columns}
+
+    def fold(self, train: np.ndarray, test: np.ndarray, y: np.ndarray | None = None) -> Fold:
+        """Rows to fit and rows to score, encoded as the first say. `y` stands in for `codes`."""
+        y = self.codes if y is None else y
+        train, test = np.asarray(train), np.asarray(test, dtype=np.intp)
+        features = self.features(train)
+        symbols = [feature.symbol for feature in features]
+        X_train, X_test = self.matrix(features, train), self.matrix(features, test)
+        frames = partial(self._framed_fold, train, test, y)
+        return Fold(X_train, y[train], X_test, y[test], symbols, symbols, features, frames)
+
+    def column_names(self, names: Iterable[str] | str) -> list[str]:
+        """The predictors that a user's names, or lists of names with commas, stand for."""
+        found = all_named([*self.header, self.target], names)
+        for name in found:
+            if name not in self.values:
+                reason = self.left_out.get(name, "it is the target")
+                raise TableError(f"Column {name!r} is no predictor ({reason}).")
+        return found
+
+    def class_position(self, label: Any) -> int:
+        return class_position(self.classes, label)
+
+    def _framed_fold(self, train: np.ndarray, test: np.ndarray, y: np.ndarray) -> Fold:
+        names, symbols = list(self.values), [symbol(column) for column in self.columns]
+        return Fold(self.frame(train), y[train], self.frame(test), y[test], names, symbols)

@@ -1,0 +1,233 @@
+"""Read a table for training: from its grid to labels and typed columns, with notes."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from symclass.tables import limits
+from symclass.tables.cells import Column, read_column
+from symclass.tables.cells.words import name_key
+from symclass.tables.checks.copies import copies_note, find_copies, overlap_notes
+from symclass.tables.checks.identifiers import names_groups, names_rows
+from symclass.tables.checks.leaks import leak_notes
+from symclass.tables.checks.outliers import outlier_notes
+from symclass.tables.columns import gaps
+from symclass.tables.doubts import dash_doubt
+from symclass.tables.errors import TableError, UnreadableCell
+from symclass.tables.features import MAX_CATEGORIES, learn_features
+from symclass.tables.grid import Grid, read_grid
+from symclass.tables.inference import category_column, infer_column
+from symclass.tables.labelled import LabelledTable
+from symclass.tables.labels import Labels, read_known_labels, read_labels
+from symclass.tables.names import all_named, named
+from symclass.tables.new_rows import read_new_rows
+from symclass.tables.samples import (
+    Conventions,
+    day_order,
+    decimal_mark,
+    holds_text,
+    sample_texts,
+)
+
+__all__ = ["LabelledTable", "TableError", "load_table"]
+
+
+class _Typed(NamedTuple):
+    column: Column
+    values: np.ndarray
+    notes: list[str]
+
+
+def load_table(
+    source: Any,
+    target: str,
+    *,
+    ignore: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    keep: Iterable[str] = (),
+    group: str | None = None,
+    time: str | None = None,
+    test: Any = None,
+    encoding: str = "utf-8",
+) -> LabelledTable:
+    """Read a file or a frame for training; raise TableError if it will not do.
+
+    Columns in `ignore` are left out, those in `categorical` are categories whatever they hold,
+    and those in `keep` are used even if they look like identifiers or are the `group` or `time`.
+    The rows of a `test` table are added last, and have no say in how a column is read.
+    """
+    grid = read_grid(source, [str(target)], encoding)
+    target = named(grid.cells, target)
+    ignored, categories, kept = (all_named(grid.cells, n) for n in (ignore, categorical, keep))
+    group, time = (None if name is None else named(grid.cells, name) for name in (group, time))
+    if target in ignored:
+        raise TableError(f"The target {target!r} cannot be ignored.")
+    if target in (group, time):
+        raise TableError(f"The target {target!r} cannot be the column of groups or of times.")
+    grid.check_computed(name for name in (target, group, time) if name)
+
+    labels = read_labels(grid.cells[target], grid.typed, categorical=target in categories)
+    grid, codes = _labelled_rows(grid, labels)
+    header = [name for name in grid.cells if name != target]
+    notes = grid.notes + labels.notes
+    table = LabelledTable(target, labels.classes, codes, notes, header, group=group, time=time)
+    table.left_out = dict.fromkeys(ignored, "ignored on request")
+    for name, reason in ((group, "tells the groups apart"), (time, "puts the rows in order")):
+        if name is not None and name not in kept:
+            table.left_out[name] = reason
+
+    names = [name for name in header if name not in table.left_out]
+    _add_predictors(table, grid, _typed_columns(grid, names, categories), kept + categories)
+    _add_cautions(table, grid)
+    grids = [grid] if test is None else [grid, _add_test_rows(table, test, encoding)]
+    if group is not None:
+        table.groups = _read_groups(grids, group)
+    if time is not None:
+        table.times = _read_times(grids, time)
+    return table
+
+
+def _labelled_rows(grid: Grid, labels: Labels) -> tuple[Grid, np.ndarray]:
+    labelled = labels.codes >= 0
+    cells = grid.cells if labelled.all() else grid.cells[labelled]
+    return replace(grid, cells=cells), labels.codes[labelled]
+
+
+def _typed_columns(grid: Grid, names: list[str], categories: list[str]) -> Iterator[_Typed]:
+    samples = {name: sample_texts(grid.cells[name]) for name in names}
+    written = [samples[name] for name in names if holds_text(grid.cells[name])]
+    shown = Conventions(decimal_mark(written), day_order(written))
+    keys = Counter(map(name_key, grid.cells))
+    for name in names:
+        try:
+            if name in categories:
+                column, notes = category_column(grid.cells[name])
+            else:
+                column, notes = infer_column(grid, name, samples[name], shown)
+            column = column._replace(exact_name=keys[name_key(name)] > 1)
+            values = read_column(grid.cells[name], column, grid.where)
+            yield _Typed(column, values, notes + dash_doubt(column, grid.cells[name], values))
+        except UnreadableCell as error:
+            hint = ", or name the column in --categorical or --ignore."
+            raise TableError(str(error).removesuffix(".") + hint) from None
+
+
+def _add_predictors(
+    table: LabelledTable, grid: Grid, typed: Iterable[_Typed], kept: list[str]
+) -> None:
+    n_features = 0
+    for column, values, notes in typed:
+        name = column.name
+        if name in grid.uncomputed:
+            table.left_out[name] = "formulas with no stored value"
+            table.notes.append(f"{grid.uncomputed_problem(name)} Until then it is left out.")
+        elif len(pd.unique(values)) == 1:
+            table.left_out[name] = "empty, or the same in every row"
+        elif name not in kept and (found := _identifier(column, values, table.group)):
+            table.left_out[name], advice = found
+            table.notes += [note for note in notes if "mixes numbers" in note]
+            table.notes.append(f"Column {name!r} {found[0]}, and is left out{advice}.")
+        else:
+            table.columns.append(column)
+            table.values[name] = values
+            table.notes += notes + _crowding_notes(column)
+            n_features += len(learn_features(column, values))
+            _check_encoded_size(n_features * len(values))
+    if not table.columns:
+        reasons = "".join(f"; {name!r}: {why}" for name, why in list(table.left_out.items())[:5])
+        raise TableError(f"No column is left to predict {table.target!r} from{reasons}.")
+
+
+def _identifier(column: Column, values: np.ndarray, group: str | None) -> tuple[str, str] | None:
+    """What a column that names rows looks like, and what the user can do about it."""
+    if names_groups(column, values):
+        advice = (
+            f"; its values repeat, so add --group {shlex.quote(column.name)} to keep their rows "
+            "together, or the score may be too high"
+        )
+        return "looks like an identifier", " (see --keep)" + (advice if group is None else "")
+    if names_rows(column, values):
+        text = " or free text" if column.kind == "category" else ""
+        return f"looks like an identifier{text}", " (see --keep)"
+    return None
+
+
+def _crowding_notes(column: Column) -> list[str]:
+    if len(column.categories) <= MAX_CATEGORIES:
+        return []
+    return [
+        f"Column {column.name!r} has {len(column.categories):,} categories; classifiers that take "
+        f"only numbers tell the {MAX_CATEGORIES} commonest apart."
+    ]
+
+
+def _check_encoded_size(cells: int) -> None:
+    if cells > limits.MAX_CELLS:
+        raise TableError(
+            f"With a column for each category, the table is past the limit of {limits.MAX_CELLS:,} "
+            "cells; use fewer rows, or --ignore columns that have many categories."
+        )
+
+
+def _add_cautions(table: LabelledTable, grid: Grid) -> None:
+    rows, grouped = table.train_rows, table.group is not None
+    table.notes += outlier_notes(table.columns, table.values, grid.where)
+    if not grouped and table.time is None:  # Copies share their group, and their time.
+        table.copies = find_copies(list(table.values.values()), table.codes)
+    if table.copies is not None:
+        table.notes.append(copies_note(table.copies))
+        rows = np.unique(table.copies, return_index=True)[1]
+    table.notes += leak_notes(table.columns, table.values, table.codes, rows, grouped)
+
+
+def _add_test_rows(table: LabelledTable, source: Any, encoding: str) -> Grid:
+    try:
+        grid = read_grid(source, [table.target, *table.values], encoding)
+        others = [name for name in (table.target, table.group, table.time) if name is not None]
+        found = {named(grid.cells, name): name for name in others}
+        grid.check_computed(found)
+        grid.cells = grid.cells.rename(columns=found)
+        labels = read_known_labels(grid.cells[table.target], table.classes)
+        grid, codes = _labelled_rows(grid, labels)
+        new = read_new_rows(grid, table.columns, table.profiles())
+    except TableError as error:
+        raise TableError(f"In the test table: {error}") from None
+    table.notes += [f"In the test table: {note}" for note in labels.notes + new.notes]
+    table.values = {name: np.concatenate([v, new.values[name]]) for name, v in table.values.items()}
+    table.codes, table.n_test = np.concatenate([table.codes, codes]), len(codes)
+    table.notes += overlap_notes(list(table.values.values()), table.codes, table.n_test)
+    if table.copies is not None:
+        table.copies = np.concatenate([table.copies, table.test_rows])
+    return grid
+
+
+def _read_groups(grids: list[Grid], name: str) -> np.ndarray:
+    cells = pd.concat([grid.cells[name].astype(object) for grid in grids])
+    return pd.factorize(_read_filled(grids, category_column(cells)[0], "group"))[0]
+
+
+def _read_times(grids: list[Grid], name: str) -> np.ndarray:
+    texts = sample_texts(grids[0].cells[name])
+    column = infer_column(grids[0], name, texts, Conventions())[0]
+    if texts and column.kind in ("category", "boolean"):
+        raise TableError(
+            f"Column {name!r} holds text such as {next(iter(texts))[:40]!r}, which gives no order "
+            "in time; --time needs dates or numbers."
+        )
+    return _read_filled(grids, column, "time")
+
+
+def _read_filled(grids: list[Grid], column: Column, role: str) -> np.ndarray:
+    parts = [read_column(grid.cells[column.name], column, grid.where) for grid in grids]
+    for grid, values, of in zip(grids, parts, ["", " of the test table"], strict=False):
+        if (empty := gaps(values)).any():
+            raise TableError(
+                f"Column {column.name!r} is empty in {grid.where(int(empty.argmax()))}{of}; "
+                f"every row needs its {role}, so fill the cell or remove the row."
+            )
+    return np.concatenate(parts)

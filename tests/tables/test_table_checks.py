@@ -1,0 +1,160 @@
+"""Notes on what would mislead: each is given when it should be, and not on ordinary rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from table_helpers import around, load, new_rows
+
+from symclass.tables.table import load_table
+
+
+def noise(rows=200, seed=0):
+    random = np.random.RandomState(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 3)).round(2), columns=list("abc"))
+    return frame.assign(y=random.permutation(rows) % 2)
+
+
+def patients(rows, seed):
+    random = np.random.RandomState(seed)
+    return pd.DataFrame(
+        {
+            "height": random.normal(1.7, 0.1, rows).round(2),
+            "weight": random.normal(75, 12, rows).round(1),
+            "income": random.lognormal(10, 1, rows).round(),
+            "change": random.standard_t(4, rows),
+            "glucose": np.where(random.rand(rows) < 0.3, np.nan, random.normal(5, 1, rows)),
+            "shift": random.choice(["day", "night"], rows),
+            "town": [f"t{n}" for n in random.zipf(2, rows)],
+            "smoker": random.choice(["yes", "no"], rows),
+            "seen": np.datetime64("2020-01-01") + random.randint(0, 365, rows) + 30 * seed,
+            "y": random.randint(0, 2, rows),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return load_table(patients(600, seed=0), "y")
+
+
+def drift(table, frame):
+    return new_rows(table, frame, list(table.values)).notes
+
+
+def test_ordinary_new_rows_are_quiet(trained):
+    assert not trained.left_out
+    for seed, rows in enumerate([1, 2, 5, 20, 100, 2000] * 4, start=1):
+        assert drift(trained, patients(rows, seed)) == []
+    frame = patients(200, seed=1)
+    frame.loc[0, ["height", "shift", "weight"]] = [2.2, "evening", np.nan]
+    assert drift(trained, frame) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "note"),
+    [
+        ("height", lambda old: np.nan, "is empty in 100% of the rows (200 of 200), against 0%"),
+        ("glucose", lambda old: np.nan, "is empty in 100% of the rows (200 of 200), against 3"),
+        ("shift", lambda old: old.mask(old.index < 80), "is empty in 40% of the rows"),
+        (
+            "shift",
+            lambda old: old.map({"day": "AM", "night": "PM"}),
+            "not seen in training, in 100%",
+        ),
+        ("shift", lambda old: old.mask(old.index < 50, "N"), "'N', not seen in training, in 25%"),
+        ("town", lambda old: "x" + old, "not seen in training, in 100% of the rows"),
+        ("smoker", lambda old: old.map({"yes": "ja", "no": "nein"}), "in 100% of the rows"),
+        ("smoker", lambda old: old.mask(old.index < 20, "2"), "holds '2' in 10% of the rows"),
+        ("height", lambda old: old * 100, "in 100% of the rows (200 of 200), unlike training"),
+        ("height", lambda old: old.mask(old.index < 60, old * 100), "in 30% of the rows"),
+        ("height", lambda old: old.mask(old.index == 7, 999), "such as 999 in 0.5% of the rows"),
+        ("weight", lambda old: old.mask(old.index == 7, 0.075), "such as 0.075 in 0.5% of"),
+        ("weight", lambda old: old * 2.2, "check its unit"),
+        ("income", lambda old: old / 1000, "check its unit"),
+        ("change", lambda old: old / 100, "check its unit"),
+        ("seen", lambda old: old - pd.DateOffset(years=100), "such as 1920-"),
+    ],
+)
+def test_a_changed_column_is_named_with_its_share_of_rows(trained, name, change, note):
+    frame = patients(200, seed=1)
+    (found,) = drift(trained, frame.assign(**{name: change(frame[name])}))
+    assert found.startswith(f"Column {name!r} ")
+    assert note in found
+
+
+def test_yes_and_no_have_other_english_spellings():
+    rows = new_rows(load(["yes", "no"]), {"x": ["Y", "n", "TRUE", "0", "1.0"]})
+    assert (rows.values["x"].tolist(), rows.notes) == ([1, 0, 1, 0, 1], [])
+
+
+def test_a_row_of_dashes_is_pointed_out():
+    rows = new_rows(load(["a", "b"]), {"x": ["a", "-"], "z": ["0.5", "n/a"]}, ["x", "z"])
+    assert rows.notes == ["There is no value at all in row 2; it is read as a row of gaps."]
+
+
+@pytest.mark.parametrize("far", [999, -999])
+def test_a_far_cell_is_named(far):
+    cells = np.random.RandomState(0).normal(1, 0.3, 60).round(2)
+    cells[41] = far
+    (note,) = load(cells).notes
+    assert f"Column 'x' holds {far} in row 42, where the rest lie from 0.23 to 1.68" in note
+
+
+def test_a_long_tail_is_no_far_cell():
+    assert load(np.random.RandomState(0).lognormal(0, 2, 500), rows=500).notes == []
+
+
+def test_oversampled_rows_are_known_by_their_originals():
+    frame = noise()
+    originals = np.r_[np.arange(200), np.flatnonzero(frame.y)[:30].repeat(3)]
+    table = load_table(frame.iloc[originals], "y")
+    assert table.copies.tolist() == originals.tolist()
+    assert table.notes[0].startswith("90 of the 290 rows are copies")
+
+
+def test_rows_that_are_equal_by_chance_are_no_copies():
+    table = load_table((noise(3000) * [4, 1, 1, 1]).round(), "y")
+    assert (table.copies, table.notes) == (None, [])
+
+
+def test_training_rows_in_the_test_table_are_pointed_out():
+    test = pd.concat([noise(50, seed=1), noise()[:20]])
+    assert "20 of the test table's 70 rows" in load_table(noise(), "y", test=test).notes[0]
+    assert load_table(noise(), "y", test=noise(50, seed=1)).notes == []
+
+
+@pytest.mark.parametrize("name", ["patient_id", "Subject", "customerID", "Account No."])
+@pytest.mark.parametrize("form", [int, "P{}".format])
+def test_a_repeated_identifier_is_left_out_and_suggests_groups(name, form):
+    cells = [form(n // 4) for n in range(60)]
+    table = load(cells, name)
+    assert list(table.left_out) == [name]
+    assert "add --group " in table.notes[0]
+    assert load(cells, name, group=name).groups.tolist() == [n // 4 for n in range(60)]
+
+
+def test_groups_under_any_name_are_known_by_their_labels():
+    frame = noise().assign(litter=np.arange(200) // 4, y=noise(50).y.to_numpy().repeat(4))
+    assert load_table(frame, "y").notes[0].endswith("add --group litter.")
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda frame: frame.y.map({0: "paid", 1: "written off"}),
+        lambda frame: frame.a.abs() * frame.y,
+        lambda frame: frame.a.where(frame.y == 1),
+    ],
+)
+def test_a_column_that_gives_the_label_away_is_named(leak):
+    (note,) = load_table(noise().assign(closed=leak), "y").notes
+    assert note.startswith("Column 'closed' alone gives the label away")
+
+
+def test_a_strong_predictor_is_no_leak():
+    assert load_table(noise().assign(a=lambda frame: frame.a + 2.5 * frame.y), "y").notes == []
+
+
+def test_two_words_for_yes_among_the_labels_are_pointed_out():
+    frame = around([1, 2]).assign(y=["yes", "no", "Y"] * 20)
+    assert "'Y' and 'yes' are two classes" in load_table(frame, "y").notes[0]

@@ -1,0 +1,257 @@
+"""A table as people really save it gives the clean file's result, or a message with the cause."""
+
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from symclass.tables import limits as table_limits
+from symclass.tables.grid import read_grid
+from symclass.tables.new_rows import read_new_rows
+from symclass.tables.table import TableError, load_table
+
+ROWS = 24
+FRAME = pd.DataFrame(
+    {
+        "dose": np.r_[np.nan, np.arange(1, ROWS) * 120.25 - 500],
+        "id": np.arange(ROWS) * 7 + 100,
+        "seen": pd.date_range("2024-01-05", periods=ROWS, freq="2D"),
+        "ward": ["east", "north", None, "south, annex"] * (ROWS // 4),
+        "smoker": [True, False, False] * (ROWS // 3),
+        "outcome": ["ill", "well"] * (ROWS // 2),
+    }
+)
+CLEAN = FRAME.to_csv(index=False)
+HEADER = CLEAN.splitlines()[0]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(contents, name="table.csv"):
+        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return tmp_path / name
+
+    return write
+
+
+def assert_clean(table):
+    """Compare with the matrix worked out by hand from FRAME."""
+    expected = {
+        "dose": FRAME.dose.fillna(12 * 120.25 - 500),
+        "[dose is missing]": FRAME.dose.isna(),
+        "days(seen)": 19727 + 2 * np.arange(ROWS),
+        **{f'[ward = "{ward}"]': FRAME.ward == ward for ward in ["east", "north", "south, annex"]},
+        "[ward is missing]": FRAME.ward.isna(),
+        '[smoker = "True"]': FRAME.smoker,
+    }
+    features = table.features()
+    assert [feature.symbol for feature in features] == list(expected)
+    np.testing.assert_array_equal(table.matrix(features), pd.DataFrame(expected).to_numpy(float))
+    assert (table.classes, table.codes.tolist()) == (["ill", "well"], [0, 1] * (ROWS // 2))
+    assert table.left_out == {"id": "looks like an identifier"}
+
+
+def with_doses(form):
+    return FRAME.assign(dose=FRAME.dose.map(form, na_action="ignore")).to_csv(index=False)
+
+
+SAME = {
+    "clean": CLEAN,
+    "tabs": FRAME.to_csv(index=False, sep="\t"),
+    "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "title": "Ward survey, 2024\n\n" + CLEAN,
+    "padded title": "Survey,,,,,\nTarget,outcome,,,,\n,,,,,\n" + CLEAN,
+    "separator line": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
+    "empty rows": CLEAN.replace("ill\n", "ill\n\n,,,,,\n"),
+    "totals": CLEAN + "Total,4332,,,8,12\n",
+    "joined exports": "\ufeff" + CLEAN.replace("ill\n", f"ill\n\ufeff{HEADER}\n", 5),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "unnamed index": FRAME.to_csv(),
+    "spaces": CLEAN.replace(",", ", ").replace(",  ", ", ").replace("\n", " \n"),
+    "case": CLEAN.replace("ill\n", "ILL\n", 2)
+    .replace("east", "East ", 1)
+    .replace("False", "FALSE"),
+    "thousands": with_doses("{:,}".format),
+    "units": with_doses("{} mg".format),
+    "accounts": with_doses(lambda dose: f"({-dose})" if dose < 0 else dose),
+    **{gap: FRAME.to_csv(index=False, na_rep=gap) for gap in ["NA", "n/a", "NaN", "null", "?"]},
+    **{
+        form: FRAME.to_csv(index=False, date_format=form)
+        for form in ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y/%m/%d %H:%M"]
+    },
+}
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_text_variants_read_as_the_clean_file(write, variant):
+    assert_clean(load_table(write(SAME[variant]), "outcome"))
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_new_rows_may_be_saved_in_another_way_than_the_training_rows(write, variant):
+    path, clean = write(SAME[variant]), load_table(FRAME, "outcome")
+    columns = read_new_rows(read_grid(path, list(clean.values)), clean.columns).values
+    np.testing.assert_equal(columns, clean.values)
+
+
+def test_a_row_is_kept_if_total_is_a_category(write):
+    grid = read_grid(write("cover,x\ntotal,1\npart,2\nTotal,3\n"), ["x"])
+    assert (grid.cells.x.tolist(), grid.notes) == (["1", "2", "3"], [])
+
+
+def test_a_blank_line_among_the_rows_gets_a_note_and_one_after_them_none(write):
+    grid = read_grid(write("x\n1\n\n2\n\n\n"), ["x"])
+    assert grid.notes == ["Empty rows are skipped: 1, the first in line 3."]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pa.Table.from_pandas,
+        lambda frame: pytest.importorskip("polars").from_pandas(frame),
+        lambda frame: pytest.importorskip("polars").from_pandas(frame).lazy(),
+        lambda frame: frame.to_dict("records"),
+        lambda frame: frame.to_dict("list"),
+        lambda frame: frame.to_records(index=False),
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+    ],
+)
+def test_tables_in_memory(convert):
+    assert_clean(load_table(convert(FRAME), "outcome"))
+
+
+@pytest.mark.parametrize("source", [FRAME.to_numpy(), FRAME.to_numpy().tolist(), FRAME.dose, 7])
+def test_what_is_no_table_is_told_what_to_pass(source):
+    with pytest.raises(ValueError, match=r"pass .*a pandas or Polars DataFrame"):
+        load_table(source, "outcome")
+
+
+@pytest.mark.parametrize(("sections", "options"), [(10, {}), (12, {}), (60, {"categorical": "y"})])
+def test_dotted_labels_are_classes(write, sections, options):
+    labels = [f"2.{n}" for n in range(1, sections + 1)] * 5
+    path = write("x,y\n" + "".join(f"{n % 7},{label}\n" for n, label in enumerate(labels)))
+    table = load_table(path, "y", **options)
+    assert [table.classes[code] for code in table.codes] == labels
+
+
+def test_categories_count_toward_the_limit_before_any_is_encoded(monkeypatch):
+    monkeypatch.setattr(table_limits, "MAX_CELLS", FRAME.size + 1)
+    with pytest.raises(TableError, match="With a column for each category"):
+        load_table(FRAME, "outcome")
+
+
+def test_other_formats(write, tmp_path):
+    assert_clean(load_table(FRAME, " OUTCOME "))
+    assert_clean(load_table(write(gzip.compress(CLEAN.encode()), "t.csv.gz"), "Outcome"))
+    assert_clean(load_table(write(gzip.compress(SAME["tabs"].encode()), "t.tsv.gz"), "outcome"))
+    FRAME.astype({"ward": "category"}).set_index("id").to_parquet(tmp_path / "t.parquet")
+    assert_clean(load_table(tmp_path / "t.parquet", "outcome"))
+
+
+def test_workbook_with_a_cover_sheet_a_title_and_a_margin(tmp_path):
+    path = tmp_path / "t.xlsx"
+    FRAME.to_excel(path, index=False, startrow=3, startcol=2)
+    book = openpyxl.load_workbook(path)
+    book.active["A1"] = "Ward survey"
+    book.create_sheet("Cover", 0).append(["Made by", "the ward"])
+    book.save(path)
+    assert_clean(load_table(path, "outcome"))
+
+
+def test_text_is_utf8_unless_told_otherwise(write):
+    path = write(("Enquête\n" + CLEAN).encode("cp1252"))
+    with pytest.raises(TableError, match="--encoding"):
+        load_table(path, "outcome")
+    assert_clean(load_table(path, "outcome", encoding="cp1252"))
+    assert_clean(load_table(write(CLEAN.encode("utf-16")), "outcome", encoding="utf-16"))
+    with pytest.raises(TableError, match="no text encoding called 'klingon'"):
+        load_table(path, "outcome", encoding="klingon")
+
+
+def changed(**columns):
+    return FRAME.assign(**columns).to_csv(index=False)
+
+
+REFUSED = {
+    "is empty": "",
+    "is empty, or is not a table": "\n \n",
+    "a header but no rows": HEADER,
+    "2 columns named 'dose'": CLEAN.replace("ward", " dose", 1),
+    "did you mean 'outcomes'": CLEAN.replace("outcome", "outcomes"),
+    "'dose' holds '1O1.25' in line 7, which is not a number": CLEAN.replace("101.25", "1O1.25"),
+    "'dose' holds '101,25' in line 7": CLEAN.replace("101.25", '"101,25"'),
+    "'dose' holds '-inf' in line 7, which is infinite": CLEAN.replace("101.25", "-inf"),
+    "'seen' holds '2024-13-05' in line 2, which is not a date": CLEAN.replace("01-05", "13-05"),
+    "day or month could come first": changed(seen=[f"{n}/2/2024" for n in range(1, 13)] * 2),
+    "Line 7 has 7 cells where the header has 6": CLEAN.replace("101.25", "101,25"),
+    "Line 25 has 5 cells": CLEAN.removesuffix(",well\n"),
+    "Line 2 has a stray quotation mark": CLEAN.replace("ill", '"ill', 1),
+    "looks continuous": changed(outcome=np.linspace(0, 1, ROWS)),
+    "looks continuous, with 24 different": changed(outcome=np.arange(ROWS) * 1000),
+    "a single class, 'ill'": changed(outcome=["ill", "Ill"] * 12),
+    "empty in every row": changed(outcome=""),
+    "'outcome' holds an infinity": changed(outcome=[0, np.inf] * 12),
+    r"'wel' has only 1 row \(line 3\), too rare": CLEAN.replace("well", "wel", 1),
+    "'NA' has only 2 rows": CLEAN.replace("well", "NA", 2),
+    "No column is left": FRAME[["id", "outcome"]].to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals_name_the_cause(write, message):
+    with pytest.raises(TableError, match=message) as refusal:
+        load_table(write(REFUSED[message]), "outcome")
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("t.xlsx", CLEAN, "not an xlsx workbook"),
+        ("t.parquet", CLEAN, "not a Parquet file"),
+        ("t.xls", CLEAN, "save .* as CSV, xlsx or Parquet"),
+        ("t.csv.gz", CLEAN, "Not a gzipped file"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:90], "ended before"),
+    ],
+    ids=range(5),
+)
+def test_files_that_are_not_what_they_say(write, name, contents, message):
+    with pytest.raises(TableError, match=message):
+        load_table(write(contents, name), "outcome")
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_too_many_rows_are_refused_before_any_is_parsed(write, end):
+    # Parsing would stop at the stray cell in line 2.
+    path = write("x,outcome\n1,a,stray" + "\n1,a" * table_limits.MAX_ROWS + end)
+    with pytest.raises(TableError, match="limit of 2,000,000 rows"):
+        load_table(path, "outcome")
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
+def test_limits_hold_for_every_format(write, tmp_path, monkeypatch, limit):
+    FRAME.to_parquet(tmp_path / "t.parquet")
+    FRAME.to_excel(tmp_path / "t.xlsx", index=False)
+    monkeypatch.setattr(table_limits, limit, 5)
+    for source in (FRAME, write(CLEAN), tmp_path / "t.parquet", tmp_path / "t.xlsx"):
+        with pytest.raises(TableError, match="past the limit of 5"):
+            load_table(source, "outcome")
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1_025_010, 11), (70_000, 785), (1_600, 1_001)])
+def test_limits_admit_pmlbs_largest(rows, columns):
+    assert table_limits.check_size(rows, columns) is None
+
+
+@pytest.mark.parametrize("label", ["NA", "None"])
+def test_a_label_that_looks_missing_is_kept_and_an_empty_one_is_reported(write, label):
+    table = load_table(write(CLEAN.replace("well", label).replace("ill", "", 2)), "outcome")
+    assert (table.classes, len(table.codes)) == (["ill", label], ROWS - 2)
+    assert f"{label!r} (12 rows) is kept as a class" in table.notes[0]
+    assert "without a label are left out: 2, the first in line 2" in table.notes[1]
