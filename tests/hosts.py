@@ -116,5 +116,5 @@ def recalculated(books, folder):
     for name in books:
         done = openpyxl.load_workbook(folder / "done" / f"{name}.xlsx", data_only=True)
         header, *rows = done["data"].values
-        sheets[name] = pd.DataFrame(rows, columns=header, dtype=object)
+        sheets[name] = pd.DataFrame(rows, columns=list(map(str, header)), dtype=object)
     return sheets

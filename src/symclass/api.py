@@ -61,6 +61,9 @@ def select(
     formula.py are saved in that folder. `verbose` writes notes and a progress bar to standard
     error. A table or an option that cannot be used raises a ValueError that says why.
     """
+    increasing, decreasing = (
+        [n] if isinstance(n, str) else list(n) for n in (increasing, decreasing)
+    )
     options = Options(
         chosen_classifiers(classifiers),
         trials=trials,
@@ -80,6 +83,7 @@ def select(
     if out is not None:
         check_output(Path(out), force, folder=True)
     columns: dict[str, Any] = {"ignore": ignore, "categorical": categorical, "keep": keep}
+    columns["directed"] = increasing + decreasing
     data = load_table(
         table, target, group=group, time=time, test=test, encoding=encoding, **columns
     )

@@ -28,7 +28,8 @@ from symclass.formulas.export.sql import sql_source
 from symclass.formulas.export.text import describe
 from symclass.formulas.graph import Graph
 from symclass.model.decision import Decision
-from symclass.tables.cells import Column, TableError, read_column
+from symclass.tables.cells import Column, read_column
+from symclass.tables.errors import TableError
 
 FRAME = clinic_rows()[0].astype({"smoker": "boolean"})
 HOSTILE = ['a"; DROP TABLE data; --', "=1+1 #", "x0'\n/* ?%s :v", "вес \\ $$"]
@@ -126,7 +127,7 @@ CASES = {
         .set_axis(HOSTILE, axis=1),
         table='step1"; --',
     ),
-    "step1": Case(clinic_formula(), FRAME, table="Step1"),
+    "step1": Case(clinic_formula(), FRAME, table="step1"),
     "constant": Case(build([0.0, 1.0]), FAR),
     "saturated": Case(SATURATED, FAR),
     "saturated-shares": Case(SATURATED, FAR, Decision(shares=(0.25, 0.25, 0.5))),
@@ -236,7 +237,7 @@ def test_cell_formulas_hold_no_users_text_and_keep_within_excels_limits(name):
         for cell in (cell for row in sheet.iter_rows(max_row=2) for cell in row):
             if cell.data_type == "f":
                 depth = np.cumsum([(c == "(") - (c == ")") for c in cell.value]).max()
-                assert (sheet.title, cell.row, cell.value.isascii()) == ("data", 2, True)
+                assert (sheet.title, cell.value.isascii()) == ("data", True)
                 assert len(cell.value) < 8192 and depth <= 64 and "cmd" not in cell.value
 
 

@@ -17,13 +17,13 @@ from sympy.core.symbol import Str
 from symclass.engine.core.opcodes import OPERATIONS
 from symclass.formulas import Formula
 from symclass.formulas.algebra import as_softmax, calibrated
-from symclass.formulas.columns import kind_of, typed
 from symclass.formulas.export.latex import latex_source
 from symclass.formulas.export.python import module_source
 from symclass.formulas.export.sympy import expressions
 from symclass.formulas.export.text import class_formulas, describe
 from symclass.formulas.graph import Graph
 from symclass.formulas.operators import OPERATORS
+from symclass.tables.cells.typed import typed_values
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FRAME, SCORES = clinic_rows()
@@ -94,8 +94,7 @@ def test_the_module_refuses_a_gap_that_the_formula_has_no_answer_for():
     ],
 )
 def test_cells_become_values(cells, kind, values):
-    assert kind_of(cells) == kind
-    np.testing.assert_array_equal(typed(cells, kind), values)
+    np.testing.assert_array_equal(typed_values(cells, kind), values)
 
 
 def test_text_has_one_term_a_line_and_dates_as_dates():

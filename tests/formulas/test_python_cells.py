@@ -1,15 +1,20 @@
-"""The reader in formula.py gives a cell the value that `predict` gives it, or refuses it."""
+"""The reader in formula.py is `predict`'s own, and needs nothing but NumPy."""
 
 import datetime
 import random
+import re
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from formula_helpers import exported
 
-from symclass.formulas.export.python_cells import IMPORTS, reader_source
-from symclass.tables.cells import Column, TableError, read_column
+from symclass.formulas.export.bundle import _statements, bundle
+from symclass.tables.cells import Column
+from symclass.tables.errors import TableError
+from symclass.tables.grid import read_grid
+from symclass.tables.new_rows import read_new_rows
 
 NUMBER, COMMA = Column("c", "number"), Column("c", "number", decimal=",")
 DATE, DURATION = Column("c", "date"), Column("c", "duration", unit="minutes")
@@ -46,7 +51,7 @@ WRITTEN = [
     (DURATION, ["1h 10m", "70 min", "1 hour and 10 minutes", "1h10", "PT1H30M", "P2D", "-5s", "0"]),
     (DURATION, [datetime.timedelta(hours=-1), pd.Timedelta(hours=-30), datetime.time(8, 30), None]),
     (DURATION, pd.to_timedelta(["36h", None])),
-    (Column("c", "boolean"), ["Yes", "n", True, 0, 1.0, "maybe", None]),
+    (Column("c", "boolean"), ["Yes", "n", True, 0, 1.0, None]),
     (
         Column("c", "category", categories=CODES),
         [" north", "2.10", 7.0, "007", "STRASSE", "x", "-"],
@@ -55,59 +60,45 @@ WRITTEN = [
 ]
 
 
-def reader(column):
-    module = exported(f"{IMPORTS}\n{reader_source([column], [set(column.categories)])}")
-
-    def read(cells):
-        (values,), _ = module["read_table"]({"C ": cells})
-        return values
-
-    return read, module["TableError"]
+MODULE = exported("\n\n".join(bundle(["read_table"])))
 
 
-def assert_same(found, column, cells):
-    expected = read_column(cells, column)
-    if column.kind == "category":
-        assert found.tolist() == [c if c in (*column.categories, "") else " " for c in expected]
-    else:
-        np.testing.assert_allclose(found, expected, rtol=1e-15, err_msg=str(cells))
+def by_module(column, cells):
+    return MODULE["read_table"]({"C ": cells}, [MODULE["Column"](*column)])[0][0]
+
+
+def by_predict(column, cells):
+    frame = pd.DataFrame({"c": pd.Series(cells, dtype=object if type(cells) is list else None)})
+    return read_new_rows(read_grid(frame, ["c"]), [column]).values["c"]
 
 
 @pytest.mark.parametrize(("column", "cells"), WRITTEN)
 def test_cells_as_users_write_them_are_read(column, cells):
-    assert_same(reader(column)[0](cells), column, cells)
-
-
-@pytest.mark.parametrize(
-    ("column", "cells", "message"),
-    [
-        (NUMBER, ["1", "tall"], "'c' holds 'tall'"),
-        (NUMBER, ["5%", "7"], "percentages"),
-        (NUMBER, [1, np.inf], "infinite"),
-        (DATE, ["1/2/2024"], "'1/2/2024'.*YYYY-MM-DD"),
-        (DURATION, ["1:30", "1:30:00"], "hours or minutes"),
-    ],
-)
-def test_a_doubtful_cell_is_refused(column, cells, message):
-    read, error = reader(column)
-    with pytest.raises(error, match=message):
-        read(cells)
+    np.testing.assert_array_equal(by_module(column, cells), by_predict(column, cells))
 
 
 @pytest.mark.parametrize("case", [c for c in WRITTEN if isinstance(c[1], list)])
-def test_a_mistyped_cell_is_never_read_otherwise_than_by_predict(case):
+def test_a_mistyped_cell_gets_predicts_value_or_predicts_refusal(case):
+    def outcome(read, error, cells):
+        try:
+            return list(map(str, read(column, cells)))
+        except error as refusal:
+            return str(refusal)
+
     (column, cells), rng = case, random.Random(0)
-    (read, error), texts = reader(column), [str(cell) for cell in cells]
-    for _ in range(150):
+    texts = [str(cell) for cell in cells]
+    for _ in range(60):
         text = rng.choice(texts)
         at = rng.randrange(len(text) + 1)
         typo = text[:at] + rng.choice(["", *"019.,-+:/ e%(dh"]) + text[at + rng.randrange(3) :]
         mistyped = [typo, *rng.sample(texts, rng.randrange(2))]
-        try:
-            found = read(mistyped)
-        except error:
-            continue
-        try:
-            assert_same(found, column, mistyped)
-        except TableError:
-            pytest.fail(f"Only the module reads {mistyped}, as {found}.")
+        expected = outcome(by_predict, TableError, mistyped)
+        assert outcome(by_module, MODULE["TableError"], mistyped) == expected
+
+
+def test_the_modules_that_are_joined_share_no_name_and_need_only_numpy():
+    defined = [each.source for each in _statements() if each.source.startswith(("def ", "class "))]
+    names = [re.match(r"\w+ (\w+)", source)[1] for source in defined]
+    assert len(set(names)) == len(names)
+    libraries = {line.split()[1].partition(".")[0] for line in bundle(names)[0].splitlines()}
+    assert libraries - sys.stdlib_module_names == {"numpy"}

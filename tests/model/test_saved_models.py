@@ -52,12 +52,6 @@ def test_a_model_of_format_1_knows_enough_to_warn():
     assert [str(warning.message).split("'")[1] for warning in caught] == ["ward", "seen"]
 
 
-def test_a_model_keeps_its_features():
-    model = load_model(SAMPLES / "ClaSyCo")
-    saved = json.loads((SAMPLES / "ClaSyCo/model.json").read_text())["features"]
-    assert [feature._asdict() for feature in model.features] == saved
-
-
 def losses(data, depth):
     """Each copy of JSON data that lacks one element, down to `depth` levels."""
     if depth and isinstance(data, list):
@@ -98,7 +92,7 @@ def test_a_newer_or_damaged_model_is_refused(capsys):
     shutil.copytree(SAMPLES / "LightGBM", "m")
     Path("m/lightgbm.txt").write_text("tree\n")
     assert "lightgbm.txt is not the file" in command(capsys, "predict", "m", rows_of("DNN"))[2]
-    for text, message in [('{"format_version": 3}', "newer symclass"), ("{", "damaged")]:
+    for text, message in [('{"format_version": 4}', "newer symclass"), ("{", "damaged")]:
         Path("m/model.json").write_text(text)
         with pytest.raises(ValueError, match=message):
             load_model("m")

@@ -63,7 +63,7 @@ def test_the_search_never_sees_the_hold_out():
     )
     assert np.bincount(first.truth) == pytest.approx(np.bincount(first.table.codes) / 5, abs=1)
     refitted = second.model.black_box
-    assert "elsewhere" in [feature.value for feature in refitted.features]
+    assert "elsewhere" in str(refitted.features)
 
 
 def test_the_seed_decides_the_result():

@@ -176,7 +176,7 @@ def test_a_users_table_is_encoded_from_training_rows_only():
     task = new_task(datasets=[{"path": "my table.csv", "target": "sick", "keep": ["dose"]}])
     fold = load_dataset(task.source).fold(np.arange(12), np.arange(12, 40))
     assert fold.X_train[0, 0] == 6  # The median of 1 to 11; that of all rows is 20.
-    assert not any("green" in symbol for symbol in fold.symbols)
+    assert "green" not in str(fold.features)
     record = run_replicate(task)
     assert (record["dataset"], record["status"]) == ("my_table", "complete")
     assert "[colour = " in record["formula"]

@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from table_helpers import ROWS, around, load, new_rows
 
+from symclass.formulas.export.text import symbol
 from symclass.tables.cells import Column, read_column
 from symclass.tables.cells.durations import parse_duration
-from symclass.tables.columns import shown, symbol
-from symclass.tables.table import TableError, load_table
+from symclass.tables.columns import shown
+from symclass.tables.errors import TableError
+from symclass.tables.table import load_table
 
 AMOUNTS = np.arange(ROWS) ** 2 + 1000.25
 DAYS = pd.date_range("2023-01-01", periods=ROWS, freq="11D")
@@ -119,7 +121,7 @@ def test_either_end_of_the_calendar(text, time):
     day = date.fromisoformat(text)
     table = load([text + time, *DAYS.strftime("%Y-%m-%d")])
     assert table.values["x"][0] == pytest.approx((day - date(1970, 1, 1)).days + bool(time))
-    assert table.frame().x[0].year == day.year
+    assert time or shown(table.columns[0], table.values["x"][0]) == text
     assert "'x' holds" in table.notes[0]
 
 

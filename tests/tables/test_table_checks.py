@@ -46,7 +46,7 @@ def test_ordinary_new_rows_are_quiet(trained):
     for seed, rows in enumerate([1, 2, 5, 20, 100, 2000] * 4, start=1):
         assert drift(trained, patients(rows, seed)) == []
     frame = patients(200, seed=1)
-    frame.loc[0, ["height", "shift", "weight"]] = [2.2, "evening", np.nan]
+    frame.loc[0, ["height", "town", "weight"]] = [2.2, "t1000", np.nan]
     assert drift(trained, frame) == []
 
 
@@ -63,11 +63,10 @@ def test_ordinary_new_rows_are_quiet(trained):
         ),
         ("shift", lambda old: old.mask(old.index < 50, "N"), "'N', not seen in training, in 25%"),
         ("town", lambda old: "x" + old, "not seen in training, in 100% of the rows"),
-        ("smoker", lambda old: old.map({"yes": "ja", "no": "nein"}), "in 100% of the rows"),
-        ("smoker", lambda old: old.mask(old.index < 20, "2"), "holds '2' in 10% of the rows"),
+        ("shift", lambda old: old.mask(old.index == 7, "nihgt"), "'nihgt', not seen in training"),
         ("height", lambda old: old * 100, "in 100% of the rows (200 of 200), unlike training"),
         ("height", lambda old: old.mask(old.index < 60, old * 100), "in 30% of the rows"),
-        ("height", lambda old: old.mask(old.index == 7, 999), "such as 999 in 0.5% of the rows"),
+        ("height", lambda old: old.mask(old.index == 7, 175), "such as 175 in 0.5% of the rows"),
         ("weight", lambda old: old.mask(old.index == 7, 0.075), "such as 0.075 in 0.5% of"),
         ("weight", lambda old: old * 2.2, "check its unit"),
         ("income", lambda old: old / 1000, "check its unit"),
@@ -92,7 +91,7 @@ def test_a_row_of_dashes_is_pointed_out():
     assert rows.notes == ["There is no value at all in row 2; it is read as a row of gaps."]
 
 
-@pytest.mark.parametrize("far", [999, -999])
+@pytest.mark.parametrize("far", [500, -500])
 def test_a_far_cell_is_named(far):
     cells = np.random.RandomState(0).normal(1, 0.3, 60).round(2)
     cells[41] = far

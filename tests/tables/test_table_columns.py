@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from table_helpers import ROWS, load
+from table_helpers import ROWS, around, load
 
-from symclass.tables.cells import find_columns
+from symclass.tables.cells.column import find_columns
 from symclass.tables.cells.dates import parse_date
 from symclass.tables.cells.numbers import parse_number
 from symclass.tables.cells.words import fold
+from symclass.tables.errors import TableError
 from symclass.tables.grid import read_grid
 from symclass.tables.new_rows import read_new_rows
-from symclass.tables.table import TableError, load_table
+from symclass.tables.table import load_table
 
 
 @given(st.floats(-1e12, 1e12))
@@ -80,7 +81,7 @@ def test_numbers_never_become_categories_silently():
 @pytest.mark.parametrize("form", ["{}. {}", "{} {}", "{}-{}", "{} = {}"])
 def test_numbered_answers_are_categories_though_one_is_nearly_all(form):
     answers = [form.format(*pair) for pair in enumerate(["White", "Black", "Asian"], start=1)]
-    [column, _] = load(answers[:1] * 56 + answers[1:] * 2).columns
+    [column, _] = load(answers[:1] * 140 + answers[1:] * 5, rows=150).columns
     assert (column.kind, column.categories) == ("category", tuple(answers))
 
 
@@ -101,18 +102,18 @@ def test_a_new_file_settles_its_own_decimal_mark(tmp_path):
 def test_medians_and_categories_come_from_training_rows_only():
     frame = pd.DataFrame(
         {
-            "x": [1, 2, 3, None, *[100] * 6],
-            "c": ["a", "b", "c", "a", *["new"] * 6],
-            "y": [0, 1] * 5,
+            "x": [1, 2, 3, None, *[100] * 16],
+            "c": ["a", "b", "b", "a", *["new"] * 6, *"ab" * 5],
+            "y": [0, 1] * 10,
         }
     )
     table = load_table(frame, "y")
     features = table.features(np.arange(4))
-    assert table.matrix(features, [3, 4]).tolist() == [[2, 1, 1, 0, 0], [100, 0, 0, 0, 0]]
+    assert table.matrix(features, [2, 3, 4]).tolist() == [[3, 0, 1], [2, 1, 0], [100, 0, 0]]
 
 
 def test_none_is_named_where_it_may_be_an_answer():
-    assert load(["None", "mild", "severe"]).features()[2].symbol == '[x is "None" or missing]'
+    assert load(["None", "mild", "severe"]).columns[0].gap_words == ("None",)
 
 
 def test_ignore_takes_lists_and_names_with_commas():
@@ -127,3 +128,44 @@ def test_names_that_differ_only_in_case_never_stand_in_for_each_other():
     assert find_columns(["n", " Age Years", "N"], columns) == ["N", "n", " Age Years"]
     with pytest.raises(TableError, match="no column 'N'"):
         find_columns(["n"], columns[:1])
+
+
+@pytest.mark.parametrize(
+    ("cells", "categories"),
+    [
+        (["AA"] * 9 + ["Aa"], ("AA", "Aa")),
+        (["mW", "MW", "kW"], ("kW", "MW", "mW")),
+        (["AaBb", "aabb", "AABB", "unknown"], ("AABB", "AaBb", "aabb", "unknown")),
+        (["north"] * 3 + ["North", "south"], ("north", "south")),
+        (["M", "M", "m", "F", "F", "f"], ("F", "M")),
+        (["ok", "ok", "OK", "Ok", "fail", "fail", "FAIL"], ("fail", "ok")),
+        (["CA"] * 28 + ["ca", "NY"] + ["NY"] * 30, ("CA", "NY")),
+        (["None", "", "mild"], ("mild", "None")),
+        (["None", None, "mild"], ("mild", "None")),
+        (["None", "NA", "mild"], ("mild", "None")),
+        (["NA", "mild", "severe"], ("mild", "severe")),
+        (["02220", "10115", "00501"], ("10115", "02220", "00501")),
+    ],
+)
+def test_what_tells_two_categories_apart(cells, categories):
+    assert set(load(cells).columns[0].categories) == set(categories)
+
+
+def test_a_declared_level_is_never_a_gap():
+    frame = around(["NA", "EU", "null"]).astype({"x": "category"})
+    assert load_table(frame, "y").columns[0].categories == ("EU", "NA", "null")
+
+
+@pytest.mark.parametrize(
+    ("cells", "gaps"),
+    [
+        ([*range(18, 100)], []),
+        ([*range(18, 70), 999], [999]),
+        ([0, 1, 2, 3, 98, 99], [98, 99]),
+        ([0, 500, 90_000, -9], [-9]),
+        ([-20, 0, 35, -9], []),
+        (["$5", "$12", "$40", "$999"], []),
+    ],
+)
+def test_a_customary_code_far_from_the_other_values_is_a_gap(cells, gaps):
+    assert load(cells, rows=2 * len(cells) + 20).columns[0].gap_words == tuple(map(str, gaps))

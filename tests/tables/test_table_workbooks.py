@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 from table_helpers import ROWS, around, load, new_rows
 
-from symclass.tables.table import TableError, load_table
+from symclass.tables.errors import TableError
+from symclass.tables.table import load_table
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ Both drive the library's booster round by round, which gives the same model as t
 estimator. The libraries are imported by `fit`.
 """
 
+import re
 from contextlib import AbstractContextManager
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -250,8 +251,13 @@ class LightGBMClf(_BoostedTrees):
         return self.booster_.predict(rows, num_threads=1)
 
     def dump_weights(self) -> bytes:
-        """The fitted trees, in LightGBM's text format."""
-        return self.booster_.model_to_string().encode()
+        """The fitted trees, in LightGBM's text format, less each feature's least and largest value.
+
+        Those are single rows' own, and prediction does not read them.
+        """
+        text = self.booster_.model_to_string()
+        blank = " ".join(["none"] * self.booster_.num_feature())
+        return re.sub("(?m)^feature_infos=.*", f"feature_infos={blank}", text).encode()
 
     def load_weights(self, weights: bytes) -> None:
         import lightgbm

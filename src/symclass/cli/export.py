@@ -12,7 +12,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="DIR", help="the folder that select wrote")
     add("--to", required=True, choices=["sql", "xlsx", "python", "latex"], help="the language")
     add("--out", type=Path, metavar="FILE", help="the file to write (default: standard output)")
-    add("--table", metavar="NAME", help="sql: the table or view to read (default: data)")
+    add(
+        "--table",
+        metavar="NAME",
+        help="sql: the table, view or schema.table to read (default: data)",
+    )
     add("--copy", action="append", default=[], metavar="A,B", help="sql, xlsx: columns to keep")
     add("--rows", type=int, metavar="N", help="xlsx: rows with formulas (default: up to 1000)")
     add("--force", action="store_true", help="overwrite an existing --out")

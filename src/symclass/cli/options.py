@@ -2,7 +2,7 @@
 
 import argparse
 
-TABLE_HELP = "a CSV or TSV file (gzipped or not), an xlsx workbook or a Parquet file"
+TABLE_HELP = "a CSV, TSV, xlsx, Parquet, Feather, Stata, SAS or JSON lines file"
 
 
 def add_shared_options(parser: argparse.ArgumentParser) -> None:

@@ -39,7 +39,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--decreasing": "columns with which it may only fall",
         "--ignore": "columns to leave out",
         "--categorical": "columns to read as categories, whatever they hold",
-        "--keep": "columns to use, although they are --group or --time or look like identifiers",
+        "--keep": "columns to use as they are, although they look like identifiers or hold 999",
     }.items():
         add(option, action="append", default=[], metavar="A,B", help=text)
 

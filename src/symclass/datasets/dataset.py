@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symclass.tables.cells import Column
 from symclass.tables.fold import Fold
 
 
@@ -14,4 +15,5 @@ class Dataset:
     columns: list[str]
 
     def fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
-        return Fold(self.X[train], self.y[train], self.X[test], self.y[test], self.columns)
+        columns = [Column(name, "number") for name in self.columns]
+        return Fold(self.X[train], self.y[train], self.X[test], self.y[test], columns)

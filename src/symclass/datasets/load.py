@@ -52,7 +52,8 @@ def _pinned_content(source: Source) -> bytes:
 
 
 def _load_table(source: Source) -> TableDataset:
-    from symclass.tables.table import TableError, load_table
+    from symclass.tables.errors import TableError
+    from symclass.tables.table import load_table
 
     if table_digest(Path(source.path), source.options) != source.sha256:
         raise StudyError(f"{source.path} changed while the study ran. Start the study again.")
@@ -61,5 +62,6 @@ def _load_table(source: Source) -> TableDataset:
     except TableError as error:
         raise StudyError(f"Dataset {source.name!r}: {error}") from None
     features = table.features()
+    names = [table.columns[feature.column].name for feature in features]
     labels = np.array(table.classes)[table.codes]
-    return TableDataset(table.matrix(features), labels, [f.symbol for f in features], table)
+    return TableDataset(table.matrix(features), labels, names, table)

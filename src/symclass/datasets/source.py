@@ -9,6 +9,9 @@ from typing import Any
 
 from symclass._errors import StudyError
 
+# Raised by hand whenever some table would be read or encoded otherwise, so that it is run anew.
+_READING_VERSION = 2
+
 
 @dataclass(frozen=True)
 class Source:
@@ -63,5 +66,6 @@ def table_digest(path: Path, options: dict[str, Any]) -> str:
     """SHA-256 of the file followed by how it is read: another target makes another dataset."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
+    digest.update(b"%d" % _READING_VERSION)
     digest.update(json.dumps(options, sort_keys=True).encode())
     return digest.hexdigest()

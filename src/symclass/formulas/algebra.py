@@ -2,9 +2,12 @@
 
 from collections.abc import Container, Sequence
 from decimal import Decimal
+from typing import Any
 
 from symclass.formulas.formula import Formula, Node
 from symclass.formulas.graph import DIGITS, Graph
+from symclass.tables.cells import Column
+from symclass.tables.features import Feature
 
 
 def summands(
@@ -73,3 +76,16 @@ def _rescaled(graph: Graph, score: int, slope: float, offset: float) -> int:
     terms, intercept = weighted_terms(graph.nodes, score)
     scaled = [(graph.rounded(slope * coefficient), term) for coefficient, term in terms]
     return graph.weighted_sum(scaled, graph.rounded(slope * intercept + offset))
+
+
+def over_columns(
+    formula: Formula, features: Sequence[Feature], columns: Sequence[Column], labels: Sequence[Any]
+) -> Formula:
+    """A formula of a table's columns, from one of their `features` if it has any.
+
+    No answer changes by a bit.
+    """
+    graph = Graph()
+    inputs = {j: features[j].node(graph) for j in formula.used_columns()} if features else None
+    names, kinds = zip(*((column.name, column.value_kind) for column in columns), strict=True)
+    return graph.formula(graph.insert(formula, inputs), labels, names, formula.one_vs_rest, kinds)

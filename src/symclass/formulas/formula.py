@@ -1,15 +1,22 @@
 """The fitted model. Prediction and every export read this one graph, so they cannot disagree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from symclass.formulas.columns import CELL_READERS, KINDS, read_cells, table_columns
 from symclass.formulas.operators import OPERATORS
+from symclass.tables.cells.typed import coalesce, in_set, is_missing, typed_table
 
 FORMAT_VERSION = 2  # 1 had no kinds, and none of CELL_READERS.
+KINDS = ("number", "category", "boolean", "date")
+# Each takes one column, and the node's value: the members of the set, or what fills a gap.
+CELL_READERS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
+    "is_missing": lambda values, _: is_missing(values),
+    "coalesce": coalesce,
+    "in_set": in_set,
+}
 LARGEST_SCORE = 1e300
 _CHUNK = 8192  # rows at a time, so that the nodes' values stay in the cache
 
@@ -55,7 +62,7 @@ class Formula:
         """The values of some nodes, (rows, positions), in float64."""
         needed = reachable(self.nodes, positions)
         used = [int(self.nodes[i].value) for i in needed if self.nodes[i].name == "column"]
-        columns, n_rows = table_columns(X, self.columns, self.kinds, used)
+        columns, n_rows = typed_table(X, self.columns, {j: self.kinds[j] for j in used})
         # A value is let go after its last use, or a large graph would take gigabytes.
         last_use = {i: position for position in needed for i in self.nodes[position].arguments}
         last_use |= dict.fromkeys(positions, -1)
@@ -79,7 +86,7 @@ class Formula:
             elif name == "constant":
                 values[position] = value
             elif name in CELL_READERS:
-                values[position] = read_cells(name, values[arguments[0]], value)
+                values[position] = CELL_READERS[name](values[arguments[0]], value)
             else:
                 values[position] = OPERATORS[name].function(*[values[i] for i in arguments])
             for i in arguments:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from symclass.formulas.export.deployment import expectation
+from symclass.formulas.export.bundle import bundle
+from symclass.formulas.export.deployment import expectation, quantity
 from symclass.formulas.export.latex import latex_source
-from symclass.formulas.export.python import outputs_source
-from symclass.formulas.export.python_cells import IMPORTS, reader_source
+from symclass.formulas.export.python import cell_readers, outputs_source
 from symclass.formulas.export.sql import sql_source
 from symclass.formulas.export.wording import printable
 from symclass.model.model import Model
+from symclass.tables.cells import Column
 from symclass.tables.errors import TableError
 
 # The user's text appears only in string literals and in comments.
@@ -35,15 +36,20 @@ def predict(table):
 
 def predict_proba(table):
     """The probability of each class, (rows, classes), in the order of LABELS."""
-    values, n_rows = read_table(table)
+    values, n_rows = read_table(table, COLUMNS)
     return probabilities(outputs(dict(zip({positions}, values)), n_rows))
 
 
 {outputs}
 
-# The rest reads the table's cells.
+# The rest reads the table's cells. It is symclass's own source, which `predict` runs.
 
-{reader}'''
+{reader}
+
+
+COLUMNS = [
+{columns}]
+'''
 
 
 def export(
@@ -81,7 +87,7 @@ def export(
         scaled = (
             c for c in model.needed_columns(formula=True) if c.kind == "duration" or c.percent
         )
-        notes = [f"{column.name} is {expectation(column)}." for column in scaled]
+        notes = [f"{column.name} is {quantity(column)}." for column in scaled]
         return latex_source(formula, decision, notes).encode()
     raise TableError(f"Cannot export to {to!r}; choose sql, xlsx, python or latex.")
 
@@ -95,22 +101,26 @@ def formula_source(model: Model) -> str:
     else:
         shares = [float(share) for share in decision.shares] or [1.0] * len(model.classes)
         setting, chosen = f"SHARES = {shares!r}", "(p / SHARES).argmax(axis=1)"
-    members: dict[int, set[str]] = {j: set() for j in formula.used_columns()}
-    for name, arguments, value in formula.nodes:
-        if name == "in_set":
-            members[int(formula.nodes[arguments[0]].value)].update(value)
+    imports, reader = bundle(["read_table", *cell_readers(formula)])
     mixed = len({type(label) for label in model.classes}) > 1
     return _MODULE.format(
         # No character may end a comment's line early.
         description="\n".join(f"# {printable(line)}" for line in model.describe().split("\n")),
-        imports=IMPORTS,
+        imports=imports,
         labels=repr(model.classes) + (", dtype=object" if mixed else ""),
         setting=setting,
         decision=chosen,
-        positions=list(members),
+        positions=formula.used_columns(),
         outputs=outputs_source(formula),
-        reader=reader_source([model.columns[j] for j in members], list(members.values())),
+        reader=reader,
+        columns="".join(map(_column_source, model.needed_columns(formula=True))),
     )
+
+
+def _column_source(column: Column) -> str:
+    usual = Column._field_defaults
+    fields = (f"{k}={v!r}" for k, v in column._asdict().items() if k not in usual or v != usual[k])
+    return f"    Column({', '.join(fields)}),\n"
 
 
 def export_notes(model: Model, to: str) -> list[str]:
@@ -121,7 +131,7 @@ def export_notes(model: Model, to: str) -> list[str]:
             f"This is the formula, as in predict --formula, and not the winner, {model.classifier}."
         )
     for column in model.needed_columns(formula=True) if to in ("sql", "xlsx") else ():
-        if column.kind == "duration" or column.percent:
+        if column.kind in ("duration", "date"):  # `predict` knows more ways to write these.
             notes.append(f"Column {column.name!r} must hold {expectation(column)}.")
         if column.exact_name and to == "sql":
             notes.append(

@@ -9,30 +9,29 @@ import numpy as np
 import pandas as pd
 
 from symclass.formulas import Formula, additive
-from symclass.formulas.export.text import describe, quoted
+from symclass.formulas.export.text import describe, quoted, symbol
 from symclass.formulas.export.wording import printable
-from symclass.formulas.graph import Graph
 from symclass.model.decision import Calibration, Decision
 from symclass.tables.cells import Column
+from symclass.tables.cells.units import shown_unit
 from symclass.tables.checks.drift import Profile
 from symclass.tables.columns import quoted as quoted_text
 from symclass.tables.errors import TableError, TableWarning
 from symclass.tables.features import Feature, feature_matrix
 from symclass.tables.grid import read_grid
 from symclass.tables.new_rows import NewRows, read_new_rows
-from symclass.tables.units import shown_unit
 
 
 @dataclass(frozen=True)
 class BlackBox:
     """A booster or a network, behind its encoding of the columns and its scaler."""
 
-    features: list[Feature]
+    features: Sequence[Feature]
     mean: np.ndarray
     scale: np.ndarray
     estimator: Any
 
-    def predict_proba(self, values: dict[str, np.ndarray]) -> np.ndarray:
+    def predict_proba(self, values: Sequence[np.ndarray]) -> np.ndarray:
         X = feature_matrix(self.features, values)
         return self.estimator.predict_proba((X - self.mean) / self.scale)
 
@@ -58,7 +57,6 @@ class Model:
     profiles: dict[str, Profile] = field(default_factory=dict)  # Of the training rows, by column.
     header: list[str] = field(default_factory=list)  # The training table's, without the target.
     term_means: list[float] | None = None  # Of the formula, over the training rows.
-    features: list[Feature] = field(default_factory=list)  # The columns, as numbers alone.
 
     def predict(self, table: Any, *, formula: bool = False) -> np.ndarray:
         """A label for each row. With `formula`, the formula predicts, and not the winner."""
@@ -81,7 +79,7 @@ class Model:
     def probabilities(self, rows: NewRows, formula: bool = False) -> np.ndarray:
         if formula or self.black_box is None:
             return self.required_formula().predict_proba(_sized(rows))
-        return self.calibration.apply(self.black_box.predict_proba(rows.values))
+        return self.calibration.apply(self.black_box.predict_proba(list(rows.values.values())))
 
     def contributions(self, rows: NewRows, n: int, predicted: np.ndarray) -> pd.DataFrame:
         """In log odds of the positive class or, if there is none, of each `predicted` one."""
@@ -106,25 +104,16 @@ class Model:
             raise TableError("This model has no formula: no symbolic classifier finished a trial.")
         return self.formula
 
-    def symbols(self) -> list[str]:
-        """Each column as the formula's text names it."""
-        return [
-            f"{column.unit}({quoted(column.name)})"
-            if column.kind == "duration"
-            else quoted(column.name)
-            for column in self.columns
-        ]
-
     def describe(self) -> str:
         """The formula as text, in the table's own names, units and categories."""
-        lines = [describe(self.required_formula(), self.symbols(), self.decision)]
+        lines = [describe(self.required_formula(), list(map(symbol, self.columns)), self.decision)]
         for column in self.needed_columns(formula=True):
             name = quoted(column.name)
             if column.percent:
                 lines.append(f"{name} is a fraction: 50% is 0.5.")
             elif column.unit and column.kind == "number":
                 lines.append(f"{name} is in {printable(shown_unit(column.unit))}.")
-            elif column.gap_words:
+            if column.gap_words:
                 words = " or ".join(printable(quoted_text(word)) for word in column.gap_words)
                 lines.append(f"{name} counts as missing where it is {words}.")
         return "\n".join(lines)
@@ -136,29 +125,6 @@ class Model:
         for note in rows.notes:
             warnings.warn(note, TableWarning, stacklevel=3)
         return rows
-
-
-def over_columns(
-    formula: Formula, features: Sequence[Feature], columns: Sequence[Column], labels: Sequence[Any]
-) -> Formula:
-    """Put the encoding in front of a formula of `features`. No answer changes by a bit."""
-    graph, names = Graph(), [column.name for column in columns]
-    inputs = {}
-    for j in formula.used_columns():
-        name, kind, value, _ = features[j]
-        column = graph.column(names.index(name))
-        if kind == "equals":
-            inputs[j] = graph.in_set(column, [value])
-        else:
-            inputs[j] = (
-                graph.coalesce(column, value) if kind == "value" else graph.is_missing(column)
-            )
-    roots = graph.insert(formula, inputs)
-    return graph.formula(roots, labels, names, formula.one_vs_rest, formula_kinds(columns))
-
-
-def formula_kinds(columns: Sequence[Column]) -> tuple[str, ...]:
-    return tuple("number" if column.kind == "duration" else column.kind for column in columns)
 
 
 def _sized(rows: NewRows) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from symclass.model.model import BlackBox, Model
 from symclass.registry import REGISTRY
+from symclass.tables.features import Members, Number
 
 _KINDS = ("number", "date", "duration", "boolean", "category")
 
@@ -38,14 +39,12 @@ def _check_black_box(model: Model, black_box: BlackBox) -> None:
     features, n_features = black_box.features, len(black_box.features)
     require(black_box.mean.shape == black_box.scale.shape == (n_features,), "a feature is missing")
     require(np.isfinite(black_box.mean / black_box.scale).all(), "its scaler is not all numbers")
-    columns = {column.name: column for column in model.columns}
-    for name, kind, value, _ in features:
-        fits = {
-            "equals": value in columns[name].categories,
-            "value": isinstance(value, int | float) and columns[name].kind != "category",
-            "missing": True,
-        }
-        require(fits.get(kind), f"a feature does not fit column {name!r}")
+    for feature in features:
+        column = model.columns[feature.column]
+        fits = not isinstance(feature, Members) or set(feature.members) <= set(column.categories)
+        if isinstance(feature, Number):
+            fits = isinstance(feature.fill, int | float) and column.kind != "category"
+        require(fits, f"a feature does not fit column {column.name!r}")
     try:
         shape = black_box.estimator.predict_proba(np.zeros((1, n_features))).shape
     except Exception as error:  # Each library has its own.

@@ -10,17 +10,17 @@ import numpy as np
 
 from symclass import __version__
 from symclass.formulas import Formula
+from symclass.model import format_1, format_2
 from symclass.model.decision import Calibration, Decision
-from symclass.model.format_1 import upgraded
 from symclass.model.model import BlackBox, Model
 from symclass.model.soundness import check_model, require
 from symclass.registry import REGISTRY
 from symclass.tables.cells import Column
 from symclass.tables.checks.drift import Profile
 from symclass.tables.errors import TableError
-from symclass.tables.features import Feature
+from symclass.tables.features import feature_from_record, feature_record
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL_FILE = "model.json"
 WEIGHT_FILES = {name: entry.weights for name, entry in REGISTRY.items() if entry.weights}
 
@@ -33,6 +33,7 @@ def model_files(model: Model) -> dict[str, bytes]:
         files[WEIGHT_FILES[model.classifier]] = weights
         black_box = {
             "sha256": hashlib.sha256(weights).hexdigest(),
+            "features": list(map(feature_record, model.black_box.features)),
             "mean": model.black_box.mean.tolist(),
             "scale": model.black_box.scale.tolist(),
             "calibration": asdict(model.calibration),
@@ -48,7 +49,6 @@ def model_files(model: Model) -> dict[str, bytes]:
         "header": model.header,
         "columns": [column._asdict() for column in model.columns],
         "profiles": {name: profile._asdict() for name, profile in model.profiles.items()},
-        "features": [feature._asdict() for feature in model.features],
         "black_box": black_box,
         "formula": model.formula and model.formula.to_dict(),
         "term_means": model.term_means,
@@ -67,10 +67,10 @@ def load_model(folder: str | Path) -> Model:
         if data["format_version"] > FORMAT_VERSION:
             raise TableError(f"{folder} was saved by a newer symclass; upgrade to open it.")
         if data["format_version"] == 1:
-            data = upgraded(data)
+            data = format_1.upgraded(data)
         else:
             require(data["sha256"] == _digest(data), f"{MODEL_FILE} has changed since it was saved")
-        model = _model(folder, data)
+        model = _model(folder, format_2.upgraded(data) if data["format_version"] < 3 else data)
         check_model(model)
     except TableError:
         raise
@@ -90,21 +90,19 @@ def _digest(data: dict[str, Any]) -> str:
 
 def _model(folder: Path, data: dict[str, Any]) -> Model:
     black_box = data["black_box"]
-    features = [_record(Feature, feature) for feature in data["features"]]
     return Model(
         data["target"],
         data["classes"],
         [_record(Column, column) for column in data["columns"]],
         data["classifier"],
         data["params"],
-        _black_box(folder, data, features) if black_box else None,
+        _black_box(folder, data) if black_box else None,
         Formula.from_dict(data["formula"]) if data["formula"] else None,
         _record(Decision, data["decision"]),
         _record(Calibration, black_box["calibration"]) if black_box else Calibration(),
         {name: _record(Profile, profile) for name, profile in data["profiles"].items()},
         data["header"],
         data["term_means"],
-        features,
     )
 
 
@@ -113,8 +111,9 @@ def _record(kind: type, saved: dict[str, Any]) -> Any:
     return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()})
 
 
-def _black_box(folder: Path, data: dict[str, Any], features: list[Feature]) -> BlackBox:
+def _black_box(folder: Path, data: dict[str, Any]) -> BlackBox:
     classifier, saved = data["classifier"], data["black_box"]
+    features = list(map(feature_from_record, saved["features"]))
     require(classifier in WEIGHT_FILES, f"{classifier!r} is no classifier that has weights")
     weights = (folder / WEIGHT_FILES[classifier]).read_bytes()
     # The boosters' parsers can crash the process on a damaged file.

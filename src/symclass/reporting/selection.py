@@ -16,7 +16,9 @@ from symclass.selection.result import verdicts
 from symclass.selection.result.summary import Selection
 from symclass.selection.scores import Estimate, all_scores
 from symclass.tables.cells import Column
-from symclass.tables.columns import described, gaps, shown
+from symclass.tables.cells.typed import gaps, in_set
+from symclass.tables.columns import described, inner_range, shown
+from symclass.tables.errors import CellNote
 from symclass.tables.labelled import LabelledTable
 
 _SCORES = {
@@ -56,6 +58,7 @@ def selection_page(selection: Selection) -> str:
         class_rows=np.bincount(table.codes[table.train_rows]),
         confusion=confusion,
         history=figures.history_image(selection),
+        notes=_notes(table),
         columns=[_column_row(table, column) for column in table.columns],
         version=__version__,
     )
@@ -116,16 +119,26 @@ def _scorecard(selection: Selection) -> str:
     )
 
 
+def _notes(table: LabelledTable) -> list[str]:
+    """The page may be handed on, so it only says which columns have notes that quote cells."""
+    quoting = [note for note in table.notes if isinstance(note, CellNote)]
+    names = [name for name in table.header if any(f"olumn {name!r}" in note for note in quoting)]
+    about = f", on {listing(names)}" if names else ""
+    withheld = f"Notes that quote cells were printed, and are not kept here: {len(quoting)}{about}."
+    return [note for note in table.notes if note not in quoting] + [withheld] * bool(quoting)
+
+
 def _column_row(table: LabelledTable, column: Column) -> tuple[str, str, int, str]:
     """The name, what the column was read as, its number of gaps, and what it holds."""
     values = table.values[column.name][table.train_rows]
     filled = values[~gaps(values)]
     if column.kind == "category":
-        holds = listing(column.categories)
+        rare = len(filled) > in_set(filled, column.categories).sum()
+        holds = listing([*column.categories, *["rare ones"] * int(rare)])
     elif column.kind == "boolean":
         holds = f"{filled.mean():.0%} {shown(column, True)}"
     else:
-        holds = f"{shown(column, filled.min())} to {shown(column, filled.max())}"
+        holds = "mostly " + " to ".join(shown(column, end) for end in inner_range(column, filled))
     if column.gap_words:
         holds += f"; some gaps are written {listing(column.gap_words)}"
     return column.name, described(column), len(values) - len(filled), holds

@@ -1,13 +1,13 @@
 """From fitted estimators to the model that is saved."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from symclass.formulas import Formula, additive
+from symclass.formulas.algebra import over_columns
 from symclass.model.decision import Calibration, Decision
-from symclass.model.model import BlackBox, Model, formula_kinds, over_columns
+from symclass.model.model import BlackBox, Model
 from symclass.tables.fold import Fold
 from symclass.tables.labelled import LabelledTable
 
@@ -42,16 +42,12 @@ def build_model(
         table.profiles(rows),
         table.header,
         additive.term_means(formula, table.columns_of(rows)) if formula else None,
-        black_box.features if black_box else table.features(rows),
     )
 
 
 def column_formula(table: LabelledTable, fold: Fold, formula: Formula) -> Formula:
-    """A formula fitted on `fold`, framed or not, as one graph from the table's columns."""
-    if fold.features:
-        return over_columns(formula, fold.features, table.columns, table.classes)
-    named = formula.renamed([column.name for column in table.columns], table.classes)
-    return replace(named, kinds=formula_kinds(table.columns))
+    """A formula that was fitted on `fold`, as one graph from the table's columns to its labels."""
+    return over_columns(formula, fold.features, table.columns, table.classes)
 
 
 def black_box_of(fitted: Any, fold: Fold) -> BlackBox:

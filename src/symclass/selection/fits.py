@@ -14,6 +14,7 @@ from symclass.search.loop import Proposal
 from symclass.search.metrics import Predictions
 from symclass.selection.assembly import black_box_of, column_formula
 from symclass.selection.problem import Problem
+from symclass.tables.features import Gap
 from symclass.tables.fold import Fold
 
 _MOST_SIZES = 12
@@ -89,7 +90,10 @@ def _prepared(problem: Problem, proposal: Proposal, fold: Fold) -> tuple[Any, Fo
         problem.directions,
     )
     if directions:
-        signs = [directions.get(f.column, 0) * (f.kind == "value") for f in fold.features]
+        signs = [
+            0 if isinstance(feature, Gap) else directions.get(fold.columns[feature.column].name, 0)
+            for feature in fold.features
+        ]
         estimator.set_params(monotonic_cst=directions if frames else signs)
     return estimator, fold.taken(frames)
 

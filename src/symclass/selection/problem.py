@@ -150,6 +150,9 @@ def _directions(table: LabelledTable, options: Options) -> dict[str, int]:
     for column in table.columns:
         if column.name in rising and column.name in falling:
             raise TableError(f"Column {column.name!r} cannot be both increasing and decreasing.")
-        if column.kind == "category" and column.name in rising + falling:
-            raise TableError(f"Column {column.name!r} holds categories, which have no direction.")
+        if column.kind == "category" and not column.ordered and column.name in rising + falling:
+            raise TableError(
+                f"Column {column.name!r} holds categories, which have no direction unless they "
+                "are an ordered Categorical."
+            )
     return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)

@@ -1,24 +1,28 @@
-"""Typed columns for their takers: as a pandas frame, and in words for a reader."""
+"""Typed columns: counted, summed up, and in words for a reader."""
 
 import json
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from symclass.tables.cells import Column
-from symclass.tables.units import shown_unit
+from symclass.tables.cells.units import shown_unit
+from symclass.tables.spellings import FEWEST_ROWS
 
 Values = Mapping[str, np.ndarray]  # Typed columns by name, as `read_column` returns them.
 
-_DAY = 86_400_000_000  # microseconds
-_LAST_SECOND = np.datetime64("9999-12-31T23:59:59", "us")
+_LAST_DAY = 2932896  # of the year 9999
 
 
-def gaps(values: np.ndarray) -> np.ndarray:
-    return values == "" if values.dtype == object else np.isnan(values)
+class TypedTable(NamedTuple):
+    """Rows that have been read, for a classifier that takes gaps and categories as they are."""
+
+    columns: list[Column]
+    values: Values
 
 
 def category_counts(values: np.ndarray) -> Counter[str]:
@@ -26,16 +30,19 @@ def category_counts(values: np.ndarray) -> Counter[str]:
     return Counter(dict(zip(names, np.bincount(positions).tolist(), strict=True)))
 
 
-def typed_frame(columns: Sequence[Column], values: Values) -> pd.DataFrame:
-    """Floats, categoricals, nullable booleans and datetimes, each with pandas' own gaps."""
-    return pd.DataFrame({column.name: _series(column, values[column.name]) for column in columns})
+def inner_range(column: Column, filled: np.ndarray, share: float = 0) -> tuple[float, float]:
+    """Round ends of the values, without a `share` of them at either end.
 
-
-def symbol(column: Column) -> str:
-    """A column as formulas write it: quoted unless it is one word, and a duration with its unit."""
-    name = column.name
-    name = name if name.isidentifier() else f"`{quoted(name)[1:-1].replace('`', '``')}`"
-    return f"{column.unit}({name})" if column.kind == "duration" else name
+    Each end is reached by FEWEST_ROWS rows at least, so it tells nothing of any one of them.
+    """
+    outside = min(max(round(share * len(filled)), FEWEST_ROWS - 1), (len(filled) - 1) // 2)
+    low, high = np.partition(filled, [outside, -1 - outside])[[outside, -1 - outside]].tolist()
+    digits = 1 - math.floor(math.log10(high - low or abs(high) or 1))
+    if column.kind == "date" or not (low % 1 or high % 1):
+        digits = min(digits, 0)
+    # An end near 0 keeps its size, by which a change of unit is told.
+    low, high = (round(end, digits) or float(f"{end:.1g}") for end in (low, high))
+    return low, high
 
 
 def quoted(text: Any) -> str:
@@ -49,7 +56,7 @@ def shown(column: Column, value: Any, digits: int = 10) -> str:
     if column.kind == "boolean":
         return (column.categories or ("false", "true"))[bool(value)]
     if column.kind == "date":
-        return str(_moments(np.array([value]))[0].astype("datetime64[D]"))
+        return str(np.datetime64(min(math.floor(value), _LAST_DAY), "D"))
     if column.percent:
         return f"{100 * value:.{digits}g}%"
     return f"{value:.{digits}g}" + (f" {column.unit}" if column.kind == "duration" else "")
@@ -64,17 +71,3 @@ def described(column: Column) -> str:
     kind = "percentage, as a fraction" if column.percent else column.kind
     unit = f", in {shown_unit(column.unit)}" if column.unit else ""
     return kind + unit + (", decimal comma" if column.decimal == "," else "")
-
-
-def _series(column: Column, values: np.ndarray) -> Any:
-    if column.kind == "category":
-        names = [name for name in dict.fromkeys([*column.categories, *pd.unique(values)]) if name]
-        return pd.Categorical.from_codes(pd.Index(names).get_indexer(values), names)
-    if column.kind == "boolean":
-        return pd.arrays.BooleanArray(values == 1, np.isnan(values))
-    return _moments(values) if column.kind == "date" else values
-
-
-def _moments(days: np.ndarray) -> np.ndarray:
-    # In days, the calendar's last microsecond rounds up to the year 10000.
-    return np.minimum(np.round(days * _DAY).astype("datetime64[us]"), _LAST_SECOND)

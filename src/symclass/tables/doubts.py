@@ -7,10 +7,10 @@ import pandas as pd
 
 from symclass.tables.cells.column import Column
 from symclass.tables.cells.numbers import AMOUNT, parse_number
-from symclass.tables.cells.texts import distinct_texts
+from symclass.tables.cells.samples import SLASHED_DATE, Texts, holds_text
+from symclass.tables.cells.typed import distinct_texts
+from symclass.tables.cells.units import is_currency
 from symclass.tables.errors import UnreadableCell
-from symclass.tables.samples import SLASHED_DATE, Texts, holds_text
-from symclass.tables.units import is_currency
 
 _SHORT_YEAR = re.compile(
     r"(?:(?:\d\d?[-/. ]+\w+|[a-z]+ \d\d?)[-/., ]+|\d\d?[a-z]{3}|[a-z]{3}-)(\d\d)(?:[ :].*)?"
@@ -68,7 +68,7 @@ def date_doubts(name: str, texts: Texts, training: bool = False) -> list[str]:
         if training:
             raise UnreadableCell(f"{problem}; write dates as YYYY-MM-DD.")
         return [f"{problem}; it is read as ending with it."]
-    return _century_doubt(name, texts, training) + _swap_doubt(name, texts)
+    return (_century_doubt(name, texts) if training else []) + _swap_doubt(name, texts)
 
 
 def _year_may_lead(texts: Texts) -> bool:
@@ -80,13 +80,15 @@ def _year_may_lead(texts: Texts) -> bool:
     return max(middle) <= 12 and min(last) > 0 and 28 <= max(last) <= 31
 
 
-def _century_doubt(name: str, texts: Texts, refuse: bool) -> list[str]:
-    """A note if a year of two digits is read as far in the future. 69 to 99 are in the 1900s."""
+def _century_doubt(name: str, texts: Texts) -> list[str]:
+    """Where no year has four digits, 69 to 99 are in the 1900s, and 55 is far in the future."""
+    if any(re.search(r"\d{4}", text.partition(":")[0]) for text in texts):
+        return []
     years = {text: int(match[1]) for text in texts if (match := _SHORT_YEAR.fullmatch(text))}
     if not (doubtful := [text for text, year in years.items() if 40 <= year < 69]):
         return []
     problem = f"Column {name!r} holds {doubtful[0]!r}, whose century is not given"
-    if refuse and max(years.values()) >= 69:
+    if max(years.values()) >= 69:
         raise UnreadableCell(f"{problem}; write years with four digits.")
     return [f"{problem}; it is read as 20{years[doubtful[0]]}."]
 

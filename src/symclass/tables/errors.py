@@ -1,4 +1,4 @@
-"""What reading a table raises."""
+"""What reading a table raises, and says."""
 
 
 class TableError(ValueError):
@@ -11,3 +11,7 @@ class UnreadableCell(TableError):
 
 class TableWarning(UserWarning):
     """Rows were predicted, but something about them may make the predictions wrong."""
+
+
+class CellNote(str):
+    """A note that may quote single cells. The user gets it, but no file that is handed on does."""

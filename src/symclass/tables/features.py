@@ -1,5 +1,9 @@
-"""Encode typed columns as numbers alone, with medians and categories learned from training rows."""
+"""The one encoder: a column's values as numbers, with medians and categories from training rows.
 
+Each feature computes its values, and writes itself into a formula's graph.
+"""
+
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -8,70 +12,133 @@ import numpy as np
 import pandas as pd
 
 from symclass.tables.cells import Column
-from symclass.tables.columns import Values, category_counts, gaps, quoted, symbol
+from symclass.tables.cells.typed import coalesce, gaps, in_set, is_missing
 
-MAX_CATEGORIES = 30
-
-
-class Feature(NamedTuple):
-    """One input of a classifier, which a formula writes as `symbol`.
-
-    Kind "value" is the column itself, with `value` in its gaps. Kind "equals" is 1 where the
-    category is `value`, and kind "missing" is 1 in the gaps; both are 0 elsewhere.
-    """
-
-    column: str
-    kind: str
-    value: Any
-    symbol: str
+MAX_CATEGORIES = 30  # of one column; the others share the effect of an unseen one
 
 
-def learn_features(column: Column, values: np.ndarray) -> list[Feature]:
-    name = symbol(column)
-    if column.kind == "category":
-        counts = category_counts(values)
-        has_gaps = counts.pop("", 0) > 0
-        seen = [category for category in column.categories if category in counts]
-        common = set(sorted(seen, key=lambda category: -counts[category])[:MAX_CATEGORIES])
-        if len(common) == 2 and not has_gaps:
-            common.remove(seen[0])  # It is 1 minus the other.
-        features = [
-            Feature(column.name, "equals", category, f"[{name} = {quoted(category)}]")
-            for category in filter(common.__contains__, seen)
-        ]
-    else:
-        filled = values[~np.isnan(values)]
-        has_gaps = len(filled) < len(values)
+class Number(NamedTuple):
+    """(clip(column, low, high) - origin) * factor, with `fill` in the column's gaps."""
+
+    column: int
+    fill: float | None  # None in a FormulaClf of the first release, which takes no gaps
+    low: float = -math.inf
+    high: float = math.inf
+    origin: float = 0.0
+    factor: float = 1.0
+    binary: bool = False  # whether it may be taken to hold only 0 and 1
+    direction: int = 0  # 1 or -1 if the score may only rise or fall with it
+
+    @property
+    def n_nodes(self) -> int:
+        limits = math.isfinite(self.low) + math.isfinite(self.high)
+        return 1 + limits + (limits > 0)
+
+    def values(self, cells: np.ndarray) -> np.ndarray:
+        filled = coalesce(cells, self.fill or 0.0)
+        return (filled.clip(self.low, self.high) - self.origin) * self.factor
+
+    def node(self, graph: Any) -> int:
+        node = graph.column(self.column)
+        if self.fill is not None:
+            node = graph.coalesce(node, self.fill)
+        limits = [graph.constant(limit) for limit in (self.low, self.high) if math.isfinite(limit)]
+        if limits:
+            name = "clip" if len(limits) == 2 else "min" if math.isfinite(self.high) else "max"
+            node = graph.apply(name, node, *limits)
+        shifted = graph.apply("sub", node, graph.constant(self.origin))
+        return int(graph.apply("mul", graph.constant(self.factor), shifted))
+
+
+class Gap(NamedTuple):
+    """1 where the column's cell is missing."""
+
+    column: int
+    direction: int = 0  # Always: a gap is neither high nor low.
+
+    @property
+    def n_nodes(self) -> int:
+        return 1
+
+    def values(self, cells: np.ndarray) -> np.ndarray:
+        return is_missing(cells)
+
+    def node(self, graph: Any) -> int:
+        return int(graph.is_missing(graph.column(self.column)))
+
+
+class Members(NamedTuple):
+    """1 where the column's category is one of `members`."""
+
+    column: int
+    members: tuple[str, ...]
+    rivals: int = 1  # how many sets of this size the column has
+    direction: int = 0
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.members)
+
+    def values(self, cells: np.ndarray) -> np.ndarray:
+        return in_set(cells, self.members)
+
+    def node(self, graph: Any) -> int:
+        return int(graph.in_set(graph.column(self.column), self.members))
+
+
+Feature = Number | Gap | Members
+
+
+def encode(
+    j: int,
+    column: Column,
+    cells: np.ndarray,
+    direction: int = 0,
+    counts: np.ndarray | None = None,
+    most: int = MAX_CATEGORIES,
+) -> list[Feature]:
+    """The features of column j. Each row stands for `counts` rows, above 0."""
+    empty = gaps(cells)
+    if empty.all():
+        return []
+    counts = np.ones(len(cells)) if counts is None else counts
+    positions, distinct = pd.factorize(cells[~empty], sort=True)
+    sizes = np.bincount(positions, counts[~empty])
+    features: list[Feature]
+    if column.kind != "category":
         # The lower median is a value that occurs, so a boolean is never filled with 0.5.
-        median = float(np.quantile(filled, 0.5, method="lower")) if len(filled) else 0.0
-        features = [Feature(column.name, "value", median, _value_symbol(column))]
-    if has_gaps:
-        words = "".join(f"{quoted(word)} or " for word in column.gap_words)
-        features.append(Feature(column.name, "missing", None, f"[{name} is {words}missing]"))
-    return features
+        median = float(distinct[sizes.cumsum().searchsorted(sizes.cumsum()[-1] / 2)])
+        features = [Number(j, median, direction=direction)]
+    elif column.ordered:  # A step up to each level, so that one sign for all keeps the order.
+        levels = column.categories
+        features = [Members(j, levels[k:], 1, direction) for k in range(1, len(levels))]
+    else:
+        usable = in_set(distinct, column.categories) * (sizes >= 2 * min(counts[~empty].min(), 1))
+        common = np.sort(np.argsort(-sizes * usable, kind="stable")[: min(most, int(usable.sum()))])
+        if len(common) == len(distinct) == 2 and not empty.any():
+            common = common[1:]  # The other says the same.
+        features = [Members(j, (name,), len(common)) for name in distinct[common]]
+    return [*features, Gap(j)] if empty.any() else features
 
 
-def feature_matrix(features: Sequence[Feature], columns: Values) -> np.ndarray:
+def feature_matrix(features: Sequence[Feature], columns: Sequence[np.ndarray]) -> np.ndarray:
     """(rows, features), finite float64."""
-    matrix = np.empty((len(next(iter(columns.values()))), len(features)))
-    for name, own in groupby(enumerate(features), lambda pair: pair[1].column):
-        values, rows = columns[name], slice(None)
-        if values.dtype == object:  # Comparing text is slow, so compare each text once.
-            rows, values = pd.factorize(values)
+    matrix = np.empty((len(columns[0]), len(features)))
+    for j, own in groupby(enumerate(features), lambda pair: pair[1].column):
+        cells, rows = columns[j], slice(None)
+        if cells.dtype == object:  # Comparing text is slow, so compare each text once.
+            rows, cells = pd.factorize(cells)
         for position, feature in own:
-            matrix[:, position] = _feature_values(feature, values)[rows]
+            matrix[:, position] = feature.values(cells)[rows]
     return matrix
 
 
-def _feature_values(feature: Feature, values: np.ndarray) -> np.ndarray:
-    if feature.kind == "equals":
-        return values == feature.value
-    if feature.kind == "missing":
-        return gaps(values)
-    return np.where(gaps(values), feature.value, values)
+def feature_record(feature: Feature) -> dict[str, Any]:
+    """One of `encode`'s features as plain data."""
+    return {k: v for k, v in feature._asdict().items() if k in ("column", "fill", "members")}
 
 
-def _value_symbol(column: Column) -> str:
-    if column.kind == "boolean":
-        return f"[{symbol(column)} = {quoted(column.categories[1])}]"
-    return f"days({symbol(column)})" if column.kind == "date" else symbol(column)
+def feature_from_record(record: dict[str, Any]) -> Feature:
+    if "members" in record:
+        return Members(record["column"], tuple(record["members"]))
+    return Number(record["column"], record["fill"]) if "fill" in record else Gap(record["column"])

@@ -1,19 +1,16 @@
 """Decide what each column holds. This looks at the cells alone, never at the labels."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
 from symclass.tables.cells.column import Column, read_column
-from symclass.tables.cells.dates import parse_date
+from symclass.tables.cells.dates import CENTURY, parse_date
 from symclass.tables.cells.durations import SECONDS, SHORT_CLOCK, parse_duration
-from symclass.tables.cells.numbers import PERCENT, parse_number
-from symclass.tables.cells.texts import distinct_texts
-from symclass.tables.cells.words import BOOLEANS, MISSING, category_key
-from symclass.tables.doubts import bare_doubt, date_doubts, decimal_doubt
-from symclass.tables.grid import Grid, Stored
-from symclass.tables.samples import (
+from symclass.tables.cells.numbers import LIMIT, PERCENT, parse_number
+from symclass.tables.cells.samples import (
     FEW_VALUES,
     MOSTLY,
     SLASHED_DATE,
@@ -22,25 +19,52 @@ from symclass.tables.samples import (
     folded_texts,
     share_read,
 )
-from symclass.tables.spellings import Spellings, find_spellings, lookalikes, spelling_notes
-from symclass.tables.units import common_unit, unit_of
+from symclass.tables.cells.typed import distinct_texts
+from symclass.tables.cells.units import common_unit, unit_of
+from symclass.tables.cells.words import BOOLEANS, MISSING, category_key
+from symclass.tables.doubts import bare_doubt, date_doubts, decimal_doubt
+from symclass.tables.grid import Grid, Stored
+from symclass.tables.spellings import (
+    FEWEST_ROWS,
+    Spellings,
+    find_spellings,
+    lookalikes,
+    spelling_notes,
+)
 
 Inference = tuple[Column, list[str]]  # With notes on any doubt.
+# Words for a gap that may also be answers, from the least likely to be one. NA is North America.
+_ANSWERS = ("na", "n/a", "-", "none")
+_TYPES = {
+    "number": ("floating", "integer", "mixed-integer-float", "decimal", "empty"),
+    "duration": ("timedelta", "timedelta64"),
+    "date": ("date", "datetime", "datetime64"),
+    "boolean": ("boolean",),
+    "category": ("categorical",),
+}
+
+
+def kind_by_type(cells: object) -> str | None:
+    """The kind that the type of a Series' or an array's cells settles. Text settles none."""
+    found = pd.api.types.infer_dtype(cells, skipna=True)
+    return next((kind for kind, types in _TYPES.items() if found in types), None)
 
 
 def infer_column(grid: Grid, name: str, texts: Texts, shown: Conventions) -> Inference:
     """How to read a column, from its sample `texts` and what the table has `shown`."""
     cells = grid.cells[name]
-    if cells.dtype.kind in "iuf":
+    kind = kind_by_type(cells)
+    if kind == "number":
         return Column(name, "number"), []
-    if cells.dtype.kind == "m":
+    if kind == "duration":
         seconds = read_column(cells, Column(name, "duration", unit="seconds"))
         return Column(name, "duration", unit=_time_unit(seconds)), []
-    if _is_boolean(texts) and _is_boolean(folded_texts(cells)):
+    if _is_boolean(texts) and _is_boolean(folded_texts(cells)) and not _declares_gap_word(cells):
         return _boolean_column(cells), []
-    if isinstance(cells.dtype, pd.CategoricalDtype) or not texts:
+    if kind == "category" or not texts:
         return category_column(cells)
 
+    texts = _at_their_limits(texts)
     number, notes = _as_number(grid, name, texts, shown.decimal)
     unread = [text for text in texts if parse_number(text, number.decimal, number.unit) is None]
     # A single letter is no proof of time: 5 m is likelier a length.
@@ -66,19 +90,51 @@ def infer_column(grid: Grid, name: str, texts: Texts, shown: Conventions) -> Inf
     return column, notes
 
 
+def are_padded_codes(texts: Texts) -> bool:
+    """Whether these are digits of one width, some with zeros in front, as in postcodes."""
+    widths = Counter(len(text) if text.isdecimal() else 0 for text in texts.elements())
+    padded = [text for text in texts if re.fullmatch(r"0\d\d+", text)]
+    return bool(padded) and widths[len(padded[0])] >= MOSTLY * texts.total()
+
+
 def category_column(cells: pd.Series) -> Inference:
-    """The column as categories, whatever it holds."""
-    literal, by_key = _spellings(cells)
-    filled = {key: by_key[key] for key in sorted(by_key) if key not in MISSING}
+    """The column as categories, whatever it holds, and with all of them, however rare."""
+    counts = _counts(cells)
+    spellings = find_spellings(counts)
+    key = spellings.key
+    # One spelling is the column's gap. A common word beside it says something else.
+    gaps = [forms for forms in spellings.categories if key(forms) in MISSING]
+    gaps.sort(key=lambda forms: _ANSWERS.index(key(forms)) if key(forms) in _ANSWERS else -1)
+    answers = [
+        forms
+        for forms in gaps
+        if (key(forms) and _declares_gap_word(cells))
+        or (forms is not gaps[0] and key(forms) in _ANSWERS and counts[forms[0]] >= FEWEST_ROWS)
+    ]
+    filled = [forms for forms in spellings.categories if forms in answers or forms not in gaps]
+    filled.sort(key=lambda forms: (key(forms), forms[0]))
     column = Column(
         str(cells.name),
         "category",
-        literal=literal,
-        categories=tuple(re.sub(r"^(-?\d+)\.0$", r"\1", forms[0]) for forms in filled.values()),
+        literal=spellings.literal,
+        categories=tuple(re.sub(r"^(-?\d+)\.0$", r"\1", forms[0]) for forms in filled),
         # These two are gaps in a column of numbers, but often an answer in one of words.
-        gap_words=tuple(by_key[key][0] for key in ("none", "-") if key in by_key),
+        gap_words=tuple(f[0] for f in gaps if key(f) in ("none", "-") and f not in answers),
     )
-    return column, spelling_notes(column.name, Spellings(literal, filled))
+    return column, spelling_notes(column.name, Spellings(spellings.literal, filled))
+
+
+def _declares_gap_word(cells: pd.Series) -> bool:
+    """A level of a Categorical is meant, whatever it is called."""
+    levels = getattr(cells.dtype, "categories", ())
+    return any(category_key(level) in MISSING - {""} for level in levels)
+
+
+def _at_their_limits(texts: Texts) -> Texts:
+    """Among many measurements, "<3" is one too. Among a few values it is a band's name."""
+    if sum(text[0].isdecimal() for text in texts) <= FEW_VALUES // 2:
+        return texts
+    return Counter(LIMIT.sub("", text) or text for text in texts.elements())
 
 
 def _as_number(grid: Grid, name: str, texts: Texts, decimal: str | None) -> Inference:
@@ -93,8 +149,8 @@ def _as_number(grid: Grid, name: str, texts: Texts, decimal: str | None) -> Infe
     doubtful = decimal is None and shares["."] == shares[","]
     notes = decimal_doubt(column, texts, grid.decimal) if doubtful else []
     notes += bare_doubt(column, texts)
-    repeated = find_spellings(text for text, count in texts.items() if count > 2)
-    if len(texts) <= 5 * FEW_VALUES and (pair := lookalikes(repeated)):
+    repeated = {category_key(text, literal=True): text for text, rows in texts.items() if rows > 2}
+    if len(texts) <= 5 * FEW_VALUES and (pair := lookalikes(repeated.values())):
         notes.append(
             f"In column {name!r}, {pair[0]} and {pair[1]} are read as one number; "
             "if they are codes, name it in --categorical."
@@ -126,24 +182,40 @@ def _as_date(name: str, texts: Texts, usual: bool | None) -> Column | None:
     seasons = all(re.fullmatch(r"\d{4}[-/]\d\d", text) for text in texts)
     if max(day, month) < (1 if seasons else MOSTLY):
         return None
-    if day != month:
-        return Column(name, "date", day_first=day > month)
-    return Column(name, "date", day_first=usual if any(map(SLASHED_DATE.match, texts)) else None)
+    usual = usual if any(map(SLASHED_DATE.match, texts)) else None
+    day_first = usual if day == month else day > month
+    # A date whose year has four digits is the same in any century.
+    days = {text: parse_date(text, day_first is not False) for text in texts}
+    whole = [
+        at for text, at in days.items() if at == parse_date(text, day_first is not False, 1000)
+    ]
+    return Column(name, "date", day_first=day_first, century=century_of(whole, list(days.values())))
+
+
+def century_of(days: list[float | None], otherwise: list[float | None]) -> int:
+    """The first of the hundred years that lie nearest to these days, or else to the others."""
+    for own, share in (days, 0.02), (otherwise, 0):
+        if known := [day for day in own if day is not None and day == day]:
+            first, last = 1970 + np.quantile(known, [share, 1 - share], method="nearest") / 365.2425
+            return int(np.clip(max((first + last) / 2 - 49.5, last - 98), 1, 9900))
+    return CENTURY
 
 
 def _boolean_column(cells: pd.Series) -> Column:
-    by_key = _spellings(cells).by_key
+    common = [text for text, _ in _counts(cells).most_common()]
     no, yes = (
-        next((forms[0] for key, forms in by_key.items() if BOOLEANS.get(key) == value), word)
+        next((text for text in common if BOOLEANS.get(category_key(text)) == value), word)
         for value, word in enumerate(["false", "true"])
     )
     return Column(str(cells.name), "boolean", categories=(no, yes))
 
 
-def _spellings(cells: pd.Series) -> Spellings:
-    texts, positions = distinct_texts(cells.dropna())
-    by_count = np.argsort(-np.bincount(positions), kind="stable")
-    return find_spellings(dict.fromkeys(texts[at].strip() for at in by_count))
+def _counts(cells: pd.Series) -> Counter[str]:
+    texts, positions = distinct_texts(cells)
+    counts: Counter[str] = Counter()
+    for text, rows in zip(texts, np.bincount(positions).tolist(), strict=True):
+        counts[text.strip()] += rows
+    return counts
 
 
 def _is_boolean(texts: Texts) -> bool:

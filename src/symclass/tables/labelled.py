@@ -6,13 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from symclass.tables.cells import Column
 from symclass.tables.checks.drift import Profile, profile_of
-from symclass.tables.columns import symbol, typed_frame
+from symclass.tables.columns import TypedTable
 from symclass.tables.errors import TableError
-from symclass.tables.features import Feature, feature_matrix, learn_features
+from symclass.tables.features import Feature, Gap, encode, feature_matrix
 from symclass.tables.fold import Fold
 from symclass.tables.labels import class_position
 from symclass.tables.names import all_named
@@ -57,21 +56,17 @@ class LabelledTable:
         """The typed columns of some rows, by name."""
         return {name: values[rows] for name, values in self.values.items()}
 
-    def frame(self, rows: Rows = ALL) -> pd.DataFrame:
-        """Some rows, for a classifier that takes gaps and categories as they are."""
-        return typed_frame(self.columns, self.columns_of(rows))
-
     def features(self, rows: Rows = ALL) -> list[Feature]:
         """Inputs for a classifier of numbers, with medians and categories from `rows` alone."""
         return [
             feature
-            for column in self.columns
-            for feature in learn_features(column, self.values[column.name][rows])
-        ]
+            for j, column in enumerate(self.columns)
+            for feature in encode(j, column, self.values[column.name][rows])
+        ] or [Gap(0)]
 
     def matrix(self, features: Sequence[Feature], rows: Rows = ALL) -> np.ndarray:
         """(rows, features), finite float64."""
-        return feature_matrix(features, self.columns_of(rows))
+        return feature_matrix(features, list(self.columns_of(rows).values()))
 
     def profiles(self, rows: Rows = ALL) -> dict[str, Profile]:
         return {c.name: profile_of(c, self.values[c.name][rows]) for c in self.columns}
@@ -81,10 +76,9 @@ class LabelledTable:
         y = self.codes if y is None else y
         train, test = np.asarray(train), np.asarray(test, dtype=np.intp)
         features = self.features(train)
-        symbols = [feature.symbol for feature in features]
         X_train, X_test = self.matrix(features, train), self.matrix(features, test)
-        frames = partial(self._framed_fold, train, test, y)
-        return Fold(X_train, y[train], X_test, y[test], symbols, symbols, features, frames)
+        typed = partial(self._typed_fold, train, test, y)
+        return Fold(X_train, y[train], X_test, y[test], self.columns, features, typed)
 
     def column_names(self, names: Iterable[str] | str) -> list[str]:
         """The predictors that a user's names, or lists of names with commas, stand for."""
@@ -98,6 +92,6 @@ class LabelledTable:
     def class_position(self, label: Any) -> int:
         return class_position(self.classes, label)
 
-    def _framed_fold(self, train: np.ndarray, test: np.ndarray, y: np.ndarray) -> Fold:
-        names, symbols = list(self.values), [symbol(column) for column in self.columns]
-        return Fold(self.frame(train), y[train], self.frame(test), y[test], names, symbols)
+    def _typed_fold(self, train: np.ndarray, test: np.ndarray, y: np.ndarray) -> Fold:
+        X_train, X_test = (TypedTable(self.columns, self.columns_of(r)) for r in (train, test))
+        return Fold(X_train, y[train], X_test, y[test], self.columns)

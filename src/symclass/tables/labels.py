@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from symclass.tables.cells.numbers import PERCENT, parse_number
-from symclass.tables.cells.words import BOOLEANS, MISSING, category_key
+from symclass.tables.cells.words import BOOLEANS, MISSING, category_key, tidy
 from symclass.tables.errors import TableError
-from symclass.tables.spellings import find_spellings, spelling_notes
+from symclass.tables.spellings import FEWEST_ROWS, are_literal, find_spellings, spelling_notes
 
 MAX_CLASSES = 100
-MIN_CLASS_ROWS = 5
 
 
 class Labels(NamedTuple):
@@ -29,17 +28,21 @@ def read_labels(cells: pd.Series, typed: bool, categorical: bool = False) -> Lab
     `categorical` labels are classes even if they look like measurements.
     """
     name, labels = str(cells.name), _plain_labels(cells, typed)
-    spellings = find_spellings(label for label, _ in Counter(labels).most_common())
-    written = spellings.by_key
-    written.pop("", None)
-    numbers = {key: _number(key) for key in written}
-    keys = sorted(written, key=lambda key: (numbers[key] is None, numbers[key] or 0, key))
+    spellings = find_spellings({y: rows for y, rows in Counter(labels).items() if category_key(y)})
+    numbers = {key: _number(key) for key in map(spellings.key, spellings.categories)}
+
+    def order(forms: list[Any]) -> tuple[Any, ...]:
+        key = spellings.key(forms)
+        return numbers[key] is None, numbers[key] or 0, key, str(forms[0])
+
+    written = sorted(spellings.categories, key=order)
+    keys = list(map(spellings.key, written))
     # Nobody writes both 2.1 and 2.10 in every few rows of a measurement.
-    coded = categorical or (spellings.literal and len(keys) * MIN_CLASS_ROWS <= len(cells))
-    _check_classes(name, dict.fromkeys(keys) if coded else numbers, len(cells))
-    code_of = {label: code for code, key in enumerate(keys) for label in written[key]}
+    coded = categorical or (spellings.literal and len(keys) * FEWEST_ROWS <= len(cells))
+    _check_classes(name, [None if coded else numbers[key] for key in keys], len(cells))
+    code_of = {label: code for code, forms in enumerate(written) for label in forms}
     codes = np.array([code_of.get(label, -1) for label in labels])
-    classes = [written[key][0] for key in keys]
+    classes = [forms[0] for forms in written]
     classes = classes if typed else _whole_numbers(classes)
     if len(classes) == 1:
         raise TableError(f"The target {name!r} has a single class, {classes[0]!r}; it needs two.")
@@ -71,10 +74,11 @@ def read_known_labels(cells: pd.Series, classes: list[Any]) -> Labels:
 
 def class_position(classes: Sequence[Any], label: Any, place: str = "") -> int:
     """The class that `label` spells: as written, or as a number, or as a word for yes or no."""
-    literal = find_spellings(classes).literal
+    literal = are_literal(classes)
     keys, key = [category_key(each, literal) for each in classes], category_key(label, literal)
-    if key in keys:
-        return keys.index(key)
+    alike = [at for at, each in enumerate(keys) if each == key]
+    if found := [at for at in alike if len(alike) == 1 or tidy(classes[at]) == tidy(label)]:
+        return found[0]
     truths = [BOOLEANS.get(each) for each in keys]
     if set(truths) == {0, 1} and len(truths) == 2 and key in BOOLEANS:
         return truths.index(BOOLEANS[key])
@@ -129,14 +133,14 @@ def _whole_numbers(labels: list[Any]) -> list[Any]:
     return numbers if list(map(str, numbers)) == labels else labels
 
 
-def _check_classes(name: str, parsed: dict[str, float | None], rows: int) -> None:
-    numbers = [number for number in parsed.values() if number is not None]
+def _check_classes(name: str, parsed: list[float | None], rows: int) -> None:
+    numbers = [number for number in parsed if number is not None]
     if not parsed:
         raise TableError(f"The target {name!r} is empty in every row.")
     if not np.isfinite(numbers).all():
         raise TableError(f"The target {name!r} holds an infinity; correct or empty that cell.")
     fractional = any(number % 1 for number in numbers)
-    crowded = len(numbers) > 10 and (fractional or len(numbers) * MIN_CLASS_ROWS > rows)
+    crowded = len(numbers) > 10 and (fractional or len(numbers) * FEWEST_ROWS > rows)
     if crowded or len(numbers) > MAX_CLASSES // 2 or (fractional and 2 * len(numbers) > rows):
         raise TableError(
             f"The target {name!r} looks continuous, with {len(numbers):,} different numbers in "
@@ -153,10 +157,10 @@ def _check_classes(name: str, parsed: dict[str, float | None], rows: int) -> Non
 def _check_counts(cells: pd.Series, classes: list[Any], codes: np.ndarray) -> None:
     counts = np.bincount(codes[codes >= 0])
     rarest = int(counts.argmin())
-    if (count := counts[rarest]) < MIN_CLASS_ROWS:
+    if (count := counts[rarest]) < FEWEST_ROWS:
         place = f"{cells.index.name} {cells.index[np.argmax(codes == rarest)]}"
         rows = f"1 row ({place})" if count == 1 else f"{count} rows (the first in {place})"
         raise TableError(
             f"The class {classes[rarest]!r} has only {rows}, too rare to score; each class needs "
-            f"{MIN_CLASS_ROWS}, so correct the label, merge it with another or remove its rows."
+            f"{FEWEST_ROWS}, so correct the label, merge it with another or remove its rows."
         )

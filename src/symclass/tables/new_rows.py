@@ -5,25 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.tables.cells import Column, find_columns, read_column
+from symclass.tables.cells.column import Column, find_columns
 from symclass.tables.cells.numbers import PERCENT
-from symclass.tables.cells.words import MISSING, fold
+from symclass.tables.cells.rows import as_written, conventions, written_texts
+from symclass.tables.cells.samples import Conventions, Texts, decimal_mark, holds_text, sample_texts
+from symclass.tables.cells.typed import gaps
+from symclass.tables.cells.units import is_currency, shown_unit
+from symclass.tables.cells.words import MISSING, PLAIN_NUMBER, fold
 from symclass.tables.checks.drift import Profile, drift_notes
-from symclass.tables.columns import gaps
 from symclass.tables.doubts import bare_doubt, dash_doubt, date_doubts, decimal_doubt
 from symclass.tables.grid import Grid, Stored
-from symclass.tables.samples import (
-    MOSTLY,
-    SLASHED_DATE,
-    Texts,
-    day_order,
-    decimal_mark,
-    holds_text,
-    sample_texts,
-)
-from symclass.tables.units import common_unit, is_currency, shown_unit
-
-_Reading = tuple[Column, list[str]]  # A column as this table writes it, and notes on any doubt.
+from symclass.tables.reading import read_cells
 
 
 class NewRows(NamedTuple):
@@ -38,61 +30,42 @@ def read_new_rows(
     """The columns are typed as in training, but this table may write them in its own way."""
     found = dict(zip(find_columns(grid.cells, columns), columns, strict=True))
     grid.check_computed(found)
-    readings = _readings(grid, found)
+    samples = {name: written_texts(column, grid.cells[name]) for name, column in found.items()}
+    shown = conventions(columns, list(samples.values()))
     values, notes = {}, list(grid.notes)
     for name, column in found.items():
-        cells, (own, doubts) = grid.cells[name], readings.get(name, (column, []))
-        typed = _rescaled(read_column(cells, own, grid.where), column, grid.stored.get(name))
-        values[column.name] = typed
-        notes += doubts
+        cells = grid.cells[name]
+        own, doubts = _as_written(grid, name, column, samples[name], shown)
+        typed, remarks = read_cells(cells, own, grid.where)
+        values[column.name] = typed = _rescaled(typed, column, grid.stored.get(name))
+        notes += doubts + remarks
         if profile := (profiles or {}).get(column.name):
             notes += _scale_doubts(column, profile, grid, name)
             notes += dash_doubt(column, cells, typed) if profile.gaps == 0 else []
-            notes += drift_notes(column, profile, cells, typed)
+            notes += drift_notes(column, profile, typed)
     return NewRows(values, len(grid.cells), notes + _blank_notes(grid, values))
 
 
-def _readings(grid: Grid, found: dict[str, Column]) -> dict[str, _Reading]:
-    """How the columns of numbers and dates are written here, if they are text."""
-    numbers, dates = (
-        {
-            name: sample_texts(grid.cells[name])
-            for name, column in found.items()
-            if column.kind == kind and holds_text(grid.cells[name])
-        }
-        for kind in ("number", "date")
-    )
-    decimal = decimal_mark(numbers.values())
-    # If the training table had both orders, one column says nothing of another.
-    one_order = len({found[name].day_first for name in dates} - {None}) < 2
-    day_first = day_order(dates.values()) if one_order else None
-    return {
-        name: _as_number(found[name], texts, "." if name in grid.stored else decimal, grid.decimal)
-        for name, texts in numbers.items()
-    } | {name: _as_date(found[name], texts, day_first) for name, texts in dates.items()}
-
-
-def _as_number(column: Column, texts: Texts, decimal: str | None, usual: str | None) -> _Reading:
-    """`decimal` is the mark that this table's numbers show, and `usual` that of its format."""
-    notes = []
-    # A workbook keeps "$" in a format, which the same sheet saved as CSV spells out.
-    if not column.unit and not column.percent and (unit := common_unit(texts, MOSTLY, fewest=1)):
-        column = column._replace(unit=unit)
-        if not is_currency(unit):
-            notes.append(
-                f"Column {column.name!r} is in {shown_unit(unit)!r}, which the training table did "
-                "not name; its numbers are taken as they stand."
-            )
-    # Only commas between cells settle the mark: semicolons are used with either.
-    column = column._replace(decimal=decimal or ("." if usual == "." else column.decimal))
-    notes += bare_doubt(column, texts)
-    return column, notes + (decimal_doubt(column, texts, usual) if decimal is None else [])
-
-
-def _as_date(column: Column, texts: Texts, day_first: bool | None) -> _Reading:
-    if day_first is not None and any(map(SLASHED_DATE.match, texts)):
-        column = column._replace(day_first=day_first)
-    return column, date_doubts(column.name, texts)
+def _as_written(
+    grid: Grid, name: str, column: Column, texts: Texts, shown: Conventions
+) -> tuple[Column, list[str]]:
+    """With what a file's format adds to its cells, and with notes on any doubt."""
+    if column.kind != "number":
+        return as_written(column, texts, shown), date_doubts(column.name, texts)
+    decimal = "." if name in grid.stored else shown.decimal
+    # Commas between cells suggest a point, unless another column shows the training table's comma.
+    overruled = decimal is None and texts and (grid.decimal, column.decimal) == (".", ",")
+    if overruled and decimal_mark(sample_texts(cells) for _, cells in grid.cells.items()) == ",":
+        decimal, overruled = ",", False
+    own = as_written(column, texts, Conventions("." if overruled else decimal))
+    notes = bare_doubt(own, texts)
+    notes += [] if decimal else decimal_doubt(own, texts, "," if overruled else grid.decimal)
+    if own.unit != column.unit and not is_currency(own.unit):
+        notes.append(
+            f"Column {column.name!r} is in {shown_unit(own.unit)!r}, which the training table did "
+            "not name; its numbers are taken as they stand."
+        )
+    return own, notes
 
 
 def _rescaled(values: np.ndarray, column: Column, stored: Stored | None) -> np.ndarray:
@@ -107,6 +80,8 @@ def _rescaled(values: np.ndarray, column: Column, stored: Stored | None) -> np.n
 def _scale_doubts(column: Column, profile: Profile, grid: Grid, name: str) -> list[str]:
     """Notes on cells that have a scale of their own, where the training table's had none."""
     cells = grid.cells[name]
+    if column.kind == "duration" and any(map(_is_bare, sample_texts(cells))):
+        return [f"Column {column.name!r} holds plain numbers, which are read as {column.unit}."]
     if column.kind != "number" or column.percent or PERCENT.fullmatch(column.unit):
         return []
     if cells.dtype.kind == "m" and profile.quantiles:
@@ -118,6 +93,10 @@ def _scale_doubts(column: Column, profile: Profile, grid: Grid, name: str) -> li
         f"Column {column.name!r} holds percentages, where training had plain numbers; "
         "50% is read as 0.5, so leave out the sign if it stood as 50."
     ]
+
+
+def _is_bare(text: str) -> bool:
+    return bool(PLAIN_NUMBER.fullmatch(text) and float(text))
 
 
 def _blank_notes(grid: Grid, values: dict[str, np.ndarray]) -> list[str]:

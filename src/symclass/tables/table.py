@@ -1,46 +1,26 @@
 """Read a table for training: from its grid to labels and typed columns, with notes."""
 
-import shlex
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from symclass.tables import limits
 from symclass.tables.cells import Column, read_column
-from symclass.tables.cells.words import name_key
+from symclass.tables.cells.samples import Conventions, sample_texts
+from symclass.tables.cells.typed import gaps
 from symclass.tables.checks.copies import copies_note, find_copies, overlap_notes
-from symclass.tables.checks.identifiers import names_groups, names_rows
 from symclass.tables.checks.leaks import leak_notes
 from symclass.tables.checks.outliers import outlier_notes
-from symclass.tables.columns import gaps
-from symclass.tables.doubts import dash_doubt
-from symclass.tables.errors import TableError, UnreadableCell
-from symclass.tables.features import MAX_CATEGORIES, learn_features
+from symclass.tables.errors import CellNote, TableError
 from symclass.tables.grid import Grid, read_grid
 from symclass.tables.inference import category_column, infer_column
 from symclass.tables.labelled import LabelledTable
 from symclass.tables.labels import Labels, read_known_labels, read_labels
 from symclass.tables.names import all_named, named
 from symclass.tables.new_rows import read_new_rows
-from symclass.tables.samples import (
-    Conventions,
-    day_order,
-    decimal_mark,
-    holds_text,
-    sample_texts,
-)
-
-__all__ = ["LabelledTable", "TableError", "load_table"]
-
-
-class _Typed(NamedTuple):
-    column: Column
-    values: np.ndarray
-    notes: list[str]
+from symclass.tables.predictors import Wishes, add_predictors
 
 
 def load_table(
@@ -50,6 +30,7 @@ def load_table(
     ignore: Iterable[str] = (),
     categorical: Iterable[str] = (),
     keep: Iterable[str] = (),
+    directed: Iterable[str] = (),
     group: str | None = None,
     time: str | None = None,
     test: Any = None,
@@ -59,6 +40,7 @@ def load_table(
 
     Columns in `ignore` are left out, those in `categorical` are categories whatever they hold,
     and those in `keep` are used even if they look like identifiers or are the `group` or `time`.
+    An ordered Categorical in `directed` keeps its order.
     The rows of a `test` table are added last, and have no say in how a column is read.
     """
     grid = read_grid(source, [str(target)], encoding)
@@ -82,7 +64,7 @@ def load_table(
             table.left_out[name] = reason
 
     names = [name for name in header if name not in table.left_out]
-    _add_predictors(table, grid, _typed_columns(grid, names, categories), kept + categories)
+    add_predictors(table, grid, names, Wishes(categories, kept, all_named(grid.cells, directed)))
     _add_cautions(table, grid)
     grids = [grid] if test is None else [grid, _add_test_rows(table, test, encoding)]
     if group is not None:
@@ -98,85 +80,9 @@ def _labelled_rows(grid: Grid, labels: Labels) -> tuple[Grid, np.ndarray]:
     return replace(grid, cells=cells), labels.codes[labelled]
 
 
-def _typed_columns(grid: Grid, names: list[str], categories: list[str]) -> Iterator[_Typed]:
-    samples = {name: sample_texts(grid.cells[name]) for name in names}
-    written = [samples[name] for name in names if holds_text(grid.cells[name])]
-    shown = Conventions(decimal_mark(written), day_order(written))
-    keys = Counter(map(name_key, grid.cells))
-    for name in names:
-        try:
-            if name in categories:
-                column, notes = category_column(grid.cells[name])
-            else:
-                column, notes = infer_column(grid, name, samples[name], shown)
-            column = column._replace(exact_name=keys[name_key(name)] > 1)
-            values = read_column(grid.cells[name], column, grid.where)
-            yield _Typed(column, values, notes + dash_doubt(column, grid.cells[name], values))
-        except UnreadableCell as error:
-            hint = ", or name the column in --categorical or --ignore."
-            raise TableError(str(error).removesuffix(".") + hint) from None
-
-
-def _add_predictors(
-    table: LabelledTable, grid: Grid, typed: Iterable[_Typed], kept: list[str]
-) -> None:
-    n_features = 0
-    for column, values, notes in typed:
-        name = column.name
-        if name in grid.uncomputed:
-            table.left_out[name] = "formulas with no stored value"
-            table.notes.append(f"{grid.uncomputed_problem(name)} Until then it is left out.")
-        elif len(pd.unique(values)) == 1:
-            table.left_out[name] = "empty, or the same in every row"
-        elif name not in kept and (found := _identifier(column, values, table.group)):
-            table.left_out[name], advice = found
-            table.notes += [note for note in notes if "mixes numbers" in note]
-            table.notes.append(f"Column {name!r} {found[0]}, and is left out{advice}.")
-        else:
-            table.columns.append(column)
-            table.values[name] = values
-            table.notes += notes + _crowding_notes(column)
-            n_features += len(learn_features(column, values))
-            _check_encoded_size(n_features * len(values))
-    if not table.columns:
-        reasons = "".join(f"; {name!r}: {why}" for name, why in list(table.left_out.items())[:5])
-        raise TableError(f"No column is left to predict {table.target!r} from{reasons}.")
-
-
-def _identifier(column: Column, values: np.ndarray, group: str | None) -> tuple[str, str] | None:
-    """What a column that names rows looks like, and what the user can do about it."""
-    if names_groups(column, values):
-        advice = (
-            f"; its values repeat, so add --group {shlex.quote(column.name)} to keep their rows "
-            "together, or the score may be too high"
-        )
-        return "looks like an identifier", " (see --keep)" + (advice if group is None else "")
-    if names_rows(column, values):
-        text = " or free text" if column.kind == "category" else ""
-        return f"looks like an identifier{text}", " (see --keep)"
-    return None
-
-
-def _crowding_notes(column: Column) -> list[str]:
-    if len(column.categories) <= MAX_CATEGORIES:
-        return []
-    return [
-        f"Column {column.name!r} has {len(column.categories):,} categories; classifiers that take "
-        f"only numbers tell the {MAX_CATEGORIES} commonest apart."
-    ]
-
-
-def _check_encoded_size(cells: int) -> None:
-    if cells > limits.MAX_CELLS:
-        raise TableError(
-            f"With a column for each category, the table is past the limit of {limits.MAX_CELLS:,} "
-            "cells; use fewer rows, or --ignore columns that have many categories."
-        )
-
-
 def _add_cautions(table: LabelledTable, grid: Grid) -> None:
     rows, grouped = table.train_rows, table.group is not None
-    table.notes += outlier_notes(table.columns, table.values, grid.where)
+    table.notes += map(CellNote, outlier_notes(table.columns, table.values, grid.where))
     if not grouped and table.time is None:  # Copies share their group, and their time.
         table.copies = find_copies(list(table.values.values()), table.codes)
     if table.copies is not None:
@@ -197,7 +103,7 @@ def _add_test_rows(table: LabelledTable, source: Any, encoding: str) -> Grid:
         new = read_new_rows(grid, table.columns, table.profiles())
     except TableError as error:
         raise TableError(f"In the test table: {error}") from None
-    table.notes += [f"In the test table: {note}" for note in labels.notes + new.notes]
+    table.notes += [CellNote(f"In the test table: {note}") for note in labels.notes + new.notes]
     table.values = {name: np.concatenate([v, new.values[name]]) for name, v in table.values.items()}
     table.codes, table.n_test = np.concatenate([table.codes, codes]), len(codes)
     table.notes += overlap_notes(list(table.values.values()), table.codes, table.n_test)

@@ -28,6 +28,7 @@ from symclass.classifiers.formula.table import column_directions, read_table
 from symclass.classifiers.formula.writing import add_scores, used_features
 from symclass.engine.terms.warm_up import warm_up_terms
 from symclass.formulas.graph import Graph
+from symclass.tables.features import feature_matrix
 
 # With more rows than this a node would pay for itself by a gain that no user could notice.
 _MOST_EVIDENCE = 5000
@@ -130,19 +131,20 @@ class FormulaClf(SymbolicClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Evolve the formula. A row of weight 2 counts as two rows."""
         labels = validate_data(self, y=y)
-        columns, kinds = read_table(self, X)
-        check_consistent_length(columns[0], labels)
+        columns, cells = read_table(self, X)
+        check_consistent_length(cells[0], labels)
         codes, weights = training_labels(self, labels, sample_weight)
-        names = list(getattr(self, "feature_names_in_", (f"x{j}" for j in range(len(kinds)))))
-        directions = column_directions(self.monotonic_cst, names, kinds, len(self.classes_))
+        directions = column_directions(self.monotonic_cst, columns, len(self.classes_))
+        # A scale without a direction is categories like any others.
+        columns = [c._replace(ordered=bool(d)) for c, d in zip(columns, directions, strict=True)]
         counts = np.ones(len(codes)) * (1 if sample_weight is None else np.asarray(sample_weight))
         if not (kept := weights > 0).all():
-            columns = [cells[kept] for cells in columns]
+            cells = [column[kept] for column in cells]
             codes, weights, counts = codes[kept], weights[kept], counts[kept]
-        features = choose_features(columns, codes, counts, directions)
-        values = np.array([f.values(columns[f.column]) for f in features], dtype=np.float64)
+        features = choose_features(columns, cells, codes, counts, directions)
+        values, kinds = feature_matrix(features, cells), [c.value_kind for c in columns]
         sizes = np.bincount(codes, counts, len(self.classes_))
-        sample = new_sample(values.T, codes, weights, len(sizes), False, sizes)
+        sample = new_sample(values, codes, weights, len(sizes), False, sizes)
         self._kinds, self._features = tuple(kinds), dict(enumerate(features))
         self._fit_sample(sample, int(check_random_state(self.random_state).randint(2**31 - 1)))
         return self
@@ -171,7 +173,7 @@ class FormulaClf(SymbolicClassifier):
     def _rows(self, X: ArrayLike) -> Any:
         if not self._kinds:
             return super()._rows(X)
-        return dict(zip(self.formula_.columns, read_table(self, X, self._kinds)[0], strict=True))
+        return dict(zip(self.formula_.columns, read_table(self, X, self._kinds)[1], strict=True))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded(state) if "_units" in state else state)

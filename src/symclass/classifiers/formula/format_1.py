@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symclass.classifiers.formula.features import Number
+from symclass.tables.features import Number
 
 
 class Units(NamedTuple):

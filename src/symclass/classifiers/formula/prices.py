@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.classifiers.formula.features import Input, Members, Number
 from symclass.engine.core import opcodes as op
 from symclass.engine.linalg.dense import logs
 from symclass.engine.terms.gain import Prices
 from symclass.engine.terms.kinds import FALLS, RISES, UNSIGNED, column_kinds
 from symclass.engine.terms.variation import Vocabulary
+from symclass.tables.features import Feature, Members, Number
 
 NODE_PRICE = 0.5  # of an operation or a constant; a feature costs this times log(its rivals)
 PLAIN_PRICE = 0.1  # of a term that is just a column, a gap or a category
@@ -36,7 +36,7 @@ class Catalogue(NamedTuple):
     entry_price: float
 
 
-def new_catalogue(features: Sequence[Input], X: np.ndarray, parsimony: float) -> Catalogue:
+def new_catalogue(features: Sequence[Feature], X: np.ndarray, parsimony: float) -> Catalogue:
     """`X` holds the features' values."""
     kinds, sources = column_kinds(X), []
     groups: list[int] = []
@@ -44,15 +44,17 @@ def new_catalogue(features: Sequence[Input], X: np.ndarray, parsimony: float) ->
     for _, positions in groupby(range(len(features)), lambda j: features[j].column):
         own = list(positions)
         draws, levels = own, PLAIN
-        if isinstance(first := features[own[0]], Number):
+        if isinstance(features[own[0]], Number):
             draws = own[:1] * 6 + own  # its gaps are drawn less often
-            kinds[own[0]] |= {1: RISES, 0: 0, -1: FALLS}[first.direction]
         elif len(own) > 2:
             levels = max([EVOLVED, *groups]) + 1
         groups += [EVOLVED if _is_set(features[j]) else levels for j in own]
         sources += [len(choices)] * len(own)
         choices.append(np.resize(draws, _DRAWS))
-    kinds |= [0 if isinstance(feature, Number) else UNSIGNED for feature in features]
+    kinds |= [
+        {1: RISES, -1: FALLS}.get(feature.direction, 0 if isinstance(feature, Number) else UNSIGNED)
+        for feature in features
+    ]
     rivals = [float(getattr(feature, "rivals", 1)) for feature in features]
     inside = NODE_PRICE * logs(max(len(choices), 2) * np.array(rivals))
     alone = np.where(np.equal(groups, EVOLVED), inside, PLAIN_PRICE)
@@ -67,7 +69,7 @@ def new_catalogue(features: Sequence[Input], X: np.ndarray, parsimony: float) ->
     )
 
 
-def _is_set(feature: Input) -> bool:
+def _is_set(feature: Feature) -> bool:
     return isinstance(feature, Members) and len(feature.members) > 1
 
 

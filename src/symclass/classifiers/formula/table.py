@@ -5,49 +5,52 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from symclass.formulas.columns import kind_of, typed
+from symclass.tables.cells import Column
+from symclass.tables.cells.typed import typed_values
+from symclass.tables.columns import TypedTable
+from symclass.tables.inference import kind_by_type
 
 
 def read_table(
     estimator: Any, X: Any, kinds: Sequence[str] | None = None
-) -> tuple[list[np.ndarray], list[str]]:
-    """The columns' values and kinds. Without `kinds`, the estimator takes its columns from X."""
-    is_frame = hasattr(X, "columns") and len(X.columns) > 0 and len(X) > 0
+) -> tuple[list[Column], list[np.ndarray]]:
+    """The columns and their values. Without `kinds`, the estimator takes its columns from X."""
+    typed = isinstance(X, TypedTable)
+    is_frame = typed or (hasattr(X, "columns") and len(X.columns) > 0 and len(X) > 0)
     table = X
     if not is_frame:
         # NumPy would turn every cell of a list into text, if one is.
         dtype = object if isinstance(X, list | tuple) else None
         table = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
-    if is_frame and not hasattr(X, "iloc"):  # scikit-learn 1.8 does not see Polars' names.
-        import pandas as pd
-
-        X = pd.DataFrame(columns=list(X.columns))
+    elif not hasattr(X, "iloc"):  # scikit-learn 1.8 sees no other frame's names.
+        X = pd.DataFrame(columns=list(X.values if typed else X.columns))
     validate_data(estimator, X, skip_check_array=True, reset=kinds is None)
-    cells = [getattr(table, "iloc", table)[:, j] for j in range(table.shape[1])]
-    kinds = [_kind(column) for column in cells] if kinds is None else list(kinds)
-    columns = []
-    for j, (column, kind) in enumerate(zip(cells, kinds, strict=True)):
-        name = table.columns[j] if is_frame else j
+    if typed:
+        return table.columns, list(table.values.values())
+    names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(table.shape[1])])
+    columns, values = [], []
+    for j, name in enumerate(map(str, names)):
+        cells = getattr(table, "iloc", table)[:, j]
+        kind = kinds[j] if kinds else _kind(cells)
         try:
-            columns.append(typed(column, kind))
+            values.append(typed_values(cells, kind))
         except ValueError as error:
             raise ValueError(f"Column {name!r} must hold {kind}s: {error}") from error
-        if kind != "category" and np.isinf(columns[-1]).any():
+        if kind != "category" and np.isinf(values[-1]).any():
             raise ValueError(f"Column {name!r} contains infinity.")
-    return columns, kinds
+        columns.append(Column(name, kind) if kinds else _column(name, kind, cells, values[-1]))
+    return columns, values
 
 
 def _kind(cells: Any) -> str:
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
-        return "number"
-    kind = kind_of(cells if hasattr(cells, "iloc") else np.asarray(cells))
-    if kind != "category" or str(cells.dtype).lower().startswith(("categor", "enum")):
-        return kind
-    import pandas as pd
-
+    if str(cells.dtype).lower().startswith(("categor", "enum")):  # Polars' too
+        return "category"
+    if kind := kind_by_type(cells if hasattr(cells, "iloc") else np.asarray(cells)):
+        return Column("", kind).value_kind
     text = np.asarray(cells, dtype=object)
     try:
         text[pd.notna(text)].astype(np.float64)
@@ -56,10 +59,17 @@ def _kind(cells: Any) -> str:
     return "number"  # as everywhere in scikit-learn, text that spells numbers is numbers
 
 
-def column_directions(
-    monotonic_cst: Any, names: Sequence[str], kinds: Sequence[str], n_classes: int
-) -> np.ndarray:
+def _column(name: str, kind: str, cells: Any, values: np.ndarray) -> Column:
+    if kind != "category":
+        return Column(name, kind)
+    ordered = bool(getattr(cells.dtype, "ordered", False))
+    levels = typed_values(cells.dtype.categories, kind) if ordered else pd.unique(values)
+    return Column(name, kind, categories=tuple(levels), ordered=ordered)
+
+
+def column_directions(monotonic_cst: Any, columns: Sequence[Column], n_classes: int) -> np.ndarray:
     """1, -1 or 0 for each column."""
+    names = [column.name for column in columns]
     given = {} if monotonic_cst is None else monotonic_cst
     if not isinstance(given, Mapping):
         if np.shape(given) != (len(names),):
@@ -72,7 +82,7 @@ def column_directions(
         j = int(key) if isinstance(key, Integral) else names.index(key)
         if value not in (-1, 0, 1):
             raise ValueError(f"monotonic_cst must be 1, -1 or 0 for {names[j]!r}, not {value!r}.")
-        if value and kinds[j] == "category":
+        if value and columns[j].kind == "category" and not columns[j].ordered:
             raise ValueError(f"monotonic_cst cannot direct {names[j]!r}: categories have no order.")
         directions[j] = value
     if directions.any() and n_classes > 2:

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
-from symclass.classifiers.formula.features import Input, Number
 from symclass.classifiers.formula.path import Step
 from symclass.engine.core.opcodes import Token
 from symclass.formulas.graph import Graph
+from symclass.tables.features import Feature, Number
 
 
 def used_features(step: Step) -> list[int]:
     return sorted({int(j) for term in step.terms for name, j in term if name == "feature"})
 
 
-def _negations(term: list[Token], features: Mapping[int, Input]) -> list[Token]:
+def _negations(term: list[Token], features: Mapping[int, Feature]) -> list[Token]:
     """The term with [x == 0] as 1 - x, where x is 0 or 1."""
     written: list[Token] = []
     for token in term:
@@ -24,7 +24,7 @@ def _negations(term: list[Token], features: Mapping[int, Input]) -> list[Token]:
     return written
 
 
-def add_scores(graph: Graph, step: Step, features: Mapping[int, Input]) -> list[int]:
+def add_scores(graph: Graph, step: Step, features: Mapping[int, Feature]) -> list[int]:
     """Add a model's score for each class. Returns their positions."""
     nodes = [0] * (max(features, default=0) + 1)
     for j in used_features(step):

@@ -1,39 +1,30 @@
-"""What SQL and workbooks share: the spellings that a cell may have, and the link."""
+"""What SQL and workbooks share: what they ask of a column, and the link."""
 
 from symclass.formulas.export.infix import Notation, operation
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import Binding
 from symclass.tables.cells import Column
-from symclass.tables.cells.words import BOOLEANS, MISSING, category_key
-
-GAP_WORDS = sorted(MISSING)
+from symclass.tables.cells.units import shown_unit
 
 
-def boolean_words(value: bool) -> list[str]:
-    return [*(word for word, meant in BOOLEANS.items() if meant == value), f"{value:.1f}"]
-
-
-def spellings(members: tuple[str, ...], column: Column) -> list[str]:
-    """Texts to compare a cell with, once both are in lower case, to find one of `members`.
-
-    Neither language can fold Unicode as `predict` does, and SQLite lowers only A to Z.
-    """
-    found: dict[str, str] = {}
-    for member in members:
-        key = category_key(member, column.literal)
-        for text in (member.strip(), key, f"{key}.0", key.upper(), key.title(), key.capitalize()):
-            if category_key(text, column.literal) == key:
-                found.setdefault(text.encode().lower().decode(), text)
-    return list(found.values())
+def quantity(column: Column) -> str:
+    """What a formula's number stands for, of a duration or a percentage."""
+    return f"a number of {column.unit}" if column.kind == "duration" else "a fraction (0.5 is 50%)"
 
 
 def expectation(column: Column) -> str:
     """What a column must hold."""
     if column.kind == "duration":
-        return f"a number of {column.unit}"
+        return f"{quantity(column)}, or a time such as 1:10:48"
+    if column.kind == "date":
+        written = {None: "", True: " or 31/03/2024", False: " or 03/31/2024"}[column.day_first]
+        return f"a date, or text such as 2024-03-31{written}"
+    if column.percent:
+        return f"{quantity(column)}, or text such as 50%"
     if column.kind == "number":
-        return "a fraction (0.5 is 50%)" if column.percent else "a number"
-    return {"date": "a date", "boolean": "true or false", "category": "a category"}[column.kind]
+        unit = f" in {shown_unit(column.unit)}" if column.unit else ""
+        return f"a number{unit}" + ", or text such as 1.234,5" * (column.decimal == ",")
+    return {"boolean": "true or false", "category": "a category"}[column.kind]
 
 
 def logit(formula: Formula, score: str, notation: Notation) -> str:

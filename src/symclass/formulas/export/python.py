@@ -3,6 +3,7 @@
 Column names, categories and labels appear only in string literals, so none can become code.
 """
 
+from symclass.formulas.export.bundle import bundle
 from symclass.formulas.export.infix import (
     ARITHMETIC,
     Notation,
@@ -12,7 +13,7 @@ from symclass.formulas.export.infix import (
     write,
 )
 from symclass.formulas.export.wording import is_long
-from symclass.formulas.formula import LARGEST_SCORE, Formula
+from symclass.formulas.formula import CELL_READERS, LARGEST_SCORE, Formula
 from symclass.formulas.operators import ARGUMENTS, OPERATORS
 
 _TEMPLATES = ARITHMETIC | {
@@ -27,17 +28,6 @@ _TEMPLATES = ARITHMETIC | {
     "if_equal": "np.where({0} == {1}, {2}, {3})",
 }
 _TEMPLATES |= {name: call(op.title, op.arity) for name, op in OPERATORS.items() if op.title}
-_CELL_READERS = {
-    "is_missing": """\
-def is_missing(a):
-    return 1.0 * (a == "" if a.dtype == object else np.isnan(a))""",
-    "coalesce": """\
-def coalesce(a, fill):
-    return np.where(np.isnan(a), fill, a)""",
-    "in_set": """\
-def in_set(a, members):
-    return np.array([cell in members for cell in a], dtype=np.float64)""",
-}
 
 _OUTPUTS = '''\
 @np.errstate(all="ignore")
@@ -61,12 +51,14 @@ def probabilities(scores):
 '''
 
 _MODULE = '''\
-"""A classifier exported by symclass. It needs only NumPy."""
+"""A classifier exported by symclass. It needs Python 3.11 and NumPy."""
 
-import numpy as np
+{imports}
 
 COLUMNS = {columns!r}
 LABELS = {labels!r}
+KINDS = {kinds!r}  # of the columns that the formula uses, by position
+MAY_HAVE_GAPS = {gaps!r}
 
 
 {outputs}
@@ -82,76 +74,30 @@ def predict_proba(X):
 
 
 def read_table(X):
-    """The values of each column that the formula uses, by position, and the number of rows."""
-    # A model fitted without names calls its columns x0, x1, ... and reads any table by position.
-    unnamed = COLUMNS == [f"x{{j}}" for j in range(len(COLUMNS))]
-    if hasattr(X, "keys") and (not unnamed or all(name in X for name in COLUMNS)):
-        cells = {{j: X[COLUMNS[j]] for j in READERS}}
-        lengths = {{len(column) for column in cells.values() or [X[name] for name in X]}}
-    else:
-        X = np.asarray(X, dtype=None if isinstance(X, np.ndarray) else object)
-        if X.ndim != 2 or X.shape[1] != len(COLUMNS):
-            raise ValueError(f"Expected rows of {{len(COLUMNS)}} cells.")
-        cells, lengths = {{j: X[:, j] for j in READERS}}, {{len(X)}}
-    if len(lengths) != 1:
-        raise ValueError("The columns must all have the same length.")
-    x = {{j: read(cells[j]) for j, read in READERS.items()}}
+    x, n_rows = typed_table(X, COLUMNS, KINDS)
     for j, values in x.items():
         if values.dtype != object:
             if (np.isinf(values) if j in MAY_HAVE_GAPS else ~np.isfinite(values)).any():
                 raise ValueError(f"Column {{COLUMNS[j]!r}} must hold finite numbers.")
-    return x, lengths.pop()
-
-
-def is_gap(cell):
-    return cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "NaT", "<NA>"))
+    return x, n_rows
 
 
 {readers}
-
-READERS = {{{chosen}}}
-MAY_HAVE_GAPS = {gaps!r}
 '''
-
-_READERS = {
-    "numbers": """\
-def numbers(cells):
-    cells = np.asarray(cells)
-    if cells.dtype.kind == "m":
-        return cells / np.timedelta64(1, "D")
-    if cells.dtype == object:
-        cells = [np.nan if is_gap(cell) else cell for cell in cells]
-    return np.asarray(cells, dtype=np.float64)
-""",
-    "categories": '''\
-def categories(cells):
-    """A gap turns a column of integers into floats, so 1.0 is the category "1"."""
-    cells = [int(c) if isinstance(c, (float, np.floating)) and c.is_integer() else c for c in cells]
-    return np.array(["" if is_gap(cell) else str(cell) for cell in cells], dtype=object)
-''',
-    "dates": '''\
-def dates(cells):
-    """Days since 1970-01-01, from such numbers, from dates, or from ISO 8601 text."""
-    from datetime import datetime, timezone
-
-    if np.asarray(cells).dtype.kind in "iuf":
-        return np.asarray(cells, dtype=np.float64)
-    moments = [None if is_gap(c) or not str(c) else datetime.fromisoformat(str(c)) for c in cells]
-    moments = [m and m.replace(tzinfo=m.tzinfo or timezone.utc) for m in moments]
-    return np.array([m.timestamp() if m else np.nan for m in moments]) / 86400
-''',
-}
 
 
 def outputs_source(formula: Formula) -> str:
-    """Source of `outputs(x, n_rows)`, `probabilities(scores)` and their helpers. It needs `np`."""
+    """Source of `outputs(x, n_rows)`, `probabilities(scores)` and their helpers.
+
+    It needs the `bundle` of the formula's `cell_readers`.
+    """
     notation = Notation(_TEMPLATES, _leaves(formula), lambda v: repr(float(v)), "t{}".format)
     # Python's parser limits how deeply brackets nest, hence the largest depth.
     parts = repeated_parts(formula.nodes, formula.roots, min_size=2, max_depth=12)
     named, scores = write(formula.nodes, formula.roots, notation, parts)
     body = [
         *(f"# x[{j}] is {formula.columns[j]!r}" for j in formula.used_columns()),
-        *(f"c{i} = {text}" for i, text in enumerate(_cell_readers(formula).values(), 1)),
+        *(f"c{i} = {text}" for i, text in enumerate(_reader_calls(formula).values(), 1)),
         *(f"{name} = {_joined(pieces, '    ')}" for name, pieces in named.values()),
         "scores = [",
         *(
@@ -169,10 +115,10 @@ def outputs_source(formula: Formula) -> str:
     return "\n\n\n".join([*_helpers(formula, notation), main])
 
 
-def _cell_readers(formula: Formula) -> dict[int, str]:
+def _reader_calls(formula: Formula) -> dict[int, str]:
     calls = {}
     for position, (name, arguments, value) in enumerate(formula.nodes):
-        if name in _CELL_READERS:
+        if name in CELL_READERS:
             setting = "" if name == "is_missing" else f", {value!r}"
             calls[position] = f"{name}(x[{int(formula.nodes[arguments[0]].value)}]{setting})"
     return calls
@@ -180,7 +126,7 @@ def _cell_readers(formula: Formula) -> dict[int, str]:
 
 def _leaves(formula: Formula) -> dict[int, str]:
     columns = {i: f"x[{int(n.value)}]" for i, n in enumerate(formula.nodes) if n.name == "column"}
-    return columns | {position: f"c{i}" for i, position in enumerate(_cell_readers(formula), 1)}
+    return columns | {position: f"c{i}" for i, position in enumerate(_reader_calls(formula), 1)}
 
 
 def _joined(pieces: list[str], indent: str) -> str:
@@ -195,22 +141,26 @@ def _helpers(formula: Formula, notation: Notation) -> list[str]:
     inside = notation._replace(
         templates=_TEMPLATES | {"over": "np.divide({0}, {1})"}, enclosed=["over"]
     )
-    return [source for name, source in _CELL_READERS.items() if name in used] + [
+    return [
         f"def {_TEMPLATES[name].format(*ARGUMENTS)}:\n    return {spelt_out(name, inside)}"
         for name, entry in OPERATORS.items()
         if name in used and entry.title
     ]
 
 
+def cell_readers(formula: Formula) -> list[str]:
+    return [node.name for node in formula.nodes if node.name in CELL_READERS]
+
+
 def module_source(formula: Formula) -> str:
-    """Source of a module with `predict(X)` and `predict_proba(X)`."""
-    reader = {"category": "categories", "date": "dates"}
-    chosen = {j: reader.get(formula.kinds[j], "numbers") for j in formula.used_columns()}
+    """Source of a module with `predict(X)` and `predict_proba(X)`, for cells as an estimator's."""
+    imports, readers = bundle(["typed_table", *cell_readers(formula)])
     return _MODULE.format(
+        imports=imports,
         columns=list(formula.columns),
         labels=list(formula.labels),
+        kinds={j: formula.kinds[j] for j in formula.used_columns()},
+        gaps=sorted(set(formula.used_columns()) - formula.columns_without_gaps()),
         outputs=outputs_source(formula),
-        readers="\n\n".join(text for name, text in _READERS.items() if name in chosen.values()),
-        chosen=", ".join(f"{j}: {name}" for j, name in chosen.items()),
-        gaps=sorted(chosen.keys() - formula.columns_without_gaps()),
+        readers=readers,
     )

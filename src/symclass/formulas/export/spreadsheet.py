@@ -24,7 +24,7 @@ from symclass.tables.cells import Column
 from symclass.tables.errors import TableError
 
 DEFAULT_ROWS = 1000
-_MOST_COLUMNS, _MOST_ROWS = 16_384, 1_048_575  # of a sheet, below its header
+_MOST_ROWS = 1_048_575  # of a sheet, below its header
 _USUAL_SIZE, _LARGEST_SIZE = 2e7, 5e8  # characters in all cell formulas
 _BOLD, _GREY, _CODE = Font(bold=True), Font(color="6E7781"), Font(name="Consolas")
 _ENTRY, _RESULT, _WRONG = (
@@ -49,8 +49,6 @@ def workbook_bytes(
     row = scoring_row(formula, columns, rule, copy)
     size = sum(len(text) + 30 for _, text in row.results + row.steps)
     rows = min(DEFAULT_ROWS, int(_USUAL_SIZE // size) + 1) if rows is None else rows
-    if len(row.entries) + len(row.results) + len(row.steps) > _MOST_COLUMNS:
-        raise TableError("This formula needs more columns than a sheet has; export it as SQL.")
     most = min(_MOST_ROWS, int(_LARGEST_SIZE // size))
     if not 1 <= rows <= most:
         raise TableError(f"A workbook of this formula can have from 1 to {most:,} rows.")
@@ -95,10 +93,14 @@ def _write_data(sheet: Any, row: Row, rows: int) -> None:
     first, last = letter(len(shown) + 1), letter(len(shown) + len(row.steps))
     sheet.column_dimensions.group(first, last, hidden=True)
     sheet.freeze_panes = "A2"
+    headers = [_cell(sheet, name, font=_GREY) for name, _ in row.steps]
+    for at in row.totals:
+        own = letter(len(shown) + at + 1)
+        headers[at] = f"=SUM({own}2:{own}{_MOST_ROWS + 1})"
     fills = [_ENTRY] * len(row.entries) + [_RESULT] * len(row.results)
     sheet.append(
         [_cell(sheet, name, font=_BOLD, fill=fill) for name, fill in zip(shown, fills, strict=True)]
-        + [_cell(sheet, name, font=_GREY) for name, _ in row.steps]
+        + headers
     )
     for number in range(2, rows + 2):
         cells: list[Any] = [
@@ -113,11 +115,13 @@ def _write_data(sheet: Any, row: Row, rows: int) -> None:
 def _guide_entry(sheet: Any, row: Row, column: Column, place: int) -> None:
     """Offer a column's categories, and colour a cell that cannot be read."""
     area = f"{letter(place)}2:{letter(place)}{_MOST_ROWS + 1}"
-    if place in row.choices:
-        choices = DataValidation("list", row.choices[place], allow_blank=True, sqref=area)
+    if column.categories:
+        choices = DataValidation(
+            "list", row.listed(column.categories), allow_blank=True, sqref=area
+        )
         sheet.data_validations.append(choices)
-    if place in row.values and column.kind != "boolean":
-        wrong = f"ISERROR({row.values[place].replace(ROW, '2')})"
+    if place in row.readable:
+        wrong = f'AND({letter(place)}2<>"",NOT({row.readable[place].replace(ROW, "2")}))'
         sheet.conditional_formatting.add(area, FormulaRule([wrong], fill=_WRONG))
 
 

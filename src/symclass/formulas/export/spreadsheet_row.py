@@ -1,17 +1,22 @@
 """The cell formulas of one row of an exported workbook."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from openpyxl.utils import get_column_letter as letter
 
-from symclass.formulas.export.deployment import GAP_WORDS, boolean_words, logit, spellings
+from symclass.formulas.export.cells.columns import read_inputs
+from symclass.formulas.export.cells.language import Cell, Language
+from symclass.formulas.export.deployment import logit
 from symclass.formulas.export.infix import ARITHMETIC, Notation, plain_number, repeated_parts, write
-from symclass.formulas.export.text import text_notation
 from symclass.formulas.export.wording import Rule, cut_sign
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import LEAST_EXPONENT
 from symclass.tables.cells import Column
+from symclass.tables.cells.durations import SECONDS
+from symclass.tables.errors import TableError
 
 ROW = "#"  # stands for the row's number
 _TEMPLATES = ARITHMETIC | {
@@ -26,41 +31,108 @@ _TEMPLATES = ARITHMETIC | {
     "if_equal": "IF({0}={1},{2},{3})",
 }
 # A cell's formula may have 8,192 characters, and 64 levels of functions.
-_LARGEST, _DEEPEST = 170, 12
+_LARGEST, _DEEPEST, _MOST_COLUMNS = 170, 12, 16_384
 
 
 @dataclass
-class Row:
+class Row(Language):
     """From the left: cells to type in, results, and steps. The last two have a header and text."""
+
+    templates = {  # noqa: RUF012
+        "length": "LEN({})",
+        "lower": "LOWER({})",
+        "trim": "TRIM({})",
+        "replace": "SUBSTITUTE({},{},{})",
+        "part": "MID({},{},{})",
+        "join": "{}&{}",
+        "same": "EXACT({},{})",
+        "number": '_xlfn.NUMBERVALUE({},".",",")',  # VALUE follows its user's language.
+        "double": "{}",
+        "floor": "INT({})",
+    }
 
     entries: list[Column]
     read: list[Column]  # the entries that the formula uses
     n_results: int
     results: list[tuple[str, str]] = field(default_factory=list)
     steps: list[tuple[str, str]] = field(default_factory=list)
-    lists: list[Sequence[str]] = field(default_factory=list)  # the rows of the sheet `lists`
-    # By an entry's place, from 1: the range of its categories, and the step that has its value.
-    choices: dict[int, str] = field(default_factory=dict)
-    values: dict[int, str] = field(default_factory=dict)
+    lists: list[Sequence[Any]] = field(default_factory=list)  # the rows of the sheet `lists`
+    totals: set[int] = field(default_factory=set)  # the steps whose header is their column's sum
+    readable: dict[int, str] = field(default_factory=dict)  # by an entry's place, from 1
+    reading: str = ""  # the name of the column whose steps are being added
 
     def next_step(self, ahead: int = 1) -> str:
-        return letter(len(self.entries) + self.n_results + len(self.steps) + ahead) + ROW
+        if (place := len(self.entries) + self.n_results + len(self.steps) + ahead) > _MOST_COLUMNS:
+            raise TableError(
+                "This formula needs more columns than a sheet has; select a smaller one with "
+                "--max-nodes, or export it --to python."
+            )
+        return letter(place) + ROW
 
-    def step(self, header: str, text: str) -> str:
-        """Add a step. Returns its cell."""
-        self.steps.append((header, text))
+    def step(self, name: str, expression: str) -> str:
+        self.steps.append((f"{self.reading}: {name}" if self.reading else name, expression))
         return self.next_step(0)
 
-    def listed(self, texts: Sequence[str]) -> str:
+    def listed(self, texts: Sequence[Any]) -> str:
         """The range that holds these texts."""
         if texts not in self.lists:
             self.lists.append(texts)
         number = self.lists.index(texts) + 1
         return f"lists!$A${number}:${letter(len(texts))}${number}"
 
-    def is_one_of(self, cell: str, texts: Sequence[str]) -> str:
-        # MATCH and COUNTIF would take * and ? in the text for wildcards.
-        return f"SUMPRODUCT(--EXACT({cell},LOWER({self.listed(texts)})))>0"
+    def cell(self, column: Column) -> Cell:
+        self.reading, cell = column.name, letter(self.entries.index(column) + 1) + ROW
+        # Spreadsheets write TRUE and 2.5 as text in the language of their user.
+        cases = [
+            (f"ISNA({cell})", '""'),
+            (f"ISLOGICAL({cell})", f'IF({cell},"true","false")'),
+            (f"ISNUMBER({cell})", f'SUBSTITUTE({cell}&"",",",".")'),
+        ]
+        text, value, form = self.first(cases, f'{cell}&""'), cell, f'LEFT(CELL("format",{cell}))'
+        if column.kind == "date":
+            value = f"ROUND(({cell}-DATE(1970,1,1))*86400,3)/86400"
+        elif column.kind == "duration":  # What is typed as a time is stored in days.
+            value = f'IF({form}="D",ROUND({cell}*86400,3)/{SECONDS[column.unit]:g},{cell})'
+        elif column.unit == "%":
+            value = f'IF({form}="P",ROUND({cell}*100,12),{cell})'
+        return Cell(self.step("as text", text), f"ISNUMBER({cell})", value)
+
+    def in_any_row(self, name: str, condition: str) -> str:
+        self.totals.add(len(self.steps))
+        return f"{self.step(name, f'IFERROR(IF({condition},1,0),0)').replace(ROW, '$1')}>0"
+
+    def literal(self, text: str) -> str:
+        """Letters may be the user's, and those stay in cells of text."""
+        plain = re.fullmatch(r"[-+.,:/ ~'()<=>%\d]*", text, re.ASCII)
+        return f'"{text}"' if plain else self.listed([text]).partition(":")[0]
+
+    def constant(self, number: float) -> str:
+        return _number(number)
+
+    def one_of(self, value: str, options: Sequence[str] | Sequence[float]) -> str:
+        if list(options) == [""]:
+            return f'{value}=""'
+        if texts := [option for option in options if isinstance(option, str)]:
+            # MATCH and COUNTIF would take * and ? in the text for wildcards.
+            return f"SUMPRODUCT(--EXACT({value},{self.listed(texts)}))>0"
+        return f"SUMPRODUCT(--({value}={self.listed(options)}))>0"
+
+    def only(self, characters: str, value: str) -> str:
+        places = f"ROW(lists!$A$1:INDEX(lists!$A:$A,LEN({value})+1))"
+        found = f'FIND(MID({value}&"0",{places},1),{self.literal(characters)})'
+        return f"SUMPRODUCT(--ISERROR({found}))=0"
+
+    def all(self, *conditions: str) -> str:
+        return f"AND({','.join(conditions)})"
+
+    def any(self, *conditions: str) -> str:
+        return f"OR({','.join(conditions)})"
+
+    def first(self, cases: Sequence[tuple[str, object]], otherwise: object) -> str:
+        return (
+            "".join(f"IF({test},{value}," for test, value in cases)
+            + f"{otherwise}{')' * len(cases)}"
+        )
 
 
 def scoring_row(
@@ -71,10 +143,10 @@ def scoring_row(
     extra = [Column(name, "category") for name in copy if name not in {c.name for c in read}]
     row = Row(extra + read, read, 1 + len(formula.labels))
     in_use = row.step("row in use", _in_use(row))
-    leaves = _inputs(row, formula, columns)
-    if row.values:  # An error in a branch that is not taken would go unseen.
-        numbers = _span(list(row.values.values()))
-        in_use = row.step("row is readable", f"IF({in_use},SUM({numbers})*0=0,FALSE)")
+    leaves, readable, answered = read_inputs(row, formula, columns)
+    row.reading = ""
+    row.readable = {row.entries.index(columns[j]) + 1: cell for j, cell in readable.items()}
+    in_use = row.step("row is readable", f"IF({in_use},IF({answered},TRUE,NA()),FALSE)")
     scores, probabilities = _scores(row, formula, leaves)
     chosen = _decision(row, formula, rule, scores, probabilities)
     label = f"INDEX(model!$A$2:$A${1 + len(formula.labels)},{chosen})"
@@ -95,53 +167,6 @@ def _in_use(row: Row) -> str:
     last, names = letter(len(row.entries)), row.listed([column.name for column in row.entries])
     same = f"SUMPRODUCT(--EXACT($A$1:${last}$1,{names}))={len(row.entries)}"
     return f"IF({same},COUNTA($A{ROW}:INDEX(${last}:${last},ROWS($A:$A)))>0,NA())"
-
-
-def _inputs(row: Row, formula: Formula, columns: Sequence[Column]) -> dict[int, str]:
-    """Add the steps that read the entries. Returns the cell of each node that reads a column."""
-    bare, texts, gaps, values = formula.columns_without_gaps(), {}, {}, {}
-    for j in formula.used_columns():
-        column, place = columns[j], row.entries.index(columns[j]) + 1
-        cell = letter(place) + ROW
-        # Spreadsheets write TRUE and 2.5 as text in the language of their user.
-        written = f'IF(ISNUMBER({cell}),SUBSTITUTE({cell}&"",",","."),LOWER(TRIM({cell})))'
-        written = f'IF(ISLOGICAL({cell}),IF({cell},"true","false"),{written})'
-        texts[j] = row.step(f"{column.name}, as text", f'IF(ISNA({cell}),"",{written})')
-        gaps[j] = f'OR({texts[j]}="",{row.is_one_of(texts[j], GAP_WORDS[1:])})'
-        if column.categories:
-            row.choices[place] = row.listed(column.categories)
-        if column.kind != "category":
-            value = _value(row, column, cell, texts[j], gaps[j], "NA()" if j in bare else '""')
-            values[j] = row.values[place] = row.step(f"{column.name}, as a number", value)
-            gaps[j] = f'{values[j]}=""'
-    leaves, headers = {}, text_notation(formula, {}).leaves
-    for position, (name, arguments, value) in enumerate(formula.nodes):
-        if name == "column":
-            leaves[position] = values.get(int(value), "")
-        elif name in ("coalesce", "is_missing", "in_set"):
-            j = int(formula.nodes[arguments[0]].value)
-            if name == "coalesce":
-                text = f"IF({gaps[j]},{_number(value)},{values[j]})"
-            elif name == "in_set":
-                text = f"IF({row.is_one_of(texts[j], spellings(value, columns[j]))},1,0)"
-            else:
-                text = f"IF({gaps[j]},1,0)"
-            leaves[position] = row.step(headers[position], text)
-    return leaves
-
-
-def _value(row: Row, column: Column, cell: str, text: str, is_gap: str, gap: str) -> str:
-    """A number, `gap` in a gap, or #N/A."""
-    if column.kind == "boolean":  # As in `predict`, any other word is a gap.
-        yes, no = (row.is_one_of(text, boolean_words(value)) for value in (True, False))
-        return f"IF({yes},1,IF({no},0,{gap}))"
-    if column.kind != "date":
-        return f"IF(ISNUMBER({cell}),{cell},IF({is_gap},{gap},NA()))"
-    # Of dates as text, only ISO 8601 means the same in every country.
-    iso = f'AND(MID({text},5,1)="-",MID({text},8,1)="-")'
-    typed = f'IF({iso},IFERROR(VALUE(SUBSTITUTE({text},"t"," ")),NA()),NA())'
-    serial = f"IF(ISNUMBER({cell}),{cell},{typed})"
-    return f"IF({is_gap},{gap},ROUND(({serial}-DATE(1970,1,1))*86400,3)/86400)"
 
 
 def _number(value: float) -> str:

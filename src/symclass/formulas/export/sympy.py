@@ -15,9 +15,9 @@ import sympy
 from sympy.core.symbol import Str
 
 from symclass.formulas.algebra import summands
-from symclass.formulas.columns import read_cells, typed
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import OPERATORS, Expression, Operator, expand
+from symclass.tables.cells import typed
 
 
 class Spelled(sympy.Function):
@@ -52,12 +52,12 @@ class Category(Str):
 
 def _cells(cells: Any) -> np.ndarray:
     """For tests that any kind of column can answer."""
-    return typed(np.atleast_1d(np.asarray(cells, dtype=object)), "category")
+    return typed.typed_values(np.atleast_1d(np.asarray(cells, dtype=object)), "category")
 
 
 class is_missing(sympy.Function):
     is_real = True
-    _imp_ = staticmethod(lambda cells: read_cells("is_missing", _cells(cells), None))
+    _imp_ = staticmethod(lambda cells: typed.is_missing(_cells(cells)))
 
     @classmethod
     def eval(cls, cell: sympy.Basic) -> sympy.Expr | None:
@@ -68,7 +68,7 @@ class is_missing(sympy.Function):
 class coalesce(sympy.Function):
     is_real = True
     _imp_ = staticmethod(
-        lambda cells, fill: read_cells("coalesce", typed(np.atleast_1d(cells), "number"), fill)
+        lambda cells, fill: typed.coalesce(typed.typed_values(np.atleast_1d(cells), "number"), fill)
     )
 
     @classmethod
@@ -78,7 +78,7 @@ class coalesce(sympy.Function):
 
 class in_set(sympy.Function):
     is_real = True
-    _imp_ = staticmethod(lambda cells, *members: read_cells("in_set", _cells(cells), members))
+    _imp_ = staticmethod(lambda cells, *members: typed.in_set(_cells(cells), members))
 
     @classmethod
     def eval(cls, cell: sympy.Basic, *members: Category) -> sympy.Expr | None:

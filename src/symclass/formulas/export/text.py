@@ -18,6 +18,7 @@ from symclass.formulas.export.infix import (
 from symclass.formulas.export.wording import Rule, Wording, printable
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import ARGUMENTS, OPERATORS
+from symclass.tables.cells import Column
 
 _TEMPLATES = ARITHMETIC | {
     "abs": "abs({0})",
@@ -55,6 +56,12 @@ def quoted(name: str) -> str:
     if plain and not keyword.iskeyword(name) and name not in _FUNCTIONS:
         return name
     return "`" + printable(name.replace("\\", "\\\\").replace("`", "\\`")) + "`"
+
+
+def symbol(column: Column) -> str:
+    """A table's column as a formula names it: a duration with its unit."""
+    name = quoted(column.name)
+    return f"{column.unit}({name})" if column.kind == "duration" else name
 
 
 def text_notation(

@@ -10,7 +10,9 @@ import pandas as pd
 from symclass.formulas import Formula
 from symclass.formulas.additive import decompose
 from symclass.tables.cells import Column
-from symclass.tables.columns import gaps, shown
+from symclass.tables.cells.typed import gaps
+from symclass.tables.columns import inner_range, shown
+from symclass.tables.spellings import FEWEST_ROWS
 
 Cells = Mapping[str, np.ndarray]  # typed columns, by name
 SAMPLE = 2000  # rows
@@ -31,14 +33,16 @@ def column_grid(column: Column, cells: np.ndarray, points: int = 120) -> Levels:
     """Categories from the commonest; a few numbers in order; or steps over the middle 98%."""
     filled = cells[~gaps(cells)]
     counts = pd.Series(filled).value_counts()
-    continuous = column.kind != "category" and len(counts) > _FEW
+    numeric = column.kind != "category" and len(filled) > 0
+    low, high = inner_range(column, filled, 0.01) if numeric else (0, 0)
+    continuous = low < high and len(counts) > _FEW
     if continuous:
-        low, high = np.quantile(filled, [0.01, 0.99], method="nearest")
-        low, high = (low, high) if low < high else (filled.min(), filled.max())
         values = np.linspace(low, high, points)
         nearest = np.searchsorted((values[1:] + values[:-1]) / 2, filled)
         rows = np.bincount(nearest, minlength=points)
     else:
+        counts = counts[counts >= FEWEST_ROWS]  # A rarer value may point to a person.
+        counts = counts if len(counts) or not numeric else pd.Series({low: len(filled)})
         counts = counts if column.kind == "category" else counts.sort_index()
         values, rows = counts.index.to_numpy(dtype=cells.dtype), counts.to_numpy()
     if has_gap := len(filled) < len(cells):

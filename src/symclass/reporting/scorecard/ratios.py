@@ -11,7 +11,8 @@ from symclass.formulas.additive import Terms
 from symclass.reporting.scorecard.effects import Cells, Effects, Levels, value_name
 from symclass.reporting.words import listing
 from symclass.tables.cells import Column
-from symclass.tables.columns import gaps
+from symclass.tables.cells.typed import gaps
+from symclass.tables.columns import inner_range
 
 _MOST_TERMS = 300  # for intervals, whose time grows with the rows times the square of this
 _MOST_CELLS = 100_000_000  # rows times terms, for intervals
@@ -77,7 +78,7 @@ def _numbers_to_compare(
     """A round step if the effect, (grid, classes), is linear. Otherwise the ends of the middle 80%
     of rows, unless it turns between them: one ratio would then hide it."""
     x, effect = (part[: len(part) - grid.has_gap] for part in (grid.values, effect))
-    low, high = np.quantile(filled, [0.1, 0.9], method="nearest")
+    low, high = inner_range(column, filled, 0.1)
     low, high = (low, high) if low < high else (x[0], x[-1])
     if low == high:
         return None

@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from symclass.formulas import Formula
-from symclass.formulas.export.text import glossary, one_line, text_notation
+from symclass.formulas.export.text import glossary, one_line, symbol, text_notation
 from symclass.formulas.export.wording import plain_fills
 from symclass.reporting.scorecard import charts
 from symclass.reporting.scorecard.charts import Panel
@@ -17,7 +17,7 @@ from symclass.reporting.scorecard.ratios import Uncertainty, contrasts, has_inte
 from symclass.reporting.templating import template
 from symclass.reporting.words import count, listing
 from symclass.tables.cells import Column
-from symclass.tables.columns import shown, symbol
+from symclass.tables.columns import shown
 
 MOST_COLUMNS, MOST_SHARED, MOST_LINES = 20, 10, 8
 MOST_CLASSES = 7  # that get a column of the table and a panel of each chart

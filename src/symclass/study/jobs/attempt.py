@@ -11,7 +11,8 @@ from typing import Any
 from symclass.datasets.load import load_dataset
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.formulas import Formula
-from symclass.formulas.export.text import describe
+from symclass.formulas.algebra import over_columns
+from symclass.formulas.export.text import describe, symbol
 from symclass.registry import Entry, final_step
 from symclass.search.evaluation import Fit, timed
 from symclass.search.loop import search
@@ -107,7 +108,8 @@ def _formula_text(fit: Fit, fold: Fold) -> str | None:
     formula = getattr(final_step(fit.model), "formula_", None)
     if not isinstance(formula, Formula):
         return None
-    return describe(formula.renamed(columns=fold.columns), fold.symbols or None)
+    whole = over_columns(formula, fold.features, fold.columns, formula.labels)
+    return describe(whole, list(map(symbol, fold.columns)))
 
 
 def _conclude(task: Task, checkpoint: Checkpoint) -> Record:

@@ -1,7 +1,8 @@
-"""From a column's raw cells to its values."""
+"""From a column's raw cells to its values: the only place where a cell is read.
 
-from symclass.tables.cells.column import Column, find_columns, read_column
-from symclass.tables.cells.words import MISSING
-from symclass.tables.errors import TableError
+These modules need only the standard library and NumPy, as formula.py carries their source.
+"""
 
-__all__ = ["MISSING", "Column", "TableError", "find_columns", "read_column"]
+from symclass.tables.cells.column import Column, read_column
+
+__all__ = ["Column", "read_column"]

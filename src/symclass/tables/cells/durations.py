@@ -6,7 +6,7 @@ SECONDS = {"seconds": 1.0, "minutes": 60.0, "hours": 3600.0, "days": 86400.0}
 # Hours and minutes, as a spreadsheet takes it, though a runner would mean minutes and seconds.
 SHORT_CLOCK = re.compile(r"-?\d+:[0-5]\d")
 
-_UNIT_SECONDS = {
+UNIT_SECONDS = {
     word: seconds
     for words, seconds in [
         ("ms msec millisecond", 0.001),
@@ -66,7 +66,7 @@ def _worded_seconds(text: str) -> float | None:
         return None
     total = 0.0
     for amount, word in _PART.findall(text):
-        seconds = _UNIT_SECONDS.get(word) or _UNIT_SECONDS.get(word.removesuffix("s"))
+        seconds = UNIT_SECONDS.get(word) or UNIT_SECONDS.get(word.removesuffix("s"))
         if seconds is None:
             return None
         total += float(amount.replace(",", ".")) * seconds

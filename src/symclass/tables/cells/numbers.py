@@ -9,6 +9,38 @@ from symclass.tables.cells.words import PLAIN_NUMBER
 # In a unit that has parts on both sides of the number, this stands for the number.
 AMOUNT = "\N{HORIZONTAL ELLIPSIS}"
 PERCENT = re.compile(r"^% ?| ?(%|per ?cent|pct\.?|\N{PER MILLE SIGN})(?=\)?$)")
+LIMIT = re.compile("^([<>]=?|[\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}]) ?")
+_POWER_OF_TEN = re.compile(
+    r"^(?:(.+?) ?[x*\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}] ?)?10\^(?=[-+\d])"
+)
+# What people write for "unknown", "refused" or "does not apply".
+_NINES: tuple[float, ...] = (
+    97.0,
+    98.0,
+    99.0,
+    99.9,
+    99.99,
+    997.0,
+    998.0,
+    999.0,
+    999.9,
+    999.99,
+    9997.0,
+    9998.0,
+    9999.0,
+)
+_NINES += (
+    9999.9,
+    9999.99,
+    99998.0,
+    99999.0,
+    999998.0,
+    999999.0,
+    9999999.0,
+    99999999.0,
+    999999999.0,
+)
+GAP_CODES = (*(-code for code in reversed(_NINES)), -9.0, -8.0, -7.0, *_NINES)
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _THOUSANDS = {  # In threes, or in India's twos and a three.
     ".": re.compile(r"[+-]?[1-9](\d{0,2}([, ']\d{3})+|\d?(,\d\d)+,\d{3})(\.\d*)?"),
@@ -22,7 +54,7 @@ def parse_number(text: str, decimal: str = ".", unit: str = "") -> float | None:
         return float(text)
     for pattern in unit_patterns(unit):
         text = re.sub(pattern, "", text, count=1)
-    text = text.translate(_SIGNS).strip()
+    text = _POWER_OF_TEN.sub(lambda power: f"{power[1] or 1}e", text.translate(_SIGNS).strip())
     if unit and text == "-":  # Nought, in accounts.
         return 0.0
     share = PERCENT.search(text)

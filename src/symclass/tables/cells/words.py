@@ -10,12 +10,20 @@ MISSING |= {"nat", "null", "none", "missing", "\\n", "\N{EN DASH}", "\N{EM DASH}
 BOOLEANS = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0)
 BOOLEANS |= dict.fromkeys(["false", "no", "f", "n", "0"], 0.0)
 PLAIN_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?")
+RAISED = re.compile("(?<=[0-9])(?=[\u00b2\u00b3\u00b9\u2070\u2074-\u207b])")
+
+
+def tidy(cell: Any) -> str:
+    """A cell as text, without differences of spacing or Unicode form."""
+    text = str(cell).strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}")
+    if not text.isascii():  # A raised digit keeps its place: ten to the fourth is not 104.
+        text = unicodedata.normalize("NFKC", RAISED.sub("^", text))
+    return " ".join(text.split())
 
 
 def fold(cell: Any) -> str:
-    """A cell as text, without differences of letter case, spacing or Unicode form."""
-    text = str(cell).strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}")
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """A cell as text, without differences of letter case either."""
+    return tidy(cell).casefold()
 
 
 def category_key(cell: Any, literal: bool = False) -> str:
@@ -26,7 +34,9 @@ def category_key(cell: Any, literal: bool = False) -> str:
     text = fold(cell)
     if len(text) >= 16 or not PLAIN_NUMBER.fullmatch(text):
         return text
-    return re.sub(r"\.0+$", "", text) if literal else repr(float(text)).removesuffix(".0")
+    return (
+        re.sub(r"(?<=\d)\.0+$", "", text) if literal else repr(float(text) + 0.0).removesuffix(".0")
+    )
 
 
 def name_key(name: Any) -> str:

@@ -2,27 +2,32 @@
 
 import math
 from collections import Counter
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from symclass.tables.cells import Column
-from symclass.tables.cells.texts import distinct_texts
-from symclass.tables.cells.words import BOOLEANS, MISSING, category_key
-from symclass.tables.columns import category_counts, gaps, shown
+from symclass.tables.cells.typed import gaps
+from symclass.tables.cells.words import fold
+from symclass.tables.columns import category_counts, inner_range, shown
 
 _RARE = 0.005  # No share is expected to be smaller, however many training rows there were.
 _ODDS = 100  # A share is reported only if the odds against it, by chance, are longer.
+_MOST_WORDS = 300  # that are compared with each other
 _YEAR = 365.25
 
 
 class Profile(NamedTuple):
-    """A column's training rows in brief. Shares are of all those rows, and None if unknown."""
+    """A column's training rows in brief. Shares are of all those rows, and None if unknown.
+
+    No number in it is one row's own: see `inner_range`.
+    """
 
     gaps: float | None
-    novelty: float | None = None  # The share whose category no other row has.
+    novelty: float | None = None  # The share whose category is too rare to be kept.
     shares: tuple[float, ...] = ()  # Of each of the column's categories.
-    quantiles: tuple[float, ...] = ()  # The least, the 1st and 99th percentile, and the greatest.
+    quantiles: tuple[float, ...] = ()  # The low end, the 1st and 99th percentile, the high end.
     sizes: tuple[float, ...] = ()  # The 10th and 90th percentile of absolute values other than 0.
 
 
@@ -31,28 +36,20 @@ def profile_of(column: Column, values: np.ndarray) -> Profile:
     filled, gap_share = values[~empty], float(empty.mean())
     if column.kind == "category":
         counts = category_counts(filled)
-        novelty = sum(count == 1 for count in counts.values()) / len(values)  # Good and Turing's.
+        novelty = (len(filled) - sum(counts[name] for name in column.categories)) / len(values)
         shares = tuple(round(counts[name] / len(values), 4) for name in column.categories)
         return Profile(gap_share, novelty, shares)
     if column.kind == "boolean" or not len(filled):
         return Profile(gap_share)
-    quantiles = np.quantile(filled, [0, 0.01, 0.99, 1], method="nearest")
-    sizes = np.quantile(np.abs(filled[filled != 0]), [0.1, 0.9]).tolist() if filled.any() else []
-    return Profile(gap_share, quantiles=tuple(quantiles.tolist()), sizes=tuple(sizes))
+    (least, most), (low, high) = inner_range(column, filled), inner_range(column, filled, 0.01)
+    sizes = inner_range(column, np.abs(filled[filled != 0]), 0.1) if filled.any() else ()
+    return Profile(gap_share, quantiles=(least, low, high, most), sizes=sizes)
 
 
-def drift_notes(column: Column, profile: Profile, cells: Any, values: np.ndarray) -> list[str]:
-    """Notes on how a new table's column, as raw `cells` and typed `values`, is unlike training."""
-    empty = gaps(values)
-    if column.kind == "boolean":
-        unread = _unread_booleans(cells, empty)
-        empty[empty] = unread == ""
-        note = _unread_note(column, unread[unread != ""], len(values))
-    elif column.kind == "category":
-        note = _unseen_note(column, profile, values)
-    else:
-        note = _range_note(column, profile, values)
-    notes = [_gap_note(profile, empty), note]
+def drift_notes(column: Column, profile: Profile, values: np.ndarray) -> list[str]:
+    """Notes on how a new table's column is unlike training."""
+    changed = _unseen_note if column.kind == "category" else _range_note
+    notes = [_gap_note(profile, gaps(values)), changed(column, profile, values)]
     return [f"Column {column.name!r} {note}." for note in notes if note]
 
 
@@ -62,23 +59,6 @@ def _gap_note(profile: Profile, empty: np.ndarray) -> str | None:
     if not _exceeds(empty.sum(), len(empty), profile.gaps, by=0 if empty.all() else 0.2):
         return None
     return f"is empty in {_rows(empty.sum(), len(empty))}, against {profile.gaps:.0%} in training"
-
-
-def _unread_booleans(cells: Any, empty: np.ndarray) -> np.ndarray:
-    """The text of each cell that was read as a gap, or "" if it is one."""
-    texts, positions = distinct_texts(cells[empty])
-    known = MISSING | BOOLEANS.keys()
-    words = ["" if category_key(text) in known else text.strip() for text in texts]
-    return np.array(words, dtype=object)[positions]
-
-
-def _unread_note(column: Column, words: np.ndarray, rows: int) -> str | None:
-    if not _exceeds(len(words), rows, 0, by=0.02):
-        return None
-    return (
-        f"holds {_listed(Counter(words))} in {_rows(len(words), rows)}; only words such as "
-        f"{shown(column, 1)!r} and {shown(column, 0)!r} are understood, so these count as gaps"
-    )
 
 
 def _unseen_note(column: Column, profile: Profile, values: np.ndarray) -> str | None:
@@ -91,6 +71,11 @@ def _unseen_note(column: Column, profile: Profile, values: np.ndarray) -> str | 
     expected = zip(column.categories, profile.shares, strict=False)
     vanished = any(share * rows >= 10 and name not in counts for name, share in expected)
     if not _exceeds(unseen.total(), rows, profile.novelty, by=0.02 if vanished else 0.1):
+        # Any at all is news if training had no rare ones. Otherwise, one that looks like a typo is.
+        words = [fold(name) for name in column.categories[:_MOST_WORDS] if name.isalpha()]
+        typos = (n for n in list(unseen)[:_MOST_WORDS] if get_close_matches(fold(n), words, 1, 0.8))
+        unseen = Counter({name: unseen[name] for name in (typos if profile.novelty else unseen)})
+    if not unseen:
         return None
     return (
         f"holds {_listed(unseen)}, not seen in training, in {_rows(unseen.total(), rows)}; "
@@ -118,6 +103,8 @@ def _out_of_range(column: Column, profile: Profile, values: np.ndarray) -> np.nd
     least, low, high, most = profile.quantiles
     if low == high:
         low, high = least, most
+    if low == high:  # All but a few rows had one value, so nothing is known of the others.
+        return np.zeros(len(values), dtype=bool)
     filled = np.count_nonzero(~np.isnan(values))
 
     def beyond(start: float, end: float, margin: float) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from symclass.tables.cells import Column
+from symclass.tables.cells.samples import FEW_VALUES
+from symclass.tables.cells.typed import gaps
 from symclass.tables.checks.identifiers import is_code
-from symclass.tables.columns import Values, gaps
-from symclass.tables.samples import FEW_VALUES
+from symclass.tables.columns import Values
 
 _GIVEN_AWAY = 0.95  # The balanced accuracy of a row's neighbour in the column, as a predictor.
 _MIN_ROWS = 30

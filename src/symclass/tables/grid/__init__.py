@@ -7,14 +7,28 @@ from pathlib import Path
 from typing import Any
 
 from symclass.tables.errors import TableError
-from symclass.tables.grid.delimited import read_delimited
-from symclass.tables.grid.frames import read_frame, read_parquet
+from symclass.tables.grid.delimited import format_of, other_format, read_delimited
+from symclass.tables.grid.frames import read_frame
 from symclass.tables.grid.layout import Grid, Stored
+from symclass.tables.grid.typed_files import TYPED_FORMATS, read_typed_file
 from symclass.tables.grid.workbook import read_workbook
 
 __all__ = ["Grid", "Stored", "read_grid"]
 
-_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".json", ".feather"}
+# These are text or may decode as text. Any other format is known by failing to.
+_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".7z", ".tar"}
+_OTHER_FORMATS |= {
+    ".json",
+    ".xml",
+    ".html",
+    ".htm",
+    ".arff",
+    ".sql",
+    ".yaml",
+    ".yml",
+    ".pdf",
+    ".rtf",
+}
 
 
 def read_grid(
@@ -31,9 +45,9 @@ def read_grid(
     if not isinstance(source, str | os.PathLike):
         return read_frame(source, layouts)
     path = Path(source)
-    suffix = path.suffix.lower()
+    suffix = format_of(path)
     if suffix in _OTHER_FORMATS:
-        raise TableError(f"Cannot read {suffix} files; save {path} as CSV, xlsx or Parquet.")
+        raise other_format(path)
     try:
         if path.is_fifo() or path.is_char_device():
             raise TableError(f"{path} is a pipe or a device; save the table to a file first.")
@@ -41,8 +55,8 @@ def read_grid(
             raise TableError(f"{path} is empty.")
         if suffix in {".xlsx", ".xlsm"}:
             return read_workbook(path, expected)
-        if suffix in {".parquet", ".pq"}:
-            return read_parquet(path)
+        if suffix in TYPED_FORMATS:
+            return read_typed_file(path, suffix, encoding)
         return read_delimited(path, expected, encoding)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error

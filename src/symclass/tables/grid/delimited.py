@@ -1,5 +1,6 @@
 """CSV and its relatives, gzipped or not."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -13,10 +14,25 @@ from symclass.tables.limits import check_size
 
 # Each separator, with the decimal mark that usually goes with it.
 _SEPARATORS = {"\t": None, ";": ",", "|": None, ",": "."}
+_TEXT_FORMATS = ("", ".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", ".data")
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def other_format(path: Path) -> TableError:
+    return TableError(f"Cannot read {format_of(path)} files; save {path} as CSV, xlsx or Parquet.")
 
 
 def read_delimited(path: Path, expected: Sequence[str], encoding: str) -> Grid:
     headers: dict[str, Header] = {}
+    with _open(path) as file:
+        start = file.read(1024)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and encoding == "utf-8":
+        encoding = "utf-16"
+    elif b"\0" in start and format_of(path) not in _TEXT_FORMATS:
+        raise other_format(path)
     lines = _count_lines(path)
     for separator in _SEPARATORS:
         # Not strict: quotes look misplaced when the separator is the wrong one.
@@ -65,9 +81,11 @@ def _text_rows(path: Path, separator: str, encoding: str, strict: bool) -> Itera
                 yield line, cells
                 line = reader.line_num + 1
     except UnicodeError as error:
+        if format_of(path) not in _TEXT_FORMATS:
+            raise other_format(path) from error
         raise TableError(
             f"{path} is not {encoding} text; save it as UTF-8, or name its encoding, as in "
-            "--encoding cp1252 or --encoding utf-16."
+            "--encoding cp1252."
         ) from error
     except LookupError as error:
         raise TableError(f"There is no text encoding called {encoding!r}.") from error

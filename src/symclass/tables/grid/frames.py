@@ -1,7 +1,6 @@
-"""Tables whose cells have types already: frames, records, arrays and Parquet files."""
+"""Tables whose cells have types already: frames, records and arrays."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,21 +22,6 @@ def read_frame(source: Any, layouts: Sequence[Sequence[str]] = ()) -> Grid:
         raise TableError("The table has no rows.")
     numbers = pd.RangeIndex(1, len(frame) + 1, name="row")
     return Grid(frame.set_axis(names, axis="columns").set_axis(numbers), typed=True)
-
-
-def read_parquet(path: Path) -> Grid:
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            check_size(file.metadata.num_rows, file.metadata.num_columns)
-            check_names(file.schema_arrow.names)
-            # As floats, which a gap would make them, long identifiers would lose digits.
-            frame = file.read().to_pandas(types_mapper={pyarrow.int64(): pd.Int64Dtype()}.get)
-    except pyarrow.ArrowException as error:
-        raise TableError(f"{path} is not a Parquet file, or is damaged.") from error
-    index_columns = [name for name in frame.index.names if name and name not in frame]
-    return read_frame(frame.reset_index(index_columns))
 
 
 def _as_frame(source: Any, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from symclass.tables.cells.words import fold, name_key
 from symclass.tables.errors import TableError
+from symclass.tables.grid.subheaders import count_subheaders
 from symclass.tables.limits import check_size
 
 Row = tuple[int, list[str]]  # The number of a line in the file, and its cells.
@@ -111,6 +112,10 @@ def read_rows(rows: Iterable[Row], header: Header, row_word: str) -> Grid:
     for position in (at for at, name in enumerate(names) if not name):
         if frame.pop(position).str.strip().ne("").any():
             notes.append(headless_note(position))
+    if count := count_subheaders(frame):
+        lines = " and ".join(map(str, frame.index[:count]))
+        notes.append(f"More of the header, in {row_word} {lines}, is skipped.")
+        frame = frame.iloc[count:].copy(deep=False)
     if _ends_in_totals(frame):
         notes.append(f"The totals in {row_word} {frame.index[-1]} are skipped.")
         frame = frame.iloc[:-1].copy(deep=False)

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import date
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,10 +25,13 @@ from symclass.tables.limits import check_size
 
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 _HIDDEN_ROW = re.compile(rb'<(\w+:)?row [^>]*hidden="(1|true)"')
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _QUOTED = re.compile(r'"[^"]*"|\\.')  # In a number format, text that is merely shown.
 _PADDING = re.compile(r"[_*].")  # In a number format, room as wide as a character.
 _STYLED_ROWS = 100  # How many rows' formats are looked at.
+_HEADER_ROWS = 100  # among which a header is looked for
+
+Span = tuple[int, int, int, int]  # Of merged cells, from 1: left, top, right and bottom.
 
 
 class _Markup(NamedTuple):
@@ -35,7 +39,7 @@ class _Markup(NamedTuple):
 
     formulas: bool
     hidden_rows: bool
-    merged: list[tuple[str, int, int]]  # The column's letters, and the first and last row.
+    merged: list[Span]
 
 
 def read_workbook(path: Path, expected: Sequence[str]) -> Grid:
@@ -46,8 +50,9 @@ def read_workbook(path: Path, expected: Sequence[str]) -> Grid:
             warnings.catch_warnings(action="ignore"),  # About styles and other parts not read.
             closing(_open(path, values=True)) as book,
         ):
-            sheet, header, notes = _best_sheet(book.worksheets, expected)
-            markup = _scan(sheet)
+            markups = {sheet: _scan(sheet) for sheet in book.worksheets}
+            sheet, header, notes = _best_sheet(markups, expected)
+            markup = markups[sheet]
             grid = _read_sheet(sheet, header)
             grid.notes += notes + ["Hidden rows are read like the others."] * markup.hidden_rows
             _fill_merged(grid, header, markup.merged)
@@ -71,8 +76,13 @@ def _open(path: Path, values: bool) -> Any:
     return book
 
 
-def _best_sheet(sheets: list[Any], expected: Sequence[str]) -> tuple[Any, Header, list[str]]:
-    found = [(sheet, find_header(_sheet_rows(sheet), expected)) for sheet in sheets]
+def _best_sheet(
+    sheets: dict[Any, _Markup], expected: Sequence[str]
+) -> tuple[Any, Header, list[str]]:
+    found = [
+        (sheet, find_header(_with_headings(_sheet_rows(sheet), markup.merged), expected))
+        for sheet, markup in sheets.items()
+    ]
     tables = [(sheet, header) for sheet, header in found if header]
     if not tables:
         raise TableError("The workbook is empty.")
@@ -129,6 +139,8 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 
 def _scan(sheet: Any) -> _Markup:
     """A quick look at the XML, which saves reading most workbooks twice."""
+    from openpyxl.utils import range_boundaries
+
     formulas = hidden_rows = False
     merged, tail = set(), b""
     with worksheet_xml(sheet) as file:
@@ -137,18 +149,40 @@ def _scan(sheet: Any) -> _Markup:
             formulas = formulas or bool(_FORMULA.search(text))
             hidden_rows = hidden_rows or bool(_HIDDEN_ROW.search(text))
             merged.update(_MERGED.findall(text))
-    ranges = [(column.decode(), int(first), int(last)) for column, first, last in merged]
-    return _Markup(formulas, hidden_rows, ranges)
+    return _Markup(formulas, hidden_rows, sorted(range_boundaries(r.decode()) for r in merged))
 
 
-def _fill_merged(grid: Grid, header: Header, merged: list[tuple[str, int, int]]) -> None:
+def _with_headings(rows: Iterator[Row], merged: list[Span]) -> Iterator[Row]:
+    """A row with headings merged over several columns joins the names below, if they need it.
+
+    They do where some are empty or alike, as with "sys" and "dia" under "before" and "after".
+    """
+    first = dict(islice(rows, _HEADER_ROWS))
+    for line in sorted({top for left, top, right, _ in merged if left < right} & first.keys()):
+        above, below = first[line], first.get(line + 1, [])
+        spans = [(left, right) for left, top, right, _ in merged if top == line and left < right]
+        names = [cell.strip() for cell in below] + [""] * (len(above) - len(below))
+        named = all(sum(map(bool, names[left - 1 : right])) > 1 for left, right in spans)
+        title = sum(map(bool, above)) == 1 and spans[0][1] - spans[0][0] + 1 >= sum(
+            map(bool, names)
+        )
+        needed = len(set(filter(None, names))) < sum(map(any, zip_longest(above, names)))
+        if named and needed and not title:
+            headings = above + [""] * (len(names) - len(above))
+            for left, right in spans:
+                headings[left:right] = [headings[left - 1]] * len(headings[left:right])
+            first[line + 1] = [" ".join(pair).strip() for pair in zip(headings, names, strict=True)]
+            first[line] = []
+            break
+    return chain(first.items(), rows)
+
+
+def _fill_merged(grid: Grid, header: Header, merged: list[Span]) -> None:
     """A cell merged over several rows is stored in the first alone, but is meant for all."""
-    from openpyxl.utils import column_index_from_string
-
     lines, names = grid.cells.index, dict(enumerate(header.names, start=1))
     filled = {}
-    for letters, first, last in merged:
-        name = names.get(column_index_from_string(letters))
+    for left, first, _, last in merged:
+        name = names.get(left)
         if name and first < last and first in lines:
             if name not in filled:
                 filled[name] = grid.cells[name].to_numpy(dtype=object, copy=True)

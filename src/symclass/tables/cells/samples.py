@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from symclass.tables.cells.numbers import parse_number
-from symclass.tables.cells.texts import distinct_texts
+from symclass.tables.cells.typed import distinct_texts
 from symclass.tables.cells.words import MISSING, fold
 
 Texts = Counter[str]  # The folded text of a column's filled cells, or of a sample of them.
@@ -27,18 +26,18 @@ class Conventions(NamedTuple):
     day_first: bool | None = None
 
 
-def holds_text(cells: pd.Series) -> bool:
+def holds_text(cells: Any) -> bool:
     return cells.dtype.kind in "OU"
 
 
-def sample_texts(cells: pd.Series) -> Texts:
+def sample_texts(cells: Any) -> Texts:
     """The folded text of filled cells from all over a column, counted."""
-    counts = folded_texts(cells.iloc[:: max(1, len(cells) // _SAMPLE)])
+    counts = folded_texts(cells[:: max(1, len(cells) // _SAMPLE)])
     sparse = counts.total() < _SAMPLE // 5 and len(cells) > _SAMPLE
     return folded_texts(cells) if sparse else counts
 
 
-def folded_texts(cells: pd.Series) -> Texts:
+def folded_texts(cells: Any) -> Texts:
     counts: Texts = Counter()
     written, positions = distinct_texts(cells)
     for cell, count in zip(written, np.bincount(positions).tolist(), strict=True):

@@ -1,0 +1,202 @@
+"""Tables as users have them, from the file to the answer. The target is the last column."""
+
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import hosts
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from select_helpers import command, quick, quietly  # noqa: F401
+
+from symclass import FormulaClf, TableWarning, load_model
+from symclass.model.export import export
+from symclass.tables.grid import read_grid
+from symclass.tables.table import load_table
+
+FOLDER = Path(__file__).parents[1] / "fixtures/ordinary"
+
+
+def selected(name, classifiers=("FormulaClf",), **options):
+    target = read_grid(FOLDER / name, []).cells.columns[-1]
+    return quietly(FOLDER / name, target, classifiers=classifiers, **options)
+
+
+def risks(result, table):
+    return result.model.predict_proba(table)[:, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "kind", "least_auc", "note"),
+    [
+        ("genotypes.csv", "genotype", "category", 0.8, "differ"),
+        ("continent.csv", "continent", "category", 0.8, None),
+        ("postcodes.csv", "postcode", "category", 0.7, None),
+        ("below-limit.csv", "crp", "number", 0.95, "at its limit"),
+        ("powers.csv", "colonies", "number", 0.8, None),
+        ("offset-dates.csv", "opened", "date", 0.95, None),
+        ("sentinel-scale.csv", "rating", "number", 0.7, "99 in"),
+        ("amount-paid.csv", "amount_paid", "number", 0.8, None),
+    ],
+)
+def test_a_column_that_tells_the_classes_apart_is_read_for_what_it_is(
+    name, column, kind, least_auc, note
+):
+    result = selected(name)
+    assert (column, kind) in [each[:2] for each in result.model.needed_columns(formula=True)]
+    assert result.scores["auc"].value > least_auc
+    assert any(note in each for each in result.table.notes) if note else not result.table.notes
+
+
+def test_the_values_that_those_columns_get():
+    def values(name, target, column):
+        return set(load_table(FOLDER / name, target).values[column].astype(str))
+
+    assert values("genotypes.csv", "ill", "genotype") == {"AA", "Aa", "aa"}
+    assert load_table(FOLDER / "genotypes.csv", "genotype").classes == ["AA", "Aa", "aa"]
+    assert {"", "NA"} < values("continent.csv", "renewed", "continent")
+    assert {"1000.0", "10000.0"} < values("powers.csv", "infected", "colonies")
+    assert values("sentinel-scale.csv", "left", "rating") == {"nan", *(f"{n}.0" for n in "12345")}
+    assert "99.0" in load_table(FOLDER / "sentinel-scale.csv", "left", keep=["rating"]).values[
+        "rating"
+    ].astype(str)
+
+
+def test_a_short_year_takes_the_century_nearest_the_training_dates():
+    short, whole, later = risks(selected("births.csv"), FOLDER / "births-new.csv")
+    assert short == whole > 0.9 > 0.5 > later
+
+
+def test_a_code_that_training_never_had_is_a_gap():
+    result, frame = selected("sentinel-train.csv"), pd.read_csv(FOLDER / "sentinel-new.csv")
+    with pytest.warns(TableWarning, match="-999 in .* read as a gap"):
+        found = risks(result, FOLDER / "sentinel-new.csv")
+    with np.testing.suppress_warnings() as quiet:
+        quiet.filter(TableWarning)
+        np.testing.assert_array_equal(found, risks(result, frame.replace(-999, np.nan)))
+
+
+def test_a_saved_index_is_left_out():
+    result = selected("saved-index.csv")
+    assert "'Unnamed: 0' looks like an identifier" in result.notes[0]
+    frame = pd.read_csv(FOLDER / "saved-index.csv").rename(columns={"Unnamed: 0": "X"})
+    assert list(load_table(frame.sample(frac=0.6, random_state=0), "sick").left_out) == ["X"]
+
+
+@pytest.mark.parametrize("name", ["question-row.csv", "units-row.csv"])
+def test_a_second_row_of_the_header_is_skipped_by_select_and_predict(name):
+    result = selected(name)
+    assert result.notes[0] == "More of the header, in line 2, is skipped."
+    with pytest.warns(TableWarning, match="More of the header"):
+        assert len(risks(result, FOLDER / name)) == 400
+
+
+def test_merged_headings_join_the_names_below():
+    book, rng = openpyxl.Workbook(), np.random.default_rng(0)
+    book.active.append(["Trial of 2024"])
+    book.active.append(["Before", None, "After", None, "outcome"])
+    book.active.append(["sys", "dia", "sys", "dia", None])
+    for row in range(40):
+        book.active.append([*rng.normal(100, 9, 4).round(1), "ab"[row % 2]])
+    for area in "A1:E1", "A2:B2", "C2:D2", "E2:E3":
+        book.active.merge_cells(area)
+    book.save("t.xlsx")
+    table = load_table("t.xlsx", "outcome")
+    assert list(table.values) == ["Before sys", "Before dia", "After sys", "After dia"]
+    assert len(table.codes) == 40
+
+
+def test_a_float32_is_the_number_that_it_prints_as():
+    result, narrow = selected("float32-train.csv"), pd.read_parquet(FOLDER / "float32-new.parquet")
+    expected = risks(result, FOLDER / "float32-new.csv")
+    np.testing.assert_array_equal(risks(result, FOLDER / "float32-new.parquet"), expected)
+    np.testing.assert_array_equal(risks(result, narrow.astype("Float32")), expected)
+    Path("f.py").write_bytes(export(result.model, "python"))
+    np.testing.assert_array_equal(runpy.run_path("f.py")["predict_proba"](narrow)[:, 1], expected)
+
+
+@pytest.mark.parametrize("name", ["FormulaClf", "LogisticRegression", "estimator"])
+def test_an_ordered_categorical_takes_a_direction(name):
+    frame = pd.read_parquet(FOLDER / "ordered.parquet")
+    rows = pd.DataFrame({"grade": frame.grade.cat.categories, "size": 20.0})
+    if name == "estimator":
+        model = FormulaClf(monotonic_cst={"grade": 1}, random_state=0)
+        found = model.fit(frame[list(rows)], frame.relapse).predict_proba(rows)[:, 1]
+    else:
+        found = risks(selected("ordered.parquet", [name], increasing=["grade"]), rows)
+    assert (np.diff(found) >= 0).all()
+    assert found[-1] > found[0] + 0.1
+
+
+@pytest.mark.parametrize("host", ["sqlite", "duckdb", "postgresql"])
+def test_sql_reads_the_training_table_as_it_was_written(host):
+    result, frame = selected("german.csv"), pd.read_csv(FOLDER / "german.csv", sep=";", dtype=str)
+    with hosts.database(host) as run:
+        found = run(hosts.table_script(frame, "data"), export(result.model, "sql").decode())
+    np.testing.assert_allclose(found.probability_yes, risks(result, FOLDER / "german.csv"))
+    frame.to_csv("commas.csv", index=False)
+    alone = result.model.predict_proba("commas.csv", formula=True)[:, 1]
+    np.testing.assert_allclose(found.probability_yes, alone)
+
+
+@pytest.mark.parametrize("name", ["FormulaClf", "LogisticRegression", "LightGBM"])
+def test_no_file_holds_a_persons_name_remark_or_salary(name):
+    frame = pd.read_csv(FOLDER / "people.csv")
+    result = selected("people.csv", [name], out="m")
+    assert list(result.table.left_out) == ["full_name", "email"]
+    texts = [path.read_text() for path in Path("m").iterdir()]
+    if result.formula:
+        texts += [export(result.model, to).decode() for to in ("sql", "latex")]
+        Path("m.xlsx").write_bytes(export(result.model, "xlsx", rows=1))
+        texts += [str(list(sheet.values)) for sheet in openpyxl.load_workbook("m.xlsx")]
+    text = re.sub(r"(?<=\d),(?=\d{3})", "", " ".join(texts))
+    remark = frame.complaint.value_counts().index[-1]
+    ends = frame.salary.sort_values().iloc[[0, 1, -2, -1]]
+    secrets = [*frame.full_name, *frame.email, remark, *map(str, ends)]
+    assert [secret for secret in secrets if re.search(rf"(?<![\d.]){secret}(?!\d)", text)] == []
+    assert "feature_infos=[" not in text
+    with pytest.warns(TableWarning, match="'salary' holds values such as"):
+        load_model("m").predict(frame.assign(salary=frame.salary / 1000))
+
+
+def test_a_cell_that_the_model_cannot_place_is_never_silently_a_gap(capsys):
+    frame = pd.read_csv(FOLDER / "genotypes.csv").assign(smoker=["yes", "no", "no"] * 100)
+    model = quietly(frame, "ill", classifiers=["LogisticRegression"]).model
+    with pytest.raises(ValueError, match="'yse' in row 8, which is not 'yes' or 'no'"):
+        model.predict(frame.assign(smoker=frame.smoker.mask(frame.index == 7, "yse")))
+    with pytest.warns(TableWarning, match="'Ab', not seen in training"):
+        model.predict(frame.assign(genotype=frame.genotype.mask(frame.index == 7, "Ab")))
+
+
+SAVERS = {
+    "t.feather": pd.DataFrame.to_feather,
+    "t.dta": lambda frame, path: frame.to_stata(path, write_index=False, version=118),
+    "t.jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "t.jsonl.gz": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "t.txt": lambda frame, path: frame.to_csv(path, sep="\t", index=False, encoding="utf-16"),
+    "t.xpt": lambda frame, path: shutil.copy(FOLDER / "visits.xpt", path),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_other_programs_files_hold_the_same_table(name):
+    frame = pd.read_csv(FOLDER / "visits.csv").drop(columns="patient_id")[:60]
+    SAVERS[name](frame, name)
+    found, expected = load_table(name, "ill"), load_table(frame, "ill")
+    assert (found.classes, found.codes.tolist()) == (expected.classes, expected.codes.tolist())
+    pd.testing.assert_frame_equal(pd.DataFrame(found.values), pd.DataFrame(expected.values))
+    if name != "t.txt":
+        Path(name).write_bytes(Path(name).read_bytes()[:201])
+        with pytest.raises(ValueError, match=re.escape(name)):
+            load_table(name, "ill")
+
+
+@pytest.mark.parametrize("suffix", [".sav", ".rds", ".pkl", ".json", ".sqlite", ".xml"])
+def test_any_other_format_is_refused_by_its_name(suffix):
+    for start in b"\x1f\x8b\xff", b"SQLite format 3\0":
+        Path(f"t{suffix}").write_bytes(start + b"a,y\n1,2\n")
+        with pytest.raises(ValueError, match=rf"Cannot read \{suffix} files"):
+            load_table(f"t{suffix}", "y")
