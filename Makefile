@@ -9,7 +9,8 @@ PYTEST := -m pytest --numprocesses 2 --dist loadfile
 SLOW := workflow test_install.py study/test_replicate.py reporting/test_study_report.py \
 	classifiers/test_symbolic.py classifiers/test_background.py formulas/test_deployment.py \
 	formulas/test_exports.py engine/test_cache.py engine/test_evaluate_and_loss.py \
-	selection/test_select_stops.py selection/test_workers.py
+	selection/test_select_stops.py selection/test_workers.py formulas/test_hosted_cells.py \
+	selection/test_ordinary_inputs.py model/test_export.py
 
 .PHONY: run compile test test-quick test-lowest test-newest lint install test-slurm benchmark
 

@@ -3,6 +3,8 @@
     python benchmarks/selection.py cost [--beside OTHER/src]    # time and memory
     python benchmarks/selection.py noise       # labels that are pure noise
     python benchmarks/selection.py groups      # labels that are random by group
+    python benchmarks/selection.py small       # scores on 400 rows of four larger real tables
+    python benchmarks/selection.py calibration    # of evolved trees, on such draws
     python benchmarks/selection.py risks       # deaths in survival::flchain
     python benchmarks/selection.py new-patients    # survival::pbcseq, with and without --group
     python benchmarks/selection.py later-months    # nycflights13::flights, with and without --time
@@ -21,6 +23,7 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -31,9 +34,17 @@ from sklearn.model_selection import GroupKFold, train_test_split
 
 from symclass import select
 from symclass._compat import logistic_penalty
+from symclass.model.decision import Calibration
+from symclass.selection import fits
 
 HERE = Path(__file__).parent
 patients = runpy.run_path(str(HERE.parent / "examples" / "patients.py"))["patients"]
+SMALL = [
+    ("AER", "SmokeBan", "smoker"),
+    ("survival", "flchain", "death"),
+    ("wooldridge", "k401ksubs", "e401k"),
+    ("carData", "Arrests", "released"),
+]
 
 
 def run_command(source, rows, more):
@@ -91,7 +102,8 @@ def groups(options, tables=20, people=80, visits=6):
         frame = frame.loc[frame.index.repeat(visits)].reset_index(drop=True)
         frame.update(patients(len(frame), seed + tables)[["glucose", "admitted"]])
         for group in results if seed < 3 else ["patient"]:
-            found = select(frame, "outcome", group=group, seed=seed, **options.select)
+            split = {"group": group} if group else {"independent": True}
+            found = select(frame, "outcome", seed=seed, **split, **options.select)
             results[group].append((found.score.value, covers_chance(found)))
     for group, own in results.items():
         reported, covered = np.mean(own, axis=0)
@@ -125,13 +137,64 @@ def risks(options):
         print(f"{name}: mean risk {p.mean():.3f}, Brier {brier:.4f}, calibration slope {slope:.2f}")
 
 
+def small_draws(draws):
+    """400 rows to learn from, and the others to judge by."""
+    for package, name, target in SMALL:
+        frame = real_table(package, name).rename(columns={target: "y"})
+        frame = frame.drop(
+            columns=["futime", "chapter", "p401k", "incsq", "agesq"], errors="ignore"
+        )
+        for seed in range(draws):
+            yield train_test_split(frame, train_size=400, stratify=frame.y, random_state=seed)
+
+
+def small(options):
+    """The reported AUC, beside what a hold-out of a fifth and the search's best score would say."""
+    said = []
+    keywords = {"classifiers": ["FormulaClf", "LogisticRegression"], "trials": 3, **options.select}
+    for seen, new in small_draws(15):
+        found = select(seen, "y", **keywords)
+        true = metrics.roc_auc_score(new.y, found.model.predict_proba(new)[:, 1])
+        train, test = train_test_split(seen, test_size=0.2, stratify=seen.y, random_state=0)
+        held = select(train, "y", test=test, **keywords).scores["auc"]
+        best = (found.leaderboard.auc.max(), np.nan, np.nan)
+        for way, (value, low, high) in {
+            "select": found.scores["auc"],
+            "hold-out": held,
+            "best": best,
+        }.items():
+            said.append((way, value - true, (value - true) ** 2, high - low, low <= true <= high))
+    means = (
+        pd.DataFrame(said, columns=["way", "bias", "error", "width", "covered"])
+        .groupby("way")
+        .mean()
+    )
+    print(means.assign(error=means.error**0.5).round(3))
+
+
+def calibration(options):
+    """What an evolved tree's calibration does to its log loss on new rows."""
+    gains = []
+    for seen, new in small_draws(50):
+        losses = []
+        for calibrate in (fits.short_calibration, lambda rows: Calibration(1.0, (0.0, 0.0))):
+            with mock.patch.object(fits, "short_calibration", calibrate):
+                found = select(seen, "y", classifiers="ClaSyCo", trials=1, jobs=1, verbose=False)
+            p = found.model.predict_proba(new)
+            right = p[np.arange(len(new)), pd.Index(found.model.classes).get_indexer(new.y)]
+            losses.append(-np.log(right.clip(1e-6)))
+        gains.append((losses[1] - losses[0]).mean() / losses[1].mean())
+    print(f"Of {len(gains)} draws, {sum(g < -0.01 for g in gains)} lose over 1%.", end=" ")
+    print(f"The mean gain is {np.mean(gains):.1%}, and the least {min(gains):.1%}.")
+
+
 def reported_and_true(frame, new, target, options, **split):
     """What `select` reports, with and without the option, and what its model then scores."""
-    for keywords in (split, {}):
+    for keywords in (split, {"independent": True}):
         found = select(frame, target, **keywords, **options.select)
         labels, p = found.model.predict(new), found.model.predict_proba(new)[:, 1]
         yield {
-            "split": next(iter(keywords), "random"),
+            "split": next(iter(keywords)),
             "winner": found.model.classifier,
             **found.score._asdict(),
             "true": metrics.balanced_accuracy_score(new[target], labels),
@@ -173,7 +236,7 @@ def letter(options):
 
 
 if __name__ == "__main__":
-    checks = [cost, noise, groups, risks, new_patients, later_months, letter]
+    checks = [cost, noise, groups, small, calibration, risks, new_patients, later_months, letter]
     checks = {check.__name__.replace("_", "-"): check for check in checks}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("check", choices=checks)

@@ -13,7 +13,7 @@ from symclass.api import select
 from symclass.cli import main
 from symclass.registry import REGISTRY
 from symclass.reporting.figures import selection as figures
-from symclass.selection import run, trials, workers
+from symclass.selection import problem, run, trials, workers
 from symclass.selection.options import names_with
 
 SAMPLES = Path(__file__).parent / "model/samples"
@@ -41,6 +41,13 @@ def quick(monkeypatch, tmp_path):
     monkeypatch.setattr(workers, "can_fork", lambda: sys.platform == "linux")
     monkeypatch.setattr(trials, "_BASELINE_GRID", [{"C": 1.0}])
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def holding_out(monkeypatch):
+    """A small table is treated as a large one."""
+    monkeypatch.setattr(problem, "_HOLDOUT_ROWS", 1)
+    monkeypatch.setattr(problem, "_HOLDOUT_UNITS", 1)
 
 
 def mixed(rows=150, seed=0):

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from symclass.model.export import formula_source
-from symclass.model.output import check_output, write_folder
+from symclass.model.output import check_output, output_file, write_folder
+from symclass.model.predictions import write_csv
 from symclass.model.store import MODEL_FILE, WEIGHT_FILES, load_model, model_files
 from symclass.search.trials import Trial, one_line
 from symclass.selection.interrupts import Interrupts
@@ -38,6 +39,8 @@ def select(
     group: str | None = None,
     time: str | None = None,
     test: Any = None,
+    independent: bool = False,
+    predictions: str | Path | None = None,
     positive: Any = None,
     threshold: float | None = None,
     max_nodes: int | None = None,
@@ -80,10 +83,14 @@ def select(
     )
     if group is not None and time is not None:
         raise TableError("Give --group or --time; for both, hold rows out yourself, with --test.")
+    if independent and (group is not None or time is not None):
+        raise TableError("Rows cannot be --independent, and also have a --group or a --time.")
     if out is not None:
         check_output(Path(out), force, folder=True)
+    if predictions is not None:
+        _check_predictions(Path(predictions), out, [table, test], force)
     columns: dict[str, Any] = {"ignore": ignore, "categorical": categorical, "keep": keep}
-    columns["directed"] = increasing + decreasing
+    columns |= {"directed": increasing + decreasing, "independent": independent}
     data = load_table(
         table, target, group=group, time=time, test=test, encoding=encoding, **columns
     )
@@ -100,6 +107,8 @@ def select(
     with Interrupts(saved=out is not None, verbose=verbose) as interrupts:
         with _progress_bar(entrants.n_trials, verbose) as on_trial:
             selection = run_selection(problem, entrants, interrupts, on_trial)
+        if predictions is not None:
+            _write_predictions(selection, Path(predictions))
         if out is not None:
             _save_somewhere(selection, Path(out), force)
             interrupts.result = selection
@@ -114,6 +123,27 @@ def save_model(selection: "Selection", out: str | Path, *, force: bool = False) 
     _write_model(selection, Path(out), force)
     for problem in _write_companions(selection, Path(out)):
         warnings.warn(problem, stacklevel=2)
+
+
+def _check_predictions(path: Path, out: str | Path | None, tables: list[Any], force: bool) -> None:
+    if out is not None and path.resolve().is_relative_to(Path(out).resolve()):
+        raise TableError(
+            "--predictions tells of single rows, so keep it out of the model's folder."
+        )
+    if any(
+        isinstance(each, str | Path) and Path(each).resolve() == path.resolve() for each in tables
+    ):
+        raise TableError(f"{path} is the table itself; choose another --predictions.")
+    check_output(path, force, folder=False, option="--predictions")
+
+
+def _write_predictions(selection: "Selection", path: Path) -> None:
+    try:
+        with output_file(path) as file:
+            write_csv(file, selection.predictions)
+    except OSError as error:  # The model is still to be saved.
+        selection.saving_notes.append(str(error))
+        warnings.warn(str(error), stacklevel=3)
 
 
 def _save_somewhere(selection: "Selection", out: Path, force: bool) -> None:

@@ -12,7 +12,17 @@ from symclass.classifiers.logistic import LogisticClf
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks():
-    check_estimator(LogisticClf())
+    excused = {"check_sample_weight_equivalence_on_dense_data": "Repeats are `counts`."}
+    check_estimator(LogisticClf(), expected_failed_checks=excused)
+
+
+def test_uneven_weights_are_worth_fewer_rows():
+    X, y = load_wine(return_X_y=True)
+    weights = np.random.default_rng(0).lognormal(size=len(y))
+    kish = weights * weights.sum() / np.square(weights).sum()
+    weighted = LogisticClf().fit(X, y, sample_weight=500 * weights).predict_proba(X)
+    counted = LogisticClf().fit(X, y, counts=kish).predict_proba(X)
+    np.testing.assert_allclose(weighted, counted, atol=0.01)
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])

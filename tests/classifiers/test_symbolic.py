@@ -73,13 +73,31 @@ def endless(model):
 
 
 def excused(model):
-    reason = "On accuracy, a light class is still worth getting right where that costs nothing."
-    return {"check_class_weight_classifiers": reason} if hasattr(model, "transform") else {}
+    light = "On accuracy, a light class is still worth getting right where that costs nothing."
+    reasons = {"check_class_weight_classifiers": light} if hasattr(model, "transform") else {}
+    if not isinstance(model, GPLearnClf | CartesianClf | ClaSyCo):
+        reasons["check_sample_weight_equivalence_on_dense_data"] = "Repeats are `counts`."
+    return reasons
 
 
 @parametrize_with_checks(EVERY_COMPILED, expected_failed_checks=excused)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 0.37, 1700])
+def test_the_scale_of_the_weights_changes_nothing(any_model, scale):
+    weights = np.random.default_rng(0).lognormal(size=len(WINE[1]))
+    first, second = (clone(any_model).fit(*WINE, sample_weight=weights * s) for s in (1, scale))
+    assert first.formula_ == second.formula_
+
+
+def test_counts_are_repeated_rows(model):
+    X, y = WINE
+    counts = np.random.default_rng(0).integers(0, 4, len(y))
+    repeated = clone(model).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    counted = model.fit(X, y, counts=counts)
+    np.testing.assert_allclose(counted.predict_proba(X), repeated.predict_proba(X), atol=1e-6)
 
 
 def test_pipelines_and_searches(model):

@@ -16,13 +16,14 @@ from symclass.tables.errors import TableError
 
 FORMAT_1 = ["XGBoost", "LightGBM", "DNN", "ClaSyCo", "FormulaClf", "written"]
 FORMAT_2 = ["formula-2", "network-2", *sorted(path.name for path in SAMPLES.glob("*-085952d"))]
+FORMAT_3 = ["FormulaClf-3", "LightGBM-3"]
 
 
 def rows_of(name):
     return own if (own := SAMPLES / name / "rows.csv").exists() else SAMPLES / "rows.csv"
 
 
-@pytest.mark.parametrize("name", FORMAT_1 + FORMAT_2)
+@pytest.mark.parametrize("name", FORMAT_1 + FORMAT_2 + FORMAT_3)
 def test_a_saved_model_answers_as_it_did_and_when_saved_anew(capsys, name):
     write_folder(Path("anew"), model_files(load_model(SAMPLES / name)), [])
     expected = pd.read_csv(SAMPLES / name / "expected.csv")

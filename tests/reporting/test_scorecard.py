@@ -125,18 +125,11 @@ def test_a_drawn_effect_is_the_change_in_the_log_odds():
     assert (grid.weights @ curve, grid.weights.sum()) == pytest.approx((0, 1))
 
 
-def test_a_term_recurs_whatever_its_numbers_but_not_with_another_sign():
-    def step(slope, at):
-        return model(
-            lambda g, age, job, seen, dose: [
-                (slope, g.apply("greater", dose, g.constant(at))),
-                (0.1, g.coalesce(age, 50 + at)),
-            ]
-        )
-
-    page = card(step(1, 0.5), refits=[step(2, 0.4), step(-1, 0.5), model(plain)])
-    assert rows(page, "term") == {"age": ["0.1", "3 of 3"], "[dose > 0.5]": ["1", "1 of 3"]}
-    assert "Of 2 terms, 1 was found again" in page
+def test_a_column_is_marked_by_whether_it_helped_on_new_rows():
+    formula = model(lambda g, age, job, seen, dose: [(1, dose), (0.1, g.coalesce(age, 50))])
+    page = card(formula, refits=[model(plain)], supported={"dose": True, "age": False})
+    assert "Of 2 columns, 1 clearly helped" in page
+    assert (page.count("<br>helps on new rows"), page.count("<br>may be chance")) == (1, 1)
 
 
 @pytest.mark.parametrize("n_classes", [6, 12])

@@ -18,7 +18,7 @@ def predictions(n_classes, rows=300, seed=0):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_values_are_scikit_learns(n_classes):
-    y, labels, p = rows = predictions(n_classes)
+    y, labels, p, _ = rows = predictions(n_classes)
     constant = np.tile(np.bincount(y) / len(y), (len(y), 1))
     balanced = theirs.log_loss(y, p, sample_weight=1 / np.bincount(y)[y])
     for metric, expected in {
@@ -39,7 +39,7 @@ def test_a_rows_influence_is_what_leaving_it_out_changes(name, n_classes):
     metric, rows = getattr(metrics, name), predictions(n_classes)
     whole = metric(rows)
     for row in range(10):
-        without = metrics.Predictions(*(np.delete(field, row, axis=0) for field in rows))
+        without = rows.of(np.arange(300) != row)
         change = whole.value - metric(without).value
         assert change == pytest.approx(whole.influence[row], rel=0.05, abs=2e-5)
 
@@ -51,3 +51,12 @@ def test_labels_need_no_probabilities_and_probabilities_cover_a_class_not_traine
     fit = Evaluation(metrics.explained, lambda p: p.argmin(axis=1), 3).fit(GaussianNB(), fold)
     np.testing.assert_allclose(fit.predictions.probabilities, np.eye(3)[y], atol=1e-9)
     assert fit.predictions.predicted.tolist() == [1] * 4
+
+
+def test_rows_of_different_folds_are_never_ranked_against_each_other():
+    first, second = predictions(2, 100), predictions(2, 300, seed=1)
+    lower = second._replace(probabilities=second.risks * [1, 0.01])
+    pairs = [np.prod(np.bincount(each.truth)) for each in (first, second)]
+    areas = [theirs.roc_auc_score(each.truth, each.risks[:, 1]) for each in (first, second)]
+    joined = metrics.Predictions.joined([first, lower])
+    assert metrics.auc(joined).value == pytest.approx(np.average(areas, weights=pairs))

@@ -5,10 +5,16 @@ from sklearn.linear_model import LogisticRegression
 
 from symclass._compat import logistic_penalty
 from symclass.model.decision import Decision
-from symclass.search.metrics import Predictions, explained
+from symclass.search.metrics import Predictions, auc, explained
 from symclass.search.trials import Trial
-from symclass.selection.calibration import calibrate_if_needed, fit_calibration
-from symclass.selection.choice import Candidate, Form, as_good_as_the_best, pareto_front
+from symclass.selection.calibration import fit_calibration, slope_of
+from symclass.selection.choice import (
+    Candidate,
+    Form,
+    chosen_without_each_fold,
+    pareto_front,
+    simplest_of_the_best,
+)
 
 
 def world(n_classes, rows, seed=0):
@@ -37,30 +43,50 @@ def test_for_two_classes_it_is_a_logistic_regression_on_the_log_odds():
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
-def test_timid_probabilities_are_mended_and_true_ones_left_alone(n_classes):
+def test_timid_probabilities_are_mended(n_classes):
     scores, truth = world(n_classes, 6000)
-    timid = folds(0.1 * scores + 0.2 * np.arange(n_classes), truth)
-    calibration, by_fold = calibrate_if_needed(timid, None)
-    for mended in (calibration.apply(Predictions.joined(timid).risks), np.vstack(by_fold)):
-        assert np.abs(mended - softmax(scores, axis=1)).mean() < 0.01
-    true = [folds(*world(n_classes, 300, seed)) for seed in range(20)]
-    assert sum(bool(calibrate_if_needed(each, None)[0]) for each in true) <= 2
+    timid = Predictions.joined(folds(0.1 * scores + 0.2 * np.arange(n_classes), truth))
+    mended = fit_calibration(timid).apply(timid.risks)
+    assert np.abs(mended - softmax(scores, axis=1)).mean() < 0.01
 
 
-def test_a_fold_is_calibrated_without_its_own_labels():
-    scores, truth = world(2, 3000)
-    other = np.r_[np.random.default_rng(0).permutation(truth[:100]), truth[100:]]
-    first, second = (calibrate_if_needed(folds(0.1 * scores, y), None)[1] for y in (truth, other))
-    assert [(a == b).all() for a, b in zip(first, second, strict=True)] == [True, False, False]
+def test_the_slope_and_its_error_are_those_of_a_logistic_regression():
+    from statsmodels.api import Logit, add_constant
+
+    scores, truth = world(2, 300)
+    rows = Predictions.joined(folds(0.5 * scores, truth))
+    expected = Logit(truth, add_constant(np.diff(np.log(rows.risks)))).fit(disp=False)
+    slope, error = slope_of(rows)
+    assert (slope.value, error) == pytest.approx((expected.params[1], expected.bse[1]), rel=1e-3)
+
+
+def candidate(name, form, n_nodes, scores, truth):
+    trial = Trial(0, name, {}, 0, "complete", score=0.0, n_nodes=n_nodes)
+    return Candidate(None, trial, form, Predictions.joined(folds(scores, truth)), [], [])
+
+
+def test_the_luck_of_the_best_of_many_guesses_is_not_in_its_score():
+    chosen, honest = [], []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        truth = random.integers(0, 2, 90)
+        guesses = [
+            candidate("A", Form.BLACK_BOX, None, random.normal(size=(90, 2)), truth)
+            for _ in range(30)
+        ]
+        chosen.append(auc(simplest_of_the_best(guesses, auc, None).pooled).value)
+        honest.append(auc(chosen_without_each_fold(guesses, auc, None)).value)
+    assert np.mean(chosen) > 0.58
+    assert np.mean(honest) == pytest.approx(0.5, abs=0.04)
 
 
 def test_only_a_smaller_formula_is_kept_beside_a_better_one():
-    def candidate(number, score, n_nodes):
+    def scored(number, score, n_nodes):
         trial = Trial(number, "A", {}, 0, "complete", score=score, n_nodes=n_nodes)
-        return Candidate(None, trial, Form.SUM_OF_TERMS, [], [])
+        return Candidate(None, trial, Form.SUM_OF_TERMS, None, [], [])
 
     trials = [(0.4, 10), (0.5, 30), (0.3, 10), (0.45, 40), (0.5, 20), (0.1, 3), (0.4, 10)]
-    front = pareto_front(candidate(number, *each) for number, each in enumerate(trials))
+    front = pareto_front(scored(number, *each) for number, each in enumerate(trials))
     assert [each.trial.trial for each in front] == [4, 0, 5]
 
 
@@ -70,26 +96,18 @@ def test_separated_classes_do_not_become_certain():
     assert fit_calibration(rows).apply(rows.risks).max() == pytest.approx(31 / 32, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("blur", "rows", "order"),
-    [(0.2, 300, ["small", "large", "nest", "trees"]), (0.2, 30_000, ["nest", "trees"])],
-)
-def test_a_harder_model_wins_only_by_more_than_the_noise(blur, rows, order):
+@pytest.mark.parametrize(("rows", "winner"), [(300, "small"), (30_000, "nest")])
+def test_a_harder_model_wins_only_by_more_than_the_noise(rows, winner):
     scores, truth = world(2, rows, seed=2)
-    blurred = scores + blur * np.random.default_rng(0).normal(size=scores.shape)
-
-    def candidate(name, form, n_nodes, own):
-        trial = Trial(0, name, {}, 0, "complete", score=0.0, n_nodes=n_nodes)
-        return Candidate(None, trial, form, folds(own, truth), [])
-
+    blurred = scores + 0.2 * np.random.default_rng(0).normal(size=scores.shape)
     candidates = [
-        candidate("trees", Form.BLACK_BOX, None, scores),
-        candidate("nest", Form.NESTED_FORMULA, 9, scores),
-        candidate("large", Form.SUM_OF_TERMS, 40, blurred),
-        candidate("small", Form.SUM_OF_TERMS, 13, blurred),
-        candidate("constant", Form.SUM_OF_TERMS, 1, 0 * scores),
+        candidate("trees", Form.BLACK_BOX, None, scores, truth),
+        candidate("nest", Form.NESTED_FORMULA, 9, scores, truth),
+        candidate("large", Form.SUM_OF_TERMS, 40, blurred, truth),
+        candidate("small", Form.SUM_OF_TERMS, 13, blurred, truth),
+        candidate("constant", Form.SUM_OF_TERMS, 1, 0 * scores, truth),
     ]
-    assert [each.name for each in as_good_as_the_best(candidates, explained, None)] == order
+    assert simplest_of_the_best(candidates, explained, None).name == winner
 
 
 @pytest.mark.parametrize(

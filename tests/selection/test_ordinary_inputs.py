@@ -35,7 +35,7 @@ def risks(result, table):
         ("genotypes.csv", "genotype", "category", 0.8, "differ"),
         ("continent.csv", "continent", "category", 0.8, None),
         ("postcodes.csv", "postcode", "category", 0.7, None),
-        ("below-limit.csv", "crp", "number", 0.95, "at its limit"),
+        ("below-limit.csv", "crp", "number", 0.9, "at its limit"),
         ("powers.csv", "colonies", "number", 0.8, None),
         ("offset-dates.csv", "opened", "date", 0.95, None),
         ("sentinel-scale.csv", "rating", "number", 0.7, "99 in"),

@@ -13,6 +13,7 @@ from select_helpers import (
     DRAWING,
     command,
     exported,
+    holding_out,  # noqa: F401
     mixed,
     quick,  # noqa: F401
     quietly,
@@ -32,7 +33,7 @@ def test_every_classifier_gets_a_trial_and_the_page_shows_it_all(capsys, monkeyp
     status, out, err = select_command(capsys, mixed(), "--ignore", "SEEN", target=" Outcome")
     assert status == 0
     assert f"Best of {len(ALL)} trials" in out
-    assert "30 held-out rows" in out
+    assert "150 cross-validated rows" in out
     assert "score['mid'] = " in out
     assert f"{len(ALL)}/{len(ALL)}" in err
     assert "Failed" not in out
@@ -50,7 +51,7 @@ def test_every_classifier_gets_a_trial_and_the_page_shows_it_all(capsys, monkeyp
     assert not re.search(r'(src|href)="(?!data:|#)', text)
 
 
-def test_the_search_never_sees_the_hold_out():
+def test_the_search_never_sees_the_hold_out(holding_out):  # noqa: F811
     frame = mixed()
     first = quietly(frame, classifiers=["XGBoost"], trials=2)
     # Values like these would move any median, scale or list of categories that saw them.

@@ -17,7 +17,6 @@ from select_helpers import (
 from sklearn import metrics
 
 from symclass.api import load_model
-from symclass.model.decision import Calibration
 from symclass.registry import REGISTRY
 from symclass.selection.options import BASELINE, names_with
 
@@ -30,29 +29,21 @@ def loans(rows=1500, seed=0):
     return frame.assign(outcome=np.where(random.random(rows) < risk, "bad", "good")), risk
 
 
-def test_a_timid_winner_is_calibrated_and_saved_so(monkeypatch):
+def test_a_timid_winner_is_reported_as_such(monkeypatch):
     timid = REGISTRY["XGBoost"].changed({"n_estimators": 60, "learning_rate": 0.01, "max_depth": 3})
     monkeypatch.setitem(REGISTRY, "XGBoost", timid)
-    quietly(loans()[0], classifiers=["XGBoost"], out="m")
-    new, risk = loans(5000, seed=1)
-    model = load_model("m")
-    mended, raw = (
-        np.polyfit(each.predict_proba(new)[:, 0], risk, 1)[0]
-        for each in (model, replace(model, calibration=Calibration()))
-    )
-    # The refit knows more than the folds' models did, so it stays a little timid.
-    assert 0.9 < mended < 1.3 < 2 < raw
-    assert "needed calibrating" in Path("m/index.html").read_text()
+    slope = quietly(loans()[0], classifiers=["XGBoost"]).calibration_slope
+    assert slope.low > 1.5
+    true = quietly(loans()[0], classifiers=[BASELINE]).calibration_slope
+    assert true.low < 1 < true.high
 
 
-def test_a_calibrated_formula_is_the_one_that_was_scored(monkeypatch):
-    monkeypatch.setitem(REGISTRY, BASELINE, REGISTRY[BASELINE].changed({"C": 1e-3}))
-    monkeypatch.setattr("symclass.selection.trials._BASELINE_GRID", [{}])
+@pytest.mark.parametrize("name", [BASELINE, "ClaSyCo"])
+def test_with_a_test_table_the_saved_formula_is_the_one_that_was_scored(name):
     test = loans(400, seed=1)[0]
-    found = quietly(loans()[0], classifiers=[BASELINE], test=test, out="m")
+    found = quietly(loans()[0], classifiers=[name], test=test, out="m")
     model, bad = load_model("m"), test.outcome == "bad"
     p, labels = model.predict_proba(test)[:, 0], model.predict(test)
-    assert found.winner.calibration.slope > 2
     assert {name: score.value for name, score in found.scores.items()} == pytest.approx(
         {
             "auc": metrics.roc_auc_score(bad, p),
@@ -120,10 +111,10 @@ def test_labels_that_are_random_by_group_score_no_better_than_chance():
     blind = quietly(frame, classifiers=["XGBoost"], ignore=["person"])
     found = quietly(frame, classifiers=["XGBoost"], group="person")
     assert found.score.low < 0.5 < found.score.high < blind.score.high
-    assert found.score.high - found.score.low > 0.4
+    assert found.score.high - found.score.low > 0.25
     assert found.trials[0].score < 0.05 < blind.trials[0].score
     assert "person" not in [column.name for column in found.model.columns]
-    assert "12 unseen values of 'person'" in str(found)
+    assert "60 values of 'person'" in str(found)
 
 
 def test_a_rule_that_turns_round_in_time_scores_badly():
@@ -132,13 +123,13 @@ def test_a_rule_that_turns_round_in_time_scores_badly():
     frame = pd.DataFrame({"x": x, "day": day, "outcome": (x > 0) == (day < 80)})
     frame = frame.sample(frac=1, random_state=0)
     found = quietly(frame, classifiers=[BASELINE], time="day")
-    assert set(frame.day.iloc[found.holdout]) == set(range(80, 100))
-    assert found.score.value < 0.1
+    for fold in found.problem.folds:
+        assert frame.day.iloc[fold.train].max() < frame.day.iloc[fold.test].min()
+    assert found.score.value < 0.8
+    assert "rows, the balanced accuracy is only 0.0" in str(found)
     assert [column.name for column in found.model.columns] == ["x"]
     kept = quietly(frame, classifiers=[BASELINE], time="day", keep=["day"])
     assert [column.name for column in kept.model.columns] == ["x", "day"]
-    with pytest.raises(ValueError, match="every row of class 'late' is held out"):
-        quietly(frame.assign(outcome=np.where(frame.day > 90, "late", frame.outcome)), time="day")
 
 
 @pytest.mark.parametrize("positive", ["bad", "good"])

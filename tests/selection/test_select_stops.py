@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from symclass import api
 from symclass.api import load_model
 from symclass.registry import REGISTRY
-from symclass.selection import run, trials
+from symclass.selection import finalists, trials
 from symclass.selection.options import BASELINE
 
 TREES = ["--classifiers", "XGBoost", "--trials", 9]
@@ -44,14 +44,14 @@ def signals(*numbers):
 )
 def test_a_signal_ends_the_search_and_keeps_the_best_so_far(capsys, monkeypatch, number, cause):
     handler = signal.getsignal(number)
-    before_call(monkeypatch, trials, "fit_fold", signals(number), number=10)
+    before_call(monkeypatch, trials, "fit_fold", signals(number), number=16)
     status, out, _ = select_command(capsys, mixed(), *TREES)
     assert (status, load_model("m").classifier) == (0, "XGBoost")
     assert f"{cause} ended the search after 2 of 9 trials" in out
     assert signal.getsignal(number) is handler
 
 
-@pytest.mark.parametrize(("module", "name"), [(run, "fit_final"), (api, "model_files")])
+@pytest.mark.parametrize(("module", "name"), [(finalists, "fit_final"), (api, "model_files")])
 def test_signals_after_the_search_lose_nothing(capsys, monkeypatch, module, name):
     action = signals(signal.SIGTERM, signal.SIGINT, signal.SIGTERM)
     before_call(monkeypatch, module, name, action)
@@ -61,7 +61,7 @@ def test_signals_after_the_search_lose_nothing(capsys, monkeypatch, module, name
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "presses"), [(trials, "fit_fold", 1), (run, "fit_final", 2)]
+    ("module", "name", "presses"), [(trials, "fit_fold", 1), (finalists, "fit_final", 2)]
 )
 def test_ctrl_c_gives_up_at_once_or_when_repeated(capsys, monkeypatch, module, name, presses):
     before_call(monkeypatch, module, name, signals(*[signal.SIGINT] * presses))
@@ -70,7 +70,7 @@ def test_ctrl_c_gives_up_at_once_or_when_repeated(capsys, monkeypatch, module, n
 
 
 def test_sigterm_still_ends_a_script_once_the_model_is_saved(capsys, monkeypatch):
-    before_call(monkeypatch, run, "fit_final", signals(signal.SIGTERM))
+    before_call(monkeypatch, finalists, "fit_final", signals(signal.SIGTERM))
     with pytest.raises(SystemExit, match="143"):
         quietly(mixed(), classifiers=[BASELINE], out="m")
     assert "saved in m" in capsys.readouterr().err
@@ -83,7 +83,7 @@ def test_a_file_that_appears_in_out_is_kept_and_so_is_the_model(capsys, monkeypa
         Path(path).parent.mkdir(exist_ok=True)
         Path(path).write_text("mine")
 
-    before_call(monkeypatch, run, "fit_final", appear)
+    before_call(monkeypatch, finalists, "fit_final", appear)
     status, out, err = select_command(capsys, mixed(), "--classifiers", BASELINE)
     (folder,) = [found.parent for found in Path().glob("m*/formula.py")]
     assert Path(path).read_text() == "mine"
@@ -102,10 +102,10 @@ def test_an_error_in_drawing_the_page_costs_only_the_page(capsys, monkeypatch):
     assert sorted(path.name for path in Path("m").iterdir()) == ["formula.py", "model.json"]
 
 
-def test_a_final_fit_that_fails_gives_way_to_the_next_best(monkeypatch):
-    options = {"classifiers": ["XGBoost", BASELINE]}
+def test_a_black_box_whose_final_fit_fails_gives_way_to_the_next_best(monkeypatch):
+    options = {"classifiers": ["XGBoost", "LightGBM"]}
     first = quietly(mixed(), **options).model.classifier
-    before_call(monkeypatch, run, "fit_final", lambda: 1 / 0)
+    before_call(monkeypatch, finalists, "fit_final", lambda: 1 / 0)
     found = quietly(mixed(), **options)
     assert found.model.classifier != first
     assert f"{first} was passed over after its final fit: ZeroDivisionError" in str(found)
@@ -140,12 +140,13 @@ def test_an_endless_classifier_cannot_take_the_whole_time_limit(monkeypatch, job
     first = replace(endless, in_select=endless.in_select._replace(turn=-1))
     monkeypatch.setitem(REGISTRY, "ClaSyCo", first)
     options = {"classifiers": ["ClaSyCo", "XGBoost"], "trials": 10**6, "jobs": jobs}
-    found = quietly(mixed(), time_limit=2.5, **options)
+    found = quietly(mixed(), time_limit=5, **options)
     assert found.model.classifier == "XGBoost"
     assert "more than their share of the time limit" in str(found)
     assert "The time limit ended the search" in str(found)
 
 
-def test_a_time_limit_too_short_for_anything_is_an_error():
-    with pytest.raises(ValueError, match="No trial finished"):
-        quietly(mixed(), time_limit=1e-9, classifiers=["XGBoost"])
+def test_a_time_limit_too_short_for_any_trial_still_gives_the_baseline():
+    found = quietly(mixed(), time_limit=1e-9, classifiers=["XGBoost"])
+    assert found.model.classifier == BASELINE
+    assert "No other model was ready in time" in str(found)

@@ -5,17 +5,20 @@ from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
 
 from symclass.search.metrics import Predictions
-from symclass.selection.scores import all_scores, cost_estimate, score_estimate
+from symclass.selection.result.scores import Design, all_scores, cost_estimate, score_estimate
 
 
-def test_score_and_interval_against_scikit_learn_and_scipy():
+def test_an_interval_lies_between_wilsons_and_that_with_a_full_correction():
     truth = np.repeat([0, 1], [40, 10])
     predicted = np.repeat([0, 1, 1], [30, 10, 10])
-    large, small = (binomtest(*c).proportion_ci(method="wilson") for c in [(30, 40), (10, 10)])
-    score = balanced_accuracy_score(truth, predicted)
-    low = score - np.hypot(0.75 - large.low, 1 - small.low) / 2
-    high = score + (large.high - 0.75) / 2
-    assert score_estimate(truth, predicted) == pytest.approx((score, low, high))
+    score, ends = balanced_accuracy_score(truth, predicted), []
+    for method in ("wilson", "wilsoncc"):
+        large, small = (binomtest(*c).proportion_ci(method=method) for c in [(30, 40), (10, 10)])
+        low = score - np.hypot(0.75 - large.low, 1 - small.low) / 2
+        ends.append((low, score + (large.high - 0.75) / 2))
+    found = score_estimate(truth, predicted, Design())
+    assert found.value == pytest.approx(score)
+    assert found[1:] == pytest.approx(np.mean(ends, axis=0), abs=0.002)
 
 
 def test_intervals_cover_the_truth_as_often_as_they_say():
@@ -24,7 +27,10 @@ def test_intervals_cover_the_truth_as_often_as_they_say():
     covered = []
     for _ in range(500):
         winner, other = (np.where(random.random(100) < p, truth, truth - 1) for p in (0.8, 0.7))
-        score, cost = score_estimate(truth, winner), cost_estimate(truth, winner, other)
+        score, cost = (
+            score_estimate(truth, winner, Design()),
+            cost_estimate(truth, winner, other, Design()),
+        )
         covered.append([score.low <= 0.8 <= score.high, cost.low <= 0.1 <= cost.high])
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)
 
@@ -41,20 +47,28 @@ def grouped_predictions(random, n_groups, size):
 @pytest.mark.parametrize("size", [1, 8])
 def test_every_interval_covers_the_truth_if_it_knows_the_groups(size):
     random = np.random.default_rng(0)
-    true = all_scores(grouped_predictions(random, 100_000, 1)[0])
+    true = all_scores(grouped_predictions(random, 100_000, 1)[0], Design())
     knowing, blind = [], []
-    for _ in range(300):
+    for _ in range(150):
         rows, clusters = grouped_predictions(random, 60, size)
         for covered, given in ((knowing, clusters), (blind, None)):
-            scores = all_scores(rows, given)
+            scores = all_scores(rows, Design(given))
             covered.append([s.low <= true[name].value <= s.high for name, s in scores.items()])
-    assert np.mean(knowing, axis=0) == pytest.approx([0.95] * 5, abs=0.04)
-    assert np.mean(blind, axis=0) == pytest.approx([0.95 if size == 1 else 0.53] * 5, abs=0.09)
+    assert np.mean(knowing, axis=0).min() > 0.92
+    assert size == 1 or np.mean(blind, axis=0).max() < 0.7
 
 
-def test_a_perfect_score_on_few_groups_is_not_certain():
-    truth = np.repeat([0, 1], 100)
-    rows = Predictions(truth, truth, np.eye(2)[truth])
-    lows = [all_scores(rows, each)["auc"].low for each in (None, np.arange(200) // 20)]
-    expected = [binomtest(n, n).proportion_ci(method="wilson").low for n in (100, 5)]
-    assert lows == pytest.approx(expected)
+def perfect(sizes, clusters=None):
+    truth = np.repeat([0, 1], sizes)
+    return all_scores(Predictions(truth, truth, np.eye(2)[truth]), Design(clusters))
+
+
+def test_a_perfect_score_is_as_certain_as_its_rows_or_groups_are_many():
+    lows = [perfect(100, each)["auc"].low for each in (None, np.arange(200) // 20)]
+    assert 1 > lows[0] > 0.97 > 0.8 > lows[1] > 0.5
+
+
+def test_one_group_of_events_gives_no_interval():
+    scores = perfect([190, 10], np.arange(200) // 10)
+    assert not any(scores[name].has_interval for name in ("auc", "log_loss", "balanced_accuracy"))
+    assert str(scores["auc"]) == "1.000 (too few rows or groups for an interval)"

@@ -62,7 +62,19 @@ def test_a_process_with_native_threads_is_not_forked(work, forks):
     assert subprocess.check_output([sys.executable, "-c", code], env=variables) == b"%r\n" % forks
 
 
-def test_a_worker_that_dies_costs_one_call():
+def die_once(shared, mark):
+    if not mark.exists():
+        mark.touch()
+        die(shared)
+    return shared
+
+
+def test_a_call_whose_worker_was_killed_is_tried_again(tmp_path):
+    with Workers(12, 2) as workers:
+        assert workers.result(workers.submit(die_once, tmp_path / "died")) == 12
+
+
+def test_a_call_that_kills_its_worker_twice_costs_no_other():
     with Workers(12, 2) as workers:
         calls = [workers.submit(die), workers.submit(die), workers.submit(divide, 4)]
         assert workers.result(calls[2]) == 3

@@ -124,11 +124,14 @@ def test_training_rows_in_the_test_table_are_pointed_out():
 
 @pytest.mark.parametrize("name", ["patient_id", "Subject", "customerID", "Account No."])
 @pytest.mark.parametrize("form", [int, "P{}".format])
-def test_a_repeated_identifier_is_left_out_and_suggests_groups(name, form):
+def test_a_repeated_identifier_is_left_out_and_keeps_its_rows_together(name, form):
     cells = [form(n // 4) for n in range(60)]
     table = load(cells, name)
     assert list(table.left_out) == [name]
-    assert "add --group " in table.notes[0]
+    assert table.groups is None
+    recognised = load(cells, name, independent=False)
+    assert recognised.groups.tolist() == [n // 4 for n in range(60)]
+    assert "--independent turns that off" in recognised.notes[-1]
     assert load(cells, name, group=name).groups.tolist() == [n // 4 for n in range(60)]
 
 

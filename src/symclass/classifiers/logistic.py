@@ -100,6 +100,6 @@ class LogisticClf(SymbolicClassifier):
             warnings.simplefilter("ignore", ConvergenceWarning)
             for _ in range(_SLICES):
                 check_deadline()
-                if model.fit(X, sample.codes, sample.weights).n_iter_.max() < _STEPS:
+                if model.fit(X, sample.codes, sample.weights * sample.worth).n_iter_.max() < _STEPS:
                     break
         return model

@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import os
+import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,23 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="DIR", help="the folder for the model")
     add_shared_options(parser)
 
-    add = parser.add_argument_group("what new rows are (default: a fifth, at random)").add_argument
+    add = parser.add_argument_group(
+        "what new rows are (default: as the table suggests)"
+    ).add_argument
     add("--group", metavar="COLUMN", help="those of unseen values here, such as new patients")
     add("--time", metavar="COLUMN", help="those that are later by this column")
     add("--test", type=Path, metavar="TABLE", help="those of this table")
+    add(
+        "--independent",
+        action="store_true",
+        help="any, although an identifier repeats or they look like a time series",
+    )
+    add(
+        "--predictions",
+        type=Path,
+        metavar="FILE",
+        help="write each row's probabilities as a new row",
+    )
 
     add = parser.add_argument_group("probabilities and labels").add_argument
     add("--metric", default="log_loss", help=f"{', '.join(METRICS)} (default: %(default)s)")
@@ -52,7 +66,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help=f"those that may win (searched by default: {usual}{also})",
     )
     add("--trials", type=int, default=DEFAULT_TRIALS, metavar="N", help="(default: %(default)s)")
-    add("--time-limit", type=float, metavar="SECONDS", help="end the search after this long")
+    add("--time-limit", type=float, metavar="SECONDS", help="for the whole command")
     add("--jobs", type=int, metavar="N", help="processes (default: the cores available)")
     add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
 
@@ -64,7 +78,11 @@ def run(**options: Any) -> None:
     # so the collector stays paused for long stretches, and takes nothing apart at the end.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    started, limit = time.monotonic(), options["time_limit"]
     from symclass.api import FORMULA_FILE, PAGE_FILE, select
+
+    if limit and limit > 0:
+        options["time_limit"] = max(limit - (time.monotonic() - started), limit / 2)
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The model is in")  # The summary says so.

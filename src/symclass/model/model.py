@@ -53,7 +53,9 @@ class Model:
     black_box: BlackBox | None  # None if the formula is the winner.
     formula: Formula | None  # Over `columns`. None if no symbolic classifier finished a trial.
     decision: Decision = field(default_factory=Decision)
-    calibration: Calibration = field(default_factory=Calibration)  # The black box's.
+    calibration: Calibration = field(
+        default_factory=Calibration
+    )  # Of a black box that symclass 0.1 saved.
     profiles: dict[str, Profile] = field(default_factory=dict)  # Of the training rows, by column.
     header: list[str] = field(default_factory=list)  # The training table's, without the target.
     term_means: list[float] | None = None  # Of the formula, over the training rows.

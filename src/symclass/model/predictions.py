@@ -58,7 +58,7 @@ def write_csv(file: IO[str], table: pd.DataFrame) -> None:
     quoting = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     header = [spreadsheet_text(name) for name in table]
     (quoting if any(map(_SPLITS.search, header)) else plain).writerow(header)
-    texts = [name for name in table if table[name].dtype.kind != "f"]
+    texts = [name for name in table if table[name].dtype.kind not in "fi"]
     splits = any(_SPLITS.search(cell) for name in texts for cell in table[name].unique())
     for start in range(0, len(table), _CHUNK):
         chunk = table.iloc[start : start + _CHUNK]
@@ -71,7 +71,7 @@ def spreadsheet_text(text: str) -> str:
 
 
 def _csv_cells(cells: pd.Series) -> list[Any]:
-    if cells.dtype.kind == "f":
+    if cells.dtype.kind in "fi":
         return cells.astype(object).where(cells.notna(), "").tolist()
     return list(map(spreadsheet_text, cells.tolist()))
 

@@ -10,11 +10,11 @@ from symclass.reporting.scorecard import scorecard_html
 from symclass.reporting.templating import template
 from symclass.reporting.words import count, estimate, listing, number
 from symclass.search.metrics import Predictions
-from symclass.selection.calibration import fit_calibration
 from symclass.selection.options import BASELINE, METRICS
 from symclass.selection.result import verdicts
+from symclass.selection.result.scores import Design, Estimate, all_scores
 from symclass.selection.result.summary import Selection
-from symclass.selection.scores import Estimate, all_scores
+from symclass.selection.result.support import supported_columns
 from symclass.tables.cells import Column
 from symclass.tables.cells.typed import gaps, in_set
 from symclass.tables.columns import described, inner_range, shown
@@ -54,7 +54,6 @@ def selection_page(selection: Selection) -> str:
         scorecard=_scorecard(selection),
         calibration=figures.calibration_image(selection),
         most_panels=figures.MOST_PANELS,
-        slope=_calibration_slope(selection.winner.held_out),
         class_rows=np.bincount(table.codes[table.train_rows]),
         confusion=confusion,
         history=figures.history_image(selection),
@@ -70,7 +69,9 @@ def _settings(params: dict[str, Any]) -> str:
 
 
 def _interval(score: Estimate | None, spec: str = ".3f") -> str:
-    return "" if score is None else estimate(*score, spec)
+    if score is None or not score.has_interval:
+        return "" if score is None else f"{number(score.value, spec)} (no interval)"
+    return estimate(*score, spec)
 
 
 def _score_columns(selection: Selection) -> list[tuple[str, str, dict[str, Estimate]]]:
@@ -90,12 +91,7 @@ def _guess_scores(selection: Selection) -> dict[str, Estimate]:
     """Those of giving every row the training rows' shares, and their commonest class."""
     counts = np.bincount(selection.table.codes[selection.problem.outer.train])
     risks = np.tile(counts / counts.sum(), (len(selection.truth), 1))
-    return all_scores(Predictions(selection.truth, risks.argmax(axis=1), risks))
-
-
-def _calibration_slope(rows: Predictions) -> float | None:
-    varies = np.ptp(rows.risks, axis=0).max() > 1e-9
-    return fit_calibration(rows, cautious=False).slope if varies else None
+    return all_scores(Predictions(selection.truth, risks.argmax(axis=1), risks), Design())
 
 
 def _scorecard(selection: Selection) -> str:
@@ -110,7 +106,8 @@ def _scorecard(selection: Selection) -> str:
         table.columns_of(rows),
         codes,
         positive=selection.problem.positive,
-        refits=finalist.refits,
+        refits=list(filter(None, finalist.candidate.formulas)),
+        supported=supported_columns(selection.problem, finalist),
         path=finalist.sizes,
         n_nodes=finalist.n_nodes,
         groups=None if table.groups is None else table.groups[rows],

@@ -20,11 +20,17 @@ class Predictions(NamedTuple):
     truth: np.ndarray  # (rows,)
     predicted: np.ndarray  # (rows,)
     probabilities: np.ndarray | None = None  # (rows, classes)
+    folds: np.ndarray | None = None  # (rows,) equal where one fitted model made the predictions
 
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
-        fields = (field for field in zip(*parts, strict=True) if field[0] is not None)
-        return cls(*map(np.concatenate, fields))
+        truth, predicted, risks, _ = zip(*parts, strict=True)
+        folds = np.repeat(np.arange(len(parts)), list(map(len, truth)))
+        joined = None if risks[0] is None else np.concatenate(risks)
+        return cls(np.concatenate(truth), np.concatenate(predicted), joined, folds)
+
+    def of(self, rows: np.ndarray | slice) -> "Predictions":
+        return Predictions(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
 
     @property
     def risks(self) -> np.ndarray:
@@ -84,7 +90,7 @@ def balanced_log_loss(rows: Predictions) -> Measured:
 def explained(rows: Predictions) -> Measured:
     """The share of log loss saved, against always answering with the classes' shares."""
     shares = np.bincount(rows.truth) / len(rows.truth)
-    return _saved(log_loss(rows), -np.log(shares[rows.truth]).mean())
+    return _saved(log_loss(rows), -np.log(shares[rows.truth]).mean() or 1.0)
 
 
 def balanced_explained(rows: Predictions) -> Measured:
@@ -97,30 +103,58 @@ def _saved(loss: Measured, constant: float) -> Measured:
 
 
 def brier(rows: Predictions) -> Measured:
+    return mean(row_errors(rows))
+
+
+def row_errors(rows: Predictions) -> np.ndarray:
     """The squared error of the probabilities: of one for two classes, and of all for more."""
     errors = rows.risks.copy()
     errors[np.arange(len(errors)), rows.truth] -= 1
-    return mean(np.square(errors).sum(axis=1) / (2 if errors.shape[1] == 2 else 1))
+    return np.square(errors).sum(axis=1) / (2 if errors.shape[1] == 2 else 1)
 
 
 def auc(rows: Predictions) -> Measured:
     """The area under the ROC curve of each class that occurs against the rest, averaged."""
-    classes = [1] if rows.risks.shape[1] == 2 else np.unique(rows.truth)
-    value, influence = 0.0, np.zeros(len(rows.truth))
-    for k in classes:
-        inside, risks = rows.truth == k, rows.risks[:, k]
-        # DeLong's placements: the share of the other side that a row is rightly ordered with.
-        placed = np.empty(len(risks))
-        placed[inside] = _share_below(risks[inside], risks[~inside])
-        placed[~inside] = 1 - _share_below(risks[~inside], risks[inside])
-        area = placed[inside].mean()
-        value += area
-        influence += (placed - area) / np.where(inside, inside.sum(), (~inside).sum())
-    return Measured(float(value / len(classes)), influence / len(classes))
+    areas = [class_auc(rows, k) for k in ranked_classes(rows)]
+    values, influences = zip(*areas, strict=True)
+    return Measured(float(np.mean(values)), np.mean(influences, axis=0))
+
+
+def ranked_classes(rows: Predictions) -> list[int]:
+    return [1] if rows.risks.shape[1] == 2 else np.unique(rows.truth).tolist()
+
+
+def class_auc(rows: Predictions, k: int) -> Measured:
+    """Rows are compared within their fold. Across folds, an event's absence from its own fit
+    would lower its risk, and so put pure noise below one half."""
+    inside, risks = rows.truth == k, rows.risks[:, k]
+    folds = [] if rows.folds is None else [rows.folds == fold for fold in np.unique(rows.folds)]
+    folds = [own for own in folds if 0 < inside[own].sum() < own.sum()]
+    # DeLong's placements: the share of its rivals that a row is rightly ordered with.
+    placed, rivals = np.zeros((2, len(risks)))
+    for own in folds or [np.ones(len(risks), dtype=bool)]:
+        high, low = own & inside, own & ~inside
+        placed[high], rivals[high] = _share_below(risks[high], risks[low]), low.sum()
+        placed[low], rivals[low] = 1 - _share_below(risks[low], risks[high]), high.sum()
+    weights = rivals / max(rivals[inside].sum(), 1)
+    area = float(placed[inside] @ weights[inside]) if weights.any() else 0.5
+    return Measured(area, (placed - area) * weights)
 
 
 def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Ties count as half."""
     ordered = np.sort(others)
     twice = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-    return twice / (2 * len(others))
+    return twice / (2 * max(len(others), 1))
+
+
+def standard_error(influence: np.ndarray, clusters: np.ndarray | None = None) -> float:
+    """From each row's influence. It is never less than for independent rows.
+
+    `clusters` are equal for rows that may err together, as those of a group or a period do.
+    """
+    variance = float(np.square(influence).sum())
+    if clusters is not None:
+        totals = np.bincount(np.unique_inverse(clusters)[1], influence)
+        variance = max(variance, np.square(totals).sum() * len(totals) / max(len(totals) - 1, 1))
+    return float(np.sqrt(variance))

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from symclass.formulas import Formula, additive
-from symclass.formulas.algebra import over_columns
 from symclass.model.decision import Calibration, Decision
 from symclass.model.model import BlackBox, Model
 from symclass.tables.fold import Fold
@@ -23,7 +22,6 @@ def build_model(
     formula: Formula | None,
     black_box: BlackBox | None,
     decision: Decision,
-    calibration: Calibration,
 ) -> Model:
     """The model that was fitted on these `rows`, with what it must remember of them."""
     if formula:
@@ -38,16 +36,11 @@ def build_model(
         black_box,
         formula,
         decision,
-        calibration,
+        Calibration(),
         table.profiles(rows),
         table.header,
         additive.term_means(formula, table.columns_of(rows)) if formula else None,
     )
-
-
-def column_formula(table: LabelledTable, fold: Fold, formula: Formula) -> Formula:
-    """A formula that was fitted on `fold`, as one graph from the table's columns to its labels."""
-    return over_columns(formula, fold.features, table.columns, table.classes)
 
 
 def black_box_of(fitted: Any, fold: Fold) -> BlackBox:

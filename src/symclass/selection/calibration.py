@@ -1,17 +1,15 @@
-"""Whether a classifier's probabilities need mending, judged from its out-of-fold predictions."""
-
-from collections.abc import Sequence
+"""A slope and offsets for a model's log odds: to mend them, or to measure how true they are."""
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from symclass.model.decision import FLOOR, Calibration
-from symclass.search.metrics import Predictions, mean, row_losses
-from symclass.selection.scores import Clusters, standard_error
+from symclass.search.metrics import Measured, Predictions
 
 _SLOPES = (0.001, 100)
 _DIGITS = 4
+_STEEPEST = 50  # A slope that runs past this has separated the classes, and has no error.
 
 
 def fit_calibration(
@@ -39,23 +37,29 @@ def fit_calibration(
     return Calibration(round(float(best[0]), _DIGITS), tuple(offsets.tolist()))
 
 
-def calibrate_if_needed(
-    folds: Sequence[Predictions], clusters: Clusters
-) -> tuple[Calibration, list[np.ndarray]]:
-    """The calibration, and each fold's risks once mended by one that is fitted on the other folds.
+def short_calibration(rows: Predictions) -> Calibration:
+    """With a slope of two digits, as it multiplies a formula's every number."""
+    slope = float(f"{fit_calibration(rows).slope:.2g}")
+    return fit_calibration(rows, slopes=(slope, slope))
 
-    Nothing changes unless that lowers the folds' log loss by more than one standard error.
-    """
-    pooled, unchanged = Predictions.joined(folds), (Calibration(), [fold.risks for fold in folds])
-    # A class that no fold scored would be calibrated out of existence.
-    if len(folds) < 2 or len(np.unique(pooled.truth)) < pooled.risks.shape[1]:
-        return unchanged
-    mended = []
-    for fold in folds:
-        others = Predictions.joined([other for other in folds if other is not fold])
-        mended.append(fit_calibration(others).apply(fold.risks))
-    gain = mean(row_losses(pooled) - row_losses(pooled._replace(probabilities=np.vstack(mended))))
-    if gain.value <= standard_error(gain.influence, clusters):
-        return unchanged
-    slope = float(f"{fit_calibration(pooled).slope:.2g}")  # It multiplies a formula's every number.
-    return fit_calibration(pooled, slopes=(slope, slope)), mended
+
+def slope_of(rows: Predictions) -> tuple[Measured, float] | None:
+    """The calibration slope, and its standard error if the calibrated risks are true."""
+    folds = np.zeros(len(rows.truth)) if rows.folds is None else rows.folds
+    if all(np.ptp(rows.risks[folds == fold], axis=0).max() < 1e-9 for fold in np.unique(folds)):
+        return None
+    fitted = fit_calibration(rows, cautious=False, slopes=(-2 * _STEEPEST, 2 * _STEEPEST))
+    logs = np.log(np.maximum(rows.risks, FLOOR))  # (rows, classes)
+    risks = softmax(fitted.slope * logs + fitted.offsets, axis=1)
+    centred = logs - (risks * logs).sum(axis=1, keepdims=True)
+    residuals = (np.arange(logs.shape[1]) == rows.truth[:, None]) - risks
+    # What the offsets could do in the slope's place tells nothing of it.
+    of_offsets = np.diag(risks.sum(axis=0)) - risks.T @ risks
+    shared = (risks * centred).sum(axis=0)
+    by_offsets = np.linalg.pinv(of_offsets, rtol=1e-10, hermitian=True) @ shared
+    information = float((risks * centred**2).sum() - shared @ by_offsets)
+    separated = (risks.argmax(axis=1) == rows.truth).all() or abs(fitted.slope) > _STEEPEST
+    if separated or information < 1e-9:
+        return Measured(fitted.slope, np.zeros(len(logs))), np.inf
+    influence = (residuals * (logs - by_offsets)).sum(axis=1) / information
+    return Measured(fitted.slope, influence), information**-0.5

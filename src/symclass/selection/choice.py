@@ -1,17 +1,16 @@
 """Which classifier wins: the simplest that is as good as the best."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from symclass.formulas import Formula
-from symclass.model.decision import Calibration
 from symclass.search.loop import Proposal
-from symclass.search.metrics import Metric, Predictions
+from symclass.search.metrics import Metric, Predictions, log_loss, standard_error
 from symclass.search.trials import Trial
-from symclass.selection.scores import Clusters, standard_error
 
 # Of a score whose range is about 1. A lead this small is not worth a harder model, however sure.
 _NEGLIGIBLE = 0.002
@@ -32,17 +31,13 @@ class Candidate:
     proposal: Proposal
     trial: Trial
     form: Form
-    folds: list[Predictions]  # Calibrated, if it needs that.
-    formulas: list[Formula]  # Empty for a black box.
-    calibration: Calibration = field(default_factory=Calibration)
+    pooled: Predictions  # For the folds' test rows, one after another.
+    formulas: list[Formula | None]  # None for a black box, or where a fold lacks a class.
+    sizes: list[tuple[tuple[int, float], ...]]  # See `FoldFit`.
 
     @property
     def name(self) -> str:
         return self.trial.classifier
-
-    @property
-    def pooled(self) -> Predictions:
-        return Predictions.joined(self.folds)
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
@@ -62,19 +57,43 @@ def pareto_front(candidates: Iterable[Candidate]) -> list[Candidate]:
     return front
 
 
-def as_good_as_the_best(
-    candidates: Sequence[Candidate], metric: Metric, clusters: Clusters
-) -> list[Candidate]:
-    """Those within one standard error of the best, simplest first.
+def simplest_of_the_best(
+    candidates: Sequence[Candidate],
+    metric: Metric,
+    clusters: np.ndarray | None,
+    rows: Any = slice(None),
+) -> Candidate:
+    """The simplest of those within one standard error of the best, on some of the scored rows.
 
     The error is that of the difference, row by row, so what makes a row hard for all cancels.
     """
-    measured = [metric(candidate.pooled) for candidate in candidates]
-    best = max(measured, key=lambda score: score.value)
+    judged = {each: each.pooled.of(rows) for each in candidates}
+    scores = {each: metric(own) for each, own in judged.items()}
+    best, clusters = (
+        max(scores.values(), key=lambda s: s.value),
+        None if clusters is None else clusters[rows],
+    )
     close = [
-        candidate
-        for candidate, score in zip(candidates, measured, strict=True)
+        each
+        for each, score in scores.items()
         if best.value - score.value
         <= max(standard_error(best.influence - score.influence, clusters), _NEGLIGIBLE)
     ]
-    return sorted(close, key=lambda c: (c.form, c.trial.n_nodes or 0, -(c.trial.score or 0)))
+    # Among black boxes, the one with the truest risks, whatever the metric.
+    return min(close, key=lambda c: (c.form, c.trial.n_nodes or 0, log_loss(judged[c]).value))
+
+
+def chosen_without_each_fold(
+    candidates: Sequence[Candidate], metric: Metric, clusters: np.ndarray | None
+) -> Predictions:
+    """Each fold's predictions by the candidate that the other folds choose.
+
+    So neither the fit nor the choice has seen a row's label, and the scores are those of the
+    whole procedure, at no further fit.
+    """
+    folds, parts = np.asarray(candidates[0].pooled.folds), []
+    for fold in np.unique(folds):
+        others = folds != fold if np.ptp(folds) else slice(None)
+        chosen = simplest_of_the_best(candidates, metric, clusters, others)
+        parts.append(chosen.pooled.of(folds == fold))
+    return Predictions.joined(parts)

@@ -7,12 +7,16 @@ import numpy as np
 
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.formulas import Formula
+from symclass.formulas.algebra import calibrated, over_columns
 from symclass.model.model import BlackBox
 from symclass.registry import Entry
 from symclass.search.evaluation import Fit, timed
 from symclass.search.loop import Proposal
-from symclass.search.metrics import Predictions
-from symclass.selection.assembly import black_box_of, column_formula
+from symclass.search.splits import Split
+from symclass.selection.assembly import black_box_of
+from symclass.selection.calibration import short_calibration
+from symclass.selection.choice import Form
+from symclass.selection.entrants import form
 from symclass.selection.problem import Problem
 from symclass.tables.features import Gap
 from symclass.tables.fold import Fold
@@ -29,17 +33,13 @@ class Shared:
 
 
 class FoldFit(NamedTuple):
-    fit: Fit | Exception
-    formula: Formula | None = None
-    seconds: float = 0
+    """What is kept of a model that was fitted on some rows, and of its answers for others."""
 
-
-class FinalFit(NamedTuple):
-    formula: Formula | None  # Over the table's own columns.
-    black_box: BlackBox | None
-    n_nodes: int | None
-    predictions: Predictions
-    sizes: list[tuple[int, float]]  # Its pruned forms' nodes, and held-out log loss explained.
+    fit: Fit
+    formula: Formula | None = None  # Over the table's own columns.
+    black_box: BlackBox | None = None
+    # The nodes of its pruned forms, and the share of the test rows' log loss that each explains.
+    sizes: tuple[tuple[int, float], ...] = ()
 
 
 def warm_up(_: Shared, entries: list[Entry]) -> None:
@@ -47,49 +47,51 @@ def warm_up(_: Shared, entries: list[Entry]) -> None:
         entry.warm_up()
 
 
-def fit_fold(shared: Shared, proposal: Proposal, number: int, seconds: float | None) -> FoldFit:
-    """One fold of a trial, in at most so many seconds."""
-    problem = shared.problem
+def fit_fold(
+    shared: Shared, proposal: Proposal, number: int, seconds: float | None
+) -> tuple[FoldFit | Exception, float]:
+    """One fold of a trial, in at most so many seconds, and the CPU time that it took."""
 
     def work() -> FoldFit:
         try:
             with time_limit(seconds):
-                estimator, fold = _prepared(problem, proposal, shared.folds[number])
-                fit = problem.evaluation.fit(estimator, fold)
+                return _fit(shared.problem, proposal, shared.folds[number])._replace(black_box=None)
         except TimeLimitExceeded:
             raise TimeoutError("it needs more than its share of the time limit") from None
-        # A fold that lacks a class has another model, which says little about this one's terms.
-        whole = proposal.entry.symbolic and len(estimator.classes_) == len(problem.table.classes)
-        formula = column_formula(problem.table, fold, estimator.formula_) if whole else None
-        return FoldFit(fit._replace(model=None), formula)
 
-    result, spent = timed(work)
-    return (result if isinstance(result, FoldFit) else FoldFit(result))._replace(seconds=spent)
+    return timed(work)
 
 
-def fit_final(shared: Shared, proposal: Proposal, all_rows: bool) -> FinalFit:
-    """Fit on all rows of the training table and predict those, or else predict the hold-out."""
-    problem, table = shared.problem, shared.problem.table
-    rows = (table.train_rows, table.train_rows) if all_rows else problem.outer
-    estimator, fold = _prepared(problem, proposal, table.fold(*rows))
-    fit, symbolic = problem.evaluation.fit(estimator, fold), proposal.entry.symbolic
-    return FinalFit(
-        column_formula(table, fold, estimator.formula_) if symbolic else None,
-        None if symbolic else black_box_of(estimator, fold),
-        fit.n_nodes,
-        fit.predictions,
-        [] if all_rows else _sizes(problem, estimator, fold),
-    )
+def fit_final(shared: Shared, proposal: Proposal, split: Split) -> FoldFit:
+    return _fit(shared.problem, proposal, shared.problem.table.fold(*split), sizes=True)
+
+
+def _fit(problem: Problem, proposal: Proposal, fold: Fold, sizes: bool = False) -> FoldFit:
+    estimator, fold = _prepared(problem, proposal, fold)
+    fit, table = problem.evaluation.fit(estimator, fold)._replace(model=None), problem.table
+    if not proposal.entry.symbolic:
+        return FoldFit(fit, black_box=black_box_of(estimator, fold))
+    if len(estimator.classes_) < len(table.classes):  # Such a formula says little of the others.
+        return FoldFit(fit)
+    formula = estimator.formula_
+    # An evolved tree has no coefficients of its own. It gets two, from the rows that it came from.
+    # With class weights the probabilities are not meant to be risks.
+    if form(proposal.entry) is Form.NESTED_FORMULA and not problem.options.class_weight:
+        mending = short_calibration(
+            problem.evaluation.predict(estimator, fold.X_train, fold.y_train)
+        )
+        formula = calibrated(formula, mending.slope, mending.offsets)
+        risks = formula.predict_proba(fold.X_test)
+        fit = fit._replace(predictions=problem.predictions(fold.y_test, risks))
+    formula = over_columns(formula, fold.features, table.columns, table.classes)
+    wanted = sizes or problem.cross_validated
+    return FoldFit(fit, formula, sizes=_sizes(problem, estimator, fold) if wanted else ())
 
 
 def _prepared(problem: Problem, proposal: Proposal, fold: Fold) -> tuple[Any, Fold]:
     """The unfitted estimator, and the fold in the form that it takes."""
-    estimator, frames, directions = (
-        proposal.build(),
-        proposal.entry.takes_frames,
-        problem.directions,
-    )
-    if directions:
+    estimator, frames = proposal.build(), proposal.entry.takes_frames
+    if directions := problem.directions:
         signs = [
             0 if isinstance(feature, Gap) else directions.get(fold.columns[feature.column].name, 0)
             for feature in fold.features
@@ -98,7 +100,7 @@ def _prepared(problem: Problem, proposal: Proposal, fold: Fold) -> tuple[Any, Fo
     return estimator, fold.taken(frames)
 
 
-def _sizes(problem: Problem, model: Any, fold: Fold) -> list[tuple[int, float]]:
+def _sizes(problem: Problem, model: Any, fold: Fold) -> tuple[tuple[int, float], ...]:
     sizes = [step.n_nodes for step in getattr(model, "path_", [])]
     if len(sizes) > _MOST_SIZES:
         sizes = [sizes[i] for i in np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)]
@@ -107,4 +109,4 @@ def _sizes(problem: Problem, model: Any, fold: Fold) -> list[tuple[int, float]]:
         rows = problem.evaluation.predict(model.pruned(max(size, 1)), fold.X_test, fold.y_test)
         return problem.explained(rows).value
 
-    return [(size, explained(size)) for size in sizes]
+    return tuple((size, explained(size)) for size in sizes)

@@ -1,7 +1,9 @@
 """A selection's options, checked before the table is read or a classifier imported."""
 
+import math
+import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,7 +11,6 @@ from symclass.registry import REGISTRY
 from symclass.tables.errors import TableError
 
 DEFAULT_TRIALS = 24
-FOLDS = 3
 # What the search can optimise, and how its score is called. Higher is better for each.
 METRICS = {
     "log_loss": "share of log loss explained",
@@ -43,6 +44,7 @@ class Options:
     increasing: Iterable[str] = ()
     decreasing: Iterable[str] = ()
     jobs: int | None = None
+    started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
         _check_count("The number of trials", self.trials)
@@ -60,6 +62,9 @@ class Options:
         threshold = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
             raise TableError(f"The threshold is a probability between 0 and 1, not {threshold!r}.")
+
+    def seconds_left(self) -> float:
+        return self.started + (self.time_limit or math.inf) - time.monotonic()
 
     def too_large(self, n_nodes: int | None) -> bool:
         return bool(self.max_nodes and n_nodes and n_nodes > self.max_nodes)

@@ -8,12 +8,15 @@ import numpy as np
 from symclass.model.decision import Decision
 from symclass.search import metrics
 from symclass.search.evaluation import Evaluation
-from symclass.search.splits import Split, clusters, table_splits
-from symclass.selection.options import FOLDS, Options
-from symclass.selection.scores import Clusters
+from symclass.search.splits import PARTS, Split, clusters, table_splits
+from symclass.selection.options import Options
 from symclass.tables.errors import TableError
 from symclass.tables.labelled import LabelledTable
 
+_FOLDS, _FOLDS_OF_ALL_ROWS = 3, 5
+# A hold-out needs so many rows, and so many rows or groups of each class. Then an AUC's interval
+# is about 0.03 either way.
+_HOLDOUT_ROWS, _HOLDOUT_UNITS = 2000, 100
 _NO_AND_YES = [
     ("0", "1"),
     ("0.0", "1.0"),
@@ -28,7 +31,7 @@ _NO_AND_YES = [
 class Problem:
     table: LabelledTable
     options: Options
-    outer: Split  # Its test rows are the hold-out.
+    outer: Split  # Its test rows are the hold-out. Without any, the folds score the procedure.
     folds: list[Split]  # Of its training rows.
     positive: int | None  # Of two classes, the one whose risk is meant.
     directions: dict[str, int]  # By column: 1 or -1, toward the second class.
@@ -66,16 +69,25 @@ class Problem:
         decide = self.decision(self.outer.train).apply
         return Evaluation(self.metric, decide, len(self.table.classes))
 
-    @cached_property
-    def holdout_clusters(self) -> Clusters:
-        return self._clusters(self.outer.test)
+    @property
+    def cross_validated(self) -> bool:
+        return not len(self.outer.test)
 
     @cached_property
-    def fold_clusters(self) -> Clusters:
-        """For the scored rows of all folds, in order."""
-        return self._clusters(np.concatenate([fold.test for fold in self.folds]))
+    def fold_rows(self) -> np.ndarray:
+        """The test rows of all folds, in order."""
+        return np.concatenate([fold.test for fold in self.folds])
 
-    def _clusters(self, rows: np.ndarray) -> Clusters:
+    @property
+    def scored_rows(self) -> np.ndarray:
+        """The rows that the reported scores are from."""
+        return self.fold_rows if self.cross_validated else self.outer.test
+
+    @cached_property
+    def fold_clusters(self) -> np.ndarray | None:
+        return self.clusters(self.fold_rows)
+
+    def clusters(self, rows: np.ndarray) -> np.ndarray | None:
         groups, times = self.table.together, self.table.times
         return clusters(*(None if each is None else each[rows] for each in (groups, times)))
 
@@ -87,15 +99,28 @@ def new_problem(table: LabelledTable, options: Options) -> Problem:
     if positive == 0:
         directions = {name: -sign for name, sign in directions.items()}
     splits = table_splits(table, int(options.seed))
-    outer = Split(table.train_rows, table.test_rows) if table.n_test else splits.holdout()
-    _check_holdout(table, outer)
-    folds = splits.folds(outer.train, FOLDS)
+    outer = Split(table.train_rows, table.test_rows)
+    if table.n_test:
+        _check_test_rows(table)
+    elif len(table.codes) >= PARTS * _HOLDOUT_ROWS and _is_enough(table, held := splits.holdout()):
+        outer = held
+    folds = splits.folds(outer.train, _FOLDS if len(outer.test) else _FOLDS_OF_ALL_ROWS)
     if len({code for fold in folds for code in np.unique(table.codes[fold.test])}) < 2:
         raise TableError(
-            f"{_split_by(table)}, the rows cannot be cross-validated: it takes "
-            f"more {'times' if table.time else 'groups'} that hold several classes."
+            f"{_split_by(table)}, the rows cannot be cross-validated: it takes more "
+            f"{'times' if table.time else 'groups'} that hold each class"
+            + (", or --independent." if table.recognised else ".")
         )
     return Problem(table, options, outer, folds, positive, directions)
+
+
+def _is_enough(table: LabelledTable, split: Split) -> bool:
+    """Whether a hold-out can carry the scores. Of many classes, half may be rarer."""
+    units = split.test if table.together is None else table.together[split.test]
+    counts = np.unique(np.column_stack([table.codes[split.test], units]), axis=0)[:, 0]
+    usual = np.quantile(np.bincount(counts, minlength=len(table.classes)), 0.5, method="lower")
+    all_trained = len(np.unique(table.codes[split.train])) == len(table.classes)
+    return bool(usual >= _HOLDOUT_UNITS) and all_trained
 
 
 def _split_by(table: LabelledTable) -> str:
@@ -103,21 +128,10 @@ def _split_by(table: LabelledTable) -> str:
     return "With copies kept together" if name is None else f"Split by {name!r}"
 
 
-def _check_holdout(table: LabelledTable, outer: Split) -> None:
-    trained, held = (np.unique(table.codes[rows]) for rows in outer)
-    if len(trained) < len(table.classes):
-        label = table.classes[np.setdiff1d(held, trained)[0]]
-        raise TableError(
-            f"{_split_by(table)}, every row of class {label!r} is held out, so no model can learn "
-            "it; remove that class, or give a --test table."
-        )
-    if len(held) < 2:
-        which = (
-            "Every row of the test table"
-            if table.n_test
-            else _split_by(table) + ", every held-out row"
-        )
-        raise TableError(f"{which} is of class {table.classes[held[0]]!r}; a score needs two.")
+def _check_test_rows(table: LabelledTable) -> None:
+    if len(held := np.unique(table.codes[table.test_rows])) < 2:
+        label = table.classes[held[0]]
+        raise TableError(f"Every row of the test table is of class {label!r}; a score needs two.")
 
 
 def _positive(table: LabelledTable, options: Options, needed: bool) -> int | None:

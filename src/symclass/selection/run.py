@@ -1,58 +1,31 @@
-"""Search by cross-validation, choose, score once on a hold-out, and refit on every row."""
+"""Search by cross-validation, choose, score on rows that had no say, and fit on every row."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from symclass.formulas import Formula
-from symclass.formulas.algebra import calibrated
-from symclass.model.decision import Calibration
-from symclass.model.model import Model
-from symclass.search import metrics
-from symclass.search.loop import Proposal
 from symclass.search.trials import Trial, one_line
 from symclass.selection.assembly import build_model
-from symclass.selection.choice import Candidate, Form, as_good_as_the_best
+from symclass.selection.choice import (
+    Candidate,
+    Form,
+    chosen_without_each_fold,
+    simplest_of_the_best,
+)
 from symclass.selection.entrants import Entrants
-from symclass.selection.fits import FinalFit, Shared, fit_final
+from symclass.selection.finalists import FinalFits, Finalist
+from symclass.selection.fits import Shared
 from symclass.selection.interrupts import Interrupts
 from symclass.selection.options import BASELINE
 from symclass.selection.problem import Problem
-from symclass.selection.result.findings import Finalist
 from symclass.selection.result.summary import Selection
 from symclass.selection.trials import AT_ONCE, Found, TrialRunner
-from symclass.selection.workers import Call, Workers, available_cores, can_fork
+from symclass.selection.workers import Workers, available_cores, can_fork
 from symclass.tables.errors import TableError
 
 # About what a worker that is no fork takes to start. A small table's search is over by then.
 _START_SECONDS = 5
-
-
-class _Fits(NamedTuple):
-    scored: FinalFit  # Without the hold-out.
-    saved: FinalFit
-
-
-class _FinalFits(dict[Candidate, _Fits]):
-    def __init__(self, problem: Problem, workers: Workers) -> None:
-        self.failures: dict[str, str] = {}  # Why a classifier's final fit is of no use.
-        self._workers = workers
-        # With a test table, the model that is scored has seen all training rows already.
-        self._on_all_rows = [False] if problem.table.n_test else [False, True]
-
-    def _submit(self, proposal: Proposal) -> list[Call]:
-        return [self._workers.submit(fit_final, proposal, rows) for rows in self._on_all_rows]
-
-    def make(self, candidates: Iterable[Candidate]) -> None:
-        """Add each candidate's fits, or its classifier to `failures`."""
-        calls = {each: self._submit(each.proposal) for each in candidates if each not in self}
-        for candidate, own in calls.items():
-            results = [self._workers.result(call) for call in own]
-            if errors := [each for each in results if isinstance(each, Exception)]:
-                self.failures[candidate.name] = one_line(errors[0])
-            else:
-                self[candidate] = _Fits(results[0], results[-1])
 
 
 def _new_workers(problem: Problem) -> Workers:
@@ -67,7 +40,6 @@ def run_selection(
     interrupts: Interrupts,
     on_trial: Callable[[Trial], None] | None = None,
 ) -> Selection:
-    """A time limit is for the search alone, not for the final fits that follow it."""
     # One thread makes results repeat, and on macOS lets torch and a booster share a process.
     with threadpool_limits(1), _new_workers(problem) as workers:
         runner = TrialRunner(problem, workers, on_trial)
@@ -82,56 +54,78 @@ def run_selection(
 
 
 def _conclude(problem: Problem, entrants: Entrants, found: Found, workers: Workers) -> Selection:
-    finals = _FinalFits(problem, workers)
+    finals, failures = FinalFits(problem, workers), dict[str, str]()
     while True:  # A classifier whose final fit is of no use gives way to the next best.
-        contenders = _contenders(problem, found, finals.failures)
-        winner, formula = _choose(problem, contenders)
-        baseline = [] if BASELINE in finals.failures else found.fronts.get(BASELINE, [])[:1]
-        chosen = {each.name: each for each in (*baseline, formula, winner) if each}
-        finals.make(chosen.values())
-        if (
-            formula
-            and formula in finals
-            and problem.options.too_large(finals[formula].saved.n_nodes)
-        ):
-            finals.failures[formula.name] = "it is larger than --max-nodes"
-        if not chosen.keys() & finals.failures:
+        rivals = _rivals(problem, found, failures)
+        finalists = _finalists(problem, rivals, finals, failures)
+        if not any(each[0].name in failures for each in rivals.values()):
             break
-    finalists = {name: _finalist(problem, each, finals[each]) for name, each in chosen.items()}
+    winner, formula = finalists["winner"], finalists.get("formula")
+    model = build_model(
+        problem.table,
+        problem.table.train_rows,
+        winner.trial.classifier,
+        {**winner.candidate.proposal.entry.fixed, **winner.trial.params},
+        formula=formula.formula if formula else None,
+        black_box=winner.black_box,
+        decision=problem.decision(problem.table.train_rows),
+    )
+    contenders, baseline = rivals["winner"], finalists.get("baseline")
     return Selection(
-        model=_model(problem, winner, formula, finals),
-        problem=problem,
-        entrants=entrants,
-        found=found,
-        failures=finals.failures,
-        contenders=contenders,
-        winner=finalists[winner.name],
-        formula=finalists[formula.name] if formula else None,
-        baseline=finalists.get(BASELINE),
+        model, problem, entrants, found, failures, contenders, winner, formula, baseline
     )
 
 
-def _contenders(problem: Problem, found: Found, failures: dict[str, str]) -> list[Candidate]:
-    usable = [
-        candidate
-        for name, front in found.fronts.items()
-        for candidate in front
-        if name not in failures and not problem.options.too_large(candidate.trial.n_nodes)
-    ]
+def _rivals(problem: Problem, found: Found, failures: dict[str, str]) -> dict[str, list[Candidate]]:
+    """For each role that can be filled, the candidates for it, the chosen one first."""
+    every = [each for own in found.candidates.values() for each in own if each.name not in failures]
+    usable = [each for each in every if not problem.options.too_large(each.trial.n_nodes)]
     allowed = [each for each in usable if each.name in problem.options.classifiers]
     # Where the time ran out, the baseline is better than nothing, even unasked.
     if not (allowed := allowed or (usable if found.stopped == "time limit" else [])):
         raise _no_model(found, failures)
-    return allowed
+    roles = {
+        "winner": allowed,
+        "formula": [each for each in allowed if each.form < Form.BLACK_BOX],
+        "baseline": [each for each in every if each.name == BASELINE],
+    }
+    rivals = {}
+    for role, own in roles.items():
+        if own:
+            chosen = simplest_of_the_best(own, problem.metric, problem.fold_clusters)
+            rivals[role] = [chosen, *(each for each in own if each is not chosen)]
+    if rivals["winner"][0].form < Form.BLACK_BOX:
+        rivals["formula"] = rivals["winner"]
+    if rivals.get("formula") and rivals["formula"][0].name == BASELINE:
+        rivals["baseline"] = rivals["formula"]
+    return rivals
 
 
-def _choose(problem: Problem, allowed: list[Candidate]) -> tuple[Candidate, Candidate | None]:
-    """The winner, and the best formula."""
-    winner = as_good_as_the_best(allowed, problem.metric, problem.fold_clusters)[0]
-    formulas = [each for each in allowed if each.form < Form.BLACK_BOX]
-    if winner.form < Form.BLACK_BOX or not formulas:
-        return winner, winner if formulas else None
-    return winner, as_good_as_the_best(formulas, problem.metric, problem.fold_clusters)[0]
+def _finalists(
+    problem: Problem,
+    rivals: dict[str, list[Candidate]],
+    finals: FinalFits,
+    failures: dict[str, str],
+) -> dict[str, Finalist]:
+    """One for each role, or else a new entry in `failures`."""
+    for own in rivals.values():
+        finals.start(own[0])
+    made: dict[Candidate, Finalist] = {}
+    alone = len({each.name for each in rivals["winner"]}) == 1
+    for role, own in rivals.items():
+        if (chosen := own[0]) in made:
+            continue
+        finalist = finals.finalist(chosen, needed=alone and role == "winner")
+        if isinstance(finalist, Exception):
+            failures[chosen.name] = one_line(finalist)
+        elif role != "baseline" and problem.options.too_large(finalist.n_nodes):
+            failures[chosen.name] = "it is larger than --max-nodes"
+        elif problem.cross_validated:
+            held_out = chosen_without_each_fold(own, problem.metric, problem.fold_clusters)
+            made[chosen] = replace(finalist, held_out=held_out)
+        else:
+            made[chosen] = finalist
+    return {role: made[own[0]] for role, own in rivals.items() if own[0] in made}
 
 
 def _no_model(found: Found, failures: dict[str, str]) -> BaseException:
@@ -144,41 +138,3 @@ def _no_model(found: Found, failures: dict[str, str]) -> BaseException:
     if error := next((trial.error for trial in found.trials if trial.error), None):
         return TableError(f"Every trial failed, the first with {error}")
     return TableError("No model is within --max-nodes; allow more nodes, or other classifiers.")
-
-
-def _finalist(problem: Problem, candidate: Candidate, fits: _Fits) -> Finalist:
-    def mended(rows: metrics.Predictions) -> metrics.Predictions:
-        return problem.predictions(rows.truth, candidate.calibration.apply(rows.risks))
-
-    scored = [fits.scored.formula] if fits.scored.formula and fits.scored is not fits.saved else []
-    return Finalist(
-        trial=candidate.trial,
-        held_out=mended(fits.scored.predictions),
-        refit_score=metrics.balanced_accuracy(mended(fits.saved.predictions)).value,
-        calibration=candidate.calibration,
-        n_nodes=fits.saved.n_nodes,
-        refits=[_with(candidate.calibration, formula) for formula in candidate.formulas + scored],
-        sizes=fits.scored.sizes,
-    )
-
-
-def _with(calibration: Calibration, formula: Formula) -> Formula:
-    return calibrated(formula, calibration.slope, calibration.offsets) if calibration else formula
-
-
-def _model(
-    problem: Problem, winner: Candidate, best_formula: Candidate | None, finals: _FinalFits
-) -> Model:
-    rows, black_box, formula = problem.table.train_rows, finals[winner].saved.black_box, None
-    if best_formula and (saved := finals[best_formula].saved.formula):
-        formula = _with(best_formula.calibration, saved)
-    return build_model(
-        problem.table,
-        rows,
-        winner.name,
-        {**winner.proposal.entry.fixed, **winner.proposal.params},
-        formula=formula,
-        black_box=black_box,
-        decision=problem.decision(rows),
-        calibration=winner.calibration if black_box else Calibration(),
-    )

@@ -1,17 +1,16 @@
 """A selection's search: the baseline and then the trials, with their folds fitted side by side."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 from symclass.deadline import TimeLimitExceeded, time_limit
-from symclass.model.decision import Calibration
-from symclass.search.evaluation import Fit
 from symclass.search.loop import Proposal, run_trials
+from symclass.search.metrics import Predictions
 from symclass.search.trials import Trial
-from symclass.selection.calibration import calibrate_if_needed
-from symclass.selection.choice import Candidate, pareto_front
+from symclass.selection.choice import Candidate, Form, pareto_front, ranked
 from symclass.selection.entrants import Entrants, first_params, form
 from symclass.selection.fits import FoldFit, fit_fold, warm_up
 from symclass.selection.problem import Problem
@@ -22,14 +21,20 @@ AT_ONCE = 6
 _BASELINE_GRID = [{"C": C} for C in (1.0, 0.1, 0.01, 10.0, 100.0)]
 # Of a time limit: the most for one trial, and for tuning the baseline.
 _TRIAL_SHARE, _BASELINE_SHARE = 0.25, 0.1
+_PAGE_SECONDS, _SECONDS_A_CELL = 2.0, 2e-7  # to score the finalists, and to write the files
 
 
 @dataclass
 class Found:
     trials: list[Trial] = field(default_factory=list)
     baseline_trials: list[Trial] = field(default_factory=list)  # Numbered below 0.
-    fronts: dict[str, list[Candidate]] = field(default_factory=dict)  # By classifier, best first.
+    candidates: dict[str, list[Candidate]] = field(default_factory=dict)  # By classifier.
     stopped: str | None = None  # See `Findings.stopped`.
+
+    @property
+    def fronts(self) -> dict[str, list[Candidate]]:
+        """By classifier, best first."""
+        return {name: pareto_front(own) for name, own in self.candidates.items()}
 
 
 class TrialRunner:
@@ -46,20 +51,13 @@ class TrialRunner:
         start = partial(self._start, seconds=self._fit_seconds(len(entries)))
         first = [(entry.name, first_params(entry)) for entry in entries]
         try:
-            if (
-                options.time_limit
-            ):  # A worker that is no fork has to import, which is not searching.
+            # A worker that is no fork has to import, which is no trial's time.
+            if options.time_limit:
                 self._workers.run_on_each(warm_up, [entrants.baseline, *entries])
-            with time_limit(options.time_limit):
-                self._run_baseline(entrants)
-                self.found.stopped = run_trials(
-                    entries,
-                    start,
-                    entrants.n_trials,
-                    int(options.seed),
-                    first=first,
-                    at_once=AT_ONCE,
-                ).stopped
+            self._run_baseline(entrants)
+            self.found.stopped = run_trials(
+                entries, start, entrants.n_trials, int(options.seed), first=first, at_once=AT_ONCE
+            ).stopped
         except TimeLimitExceeded:
             self.found.stopped = "time limit"
         except KeyboardInterrupt:
@@ -77,7 +75,24 @@ class TrialRunner:
         if (limit := self._problem.options.time_limit) is None:
             return None
         share = max(_TRIAL_SHARE, 1 / (n_entries + 1))
-        return limit * min(share * self._workers.jobs / len(self._problem.folds), 0.5)
+        return limit * min(share * self._workers.jobs / len(self._problem.folds), 0.25)
+
+    def _seconds_to_search(self) -> float:
+        """What the time limit leaves, after the final fits of those that lead, and the page."""
+        problem, fronts = self._problem, self.found.fronts
+        if not fronts:  # Whatever the first trial takes, there has to be some model.
+            return math.inf
+        best = ranked(front[0].trial for front in fronts.values())
+        formulas = [trial for trial in best if fronts[trial.classifier][0].form < Form.BLACK_BOX]
+        leading = [*best[:1], *formulas[:1], *self.found.baseline_trials[:1]]
+        trained = sum(len(fold.train) for fold in problem.folds)
+        fits = [trial.seconds * len(problem.table.train_rows) / trained for trial in leading]
+        fits += fits[:1] * (not problem.cross_validated)  # The winner is scored, and then refitted.
+        cells = len(problem.table.codes) * (
+            len(problem.table.columns) + len(problem.table.classes) ** 2
+        )
+        page = min(_PAGE_SECONDS, (problem.options.time_limit or 0) / 5) + _SECONDS_A_CELL * cells
+        return problem.options.seconds_left() - max(*fits, sum(fits) / self._workers.jobs) - page
 
     def _run_baseline(self, entrants: Entrants) -> None:
         proposals = [
@@ -88,7 +103,6 @@ class TrialRunner:
             for wait in [self._start(proposal) for proposal in proposals]:
                 wait()
             return
-        # Whatever the first takes, there has to be some model.
         end = time.monotonic() + _BASELINE_SHARE * limit
         for proposal in proposals:
             began = time.monotonic()
@@ -104,38 +118,30 @@ class TrialRunner:
 
     def _finish(self, number: int) -> Trial:
         proposal, calls = self._under_way[number]
-        results = [self._workers.result(call) for call in calls]
-        folds = [each if isinstance(each, FoldFit) else FoldFit(each) for each in results]
-        trial = self._judge(proposal, folds)
+        with time_limit(self._seconds_to_search() if self._problem.options.time_limit else None):
+            results = [self._workers.result(call) for call in calls]
+        timed = [(each, 0.0) if isinstance(each, Exception) else each for each in results]
+        trial = self._judge(proposal, [fold for fold, _ in timed], sum(spent for _, spent in timed))
         del self._under_way[number]
         (self.found.baseline_trials if number < 0 else self.found.trials).append(trial)
         if self._on_trial:
             self._on_trial(trial)
         return trial
 
-    def _judge(self, proposal: Proposal, folds: list[FoldFit]) -> Trial:
-        """Score a trial as it would be saved, which may be calibrated. Keep it if it could win."""
-        seconds = sum(fold.seconds for fold in folds)
-        if errors := [fold.fit for fold in folds if isinstance(fold.fit, Exception)]:
+    def _judge(
+        self, proposal: Proposal, results: list[FoldFit | Exception], seconds: float
+    ) -> Trial:
+        """Score a trial, and keep it if it could win."""
+        folds = [each for each in results if isinstance(each, FoldFit)]
+        if errors := [each for each in results if isinstance(each, Exception)]:
             return proposal.trial(errors[0], seconds)
-        calibration, fits = self._calibrated([f.fit for f in folds if isinstance(f.fit, Fit)])
-        trial = proposal.trial(self._problem.evaluation.outcome(fits), seconds)
+        trial = proposal.trial(self._problem.evaluation.outcome([f.fit for f in folds]), seconds)
         if trial.score is not None:
-            predictions = [fit.predictions for fit in fits]
-            formulas = [fold.formula for fold in folds if fold.formula]
-            new = Candidate(
-                proposal, trial, form(proposal.entry), predictions, formulas, calibration
-            )
-            self.found.fronts[new.name] = pareto_front([*self.found.fronts.get(new.name, []), new])
+            pooled = Predictions.joined([fold.fit.predictions for fold in folds])
+            formulas, sizes = [fold.formula for fold in folds], [fold.sizes for fold in folds]
+            new = Candidate(proposal, trial, form(proposal.entry), pooled, formulas, sizes)
+            own = [*self.found.candidates.get(new.name, []), new]
+            # A choice without one fold may be any of them. A large table has not the memory.
+            keep_all = self._problem.cross_validated
+            self.found.candidates[new.name] = own if keep_all else pareto_front(own)
         return trial
-
-    def _calibrated(self, fits: list[Fit]) -> tuple[Calibration, list[Fit]]:
-        problem = self._problem
-        if problem.options.class_weight:  # Those probabilities are not meant to be risks.
-            return Calibration(), fits
-        folds = [fit.predictions for fit in fits]
-        calibration, risks = calibrate_if_needed(folds, problem.fold_clusters)
-        return calibration, [
-            fit._replace(predictions=problem.predictions(fit.predictions.truth, own))
-            for fit, own in zip(fits, risks, strict=True)
-        ]

@@ -1,7 +1,7 @@
 """Calls that run side by side, in processes that can be ended at any moment.
 
 The standard library's pools cannot do that safely, and one worker that runs out of memory breaks
-or hangs them. Here it costs one call.
+or hangs them. Here its call is tried once more.
 """
 
 import contextvars
@@ -59,6 +59,7 @@ def _native_threads() -> int:
 class Call:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
+    retried: bool = False
     done: bool = False
     result: Any = None  # What the function returned, or the exception that it raised.
 
@@ -151,8 +152,11 @@ class Workers:
     def _died(self, connection: Connection) -> None:
         call = self._busy[connection]
         self._end(connection)
-        call.result = RuntimeError("its process died; if memory ran out, lower --jobs")
-        call.done = True
+        if call.retried:
+            call.result = RuntimeError("its process died twice; if memory ran out, lower --jobs")
+        else:
+            self._queue.appendleft(call)
+        call.done, call.retried = call.retried, True
 
     def _end(self, connection: Connection) -> None:
         process = self._processes.pop(connection)

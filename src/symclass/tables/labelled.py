@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from symclass.tables.cells import Column
 from symclass.tables.checks.drift import Profile, profile_of
@@ -29,6 +30,7 @@ class LabelledTable:
     codes: np.ndarray  # Each row's position in `classes`.
     notes: list[str]  # What the user should know about how the table was read.
     header: list[str]  # Every column but the target, in the table's order.
+    lines: pd.Index  # Each row's number as its user sees it.
     columns: list[Column] = field(default_factory=list)  # The predictors.
     values: dict[str, np.ndarray] = field(default_factory=dict)  # By column, from `read_column`.
     left_out: dict[str, str] = field(default_factory=dict)  # The reason, by column.
@@ -37,6 +39,9 @@ class LabelledTable:
     time: str | None = None
     times: np.ndarray | None = None  # Floats that grow with time.
     copies: np.ndarray | None = None  # A number for each row, shared by a row and its copies.
+    recognised: bool = False  # Whether the group or the time was found, and not named.
+    # The values of columns that name rows or groups of them, and are no predictors.
+    identifiers: dict[str, tuple[Column, np.ndarray]] = field(default_factory=dict)
     n_test: int = 0
 
     @property

@@ -1,6 +1,5 @@
 """Which of a training table's columns become predictors, and the `Column` that each is given."""
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -90,25 +89,13 @@ def _is_left_out(table: LabelledTable, grid: Grid, typed: _Typed, wanted: bool) 
     elif len(pd.unique(values)) == 1:
         table.left_out[name] = "empty, or the same in every row"
         table.notes += [note for note in notes if "spellings such as" in note]
-    elif not wanted and (found := _identifier(column, values, table.group)):
-        table.left_out[name], advice = found
+    elif not wanted and (names_groups(column, values) or names_rows(column, values)):
+        text = column.kind == "category" and not names_groups(column, values)
+        table.left_out[name] = "looks like an identifier" + " or free text" * text
+        table.identifiers[name] = column, values
         table.notes += [note for note in notes if "mixes numbers" in note]
-        table.notes.append(f"Column {name!r} {found[0]}, and is left out{advice}.")
+        table.notes.append(f"Column {name!r} {table.left_out[name]}, and is left out (see --keep).")
     return name in table.left_out
-
-
-def _identifier(column: Column, values: np.ndarray, group: str | None) -> tuple[str, str] | None:
-    """What a column that names rows looks like, and what the user can do about it."""
-    if names_groups(column, values):
-        advice = (
-            f"; its values repeat, so add --group {shlex.quote(column.name)} to keep their rows "
-            "together, or the score may be too high"
-        )
-        return "looks like an identifier", " (see --keep)" + (advice if group is None else "")
-    if names_rows(column, values):
-        text = " or free text" if column.kind == "category" else ""
-        return f"looks like an identifier{text}", " (see --keep)"
-    return None
 
 
 def _settled(cells: pd.Series, typed: _Typed, wishes: Wishes) -> _Typed:

@@ -11,6 +11,8 @@ from symclass.tables.cells import Column, read_column
 from symclass.tables.cells.samples import Conventions, sample_texts
 from symclass.tables.cells.typed import gaps
 from symclass.tables.checks.copies import copies_note, find_copies, overlap_notes
+from symclass.tables.checks.dependence import group_numbers, is_time_series, most_telling
+from symclass.tables.checks.identifiers import names_groups
 from symclass.tables.checks.leaks import leak_notes
 from symclass.tables.checks.outliers import outlier_notes
 from symclass.tables.errors import CellNote, TableError
@@ -34,12 +36,14 @@ def load_table(
     group: str | None = None,
     time: str | None = None,
     test: Any = None,
+    independent: bool = True,
     encoding: str = "utf-8",
 ) -> LabelledTable:
     """Read a file or a frame for training; raise TableError if it will not do.
 
     Columns in `ignore` are left out, those in `categorical` are categories whatever they hold,
     and those in `keep` are used even if they look like identifiers or are the `group` or `time`.
+    Unless rows are `independent`, a repeated identifier or a time series is split as such.
     An ordered Categorical in `directed` keeps its order.
     The rows of a `test` table are added last, and have no say in how a column is read.
     """
@@ -57,7 +61,9 @@ def load_table(
     grid, codes = _labelled_rows(grid, labels)
     header = [name for name in grid.cells if name != target]
     notes = grid.notes + labels.notes
-    table = LabelledTable(target, labels.classes, codes, notes, header, group=group, time=time)
+    table = LabelledTable(
+        target, labels.classes, codes, notes, header, grid.cells.index, group=group, time=time
+    )
     table.left_out = dict.fromkeys(ignored, "ignored on request")
     for name, reason in ((group, "tells the groups apart"), (time, "puts the rows in order")):
         if name is not None and name not in kept:
@@ -65,13 +71,39 @@ def load_table(
 
     names = [name for name in header if name not in table.left_out]
     add_predictors(table, grid, names, Wishes(categories, kept, all_named(grid.cells, directed)))
+    if not independent and group is None and time is None:
+        _recognise_dependence(table, kept)
     _add_cautions(table, grid)
     grids = [grid] if test is None else [grid, _add_test_rows(table, test, encoding)]
     if group is not None:
         table.groups = _read_groups(grids, group)
     if time is not None:
         table.times = _read_times(grids, time)
+    table.identifiers.clear()
     return table
+
+
+def _recognise_dependence(table: LabelledTable, kept: list[str]) -> None:
+    repeated = {n: v for n, (column, v) in table.identifiers.items() if names_groups(column, v)}
+    timed = [*table.identifiers.values(), *zip(table.columns, table.values.values(), strict=True)]
+    series = ((c, v) for c, v in timed if is_time_series(c, v, table.codes))
+    if repeated:
+        table.group = name = most_telling(repeated, table.codes)
+        table.groups, table.left_out[name] = group_numbers(repeated[name]), "tells the groups apart"
+        finding = f"Column {name!r} looks like an identifier and repeats, so its rows stay together"
+    elif found := next(series, None):
+        name = found[0].name
+        table.time, table.times = name, found[1]
+        finding = f"The rows are a time series by {name!r}, so earlier rows predict later ones"
+        if name not in kept and len(table.columns) > (name in table.values):
+            table.columns = [column for column in table.columns if column.name != name]
+            table.values.pop(name, None)
+            table.left_out[name] = "puts the rows in order"
+    else:
+        return
+    table.recognised = True
+    table.notes = [note for note in table.notes if not note.startswith(f"Column {name!r} looks")]
+    table.notes.append(f"{finding} in every split; --independent turns that off.")
 
 
 def _labelled_rows(grid: Grid, labels: Labels) -> tuple[Grid, np.ndarray]:
@@ -94,7 +126,8 @@ def _add_cautions(table: LabelledTable, grid: Grid) -> None:
 def _add_test_rows(table: LabelledTable, source: Any, encoding: str) -> Grid:
     try:
         grid = read_grid(source, [table.target, *table.values], encoding)
-        others = [name for name in (table.target, table.group, table.time) if name is not None]
+        splitting = () if table.recognised else (table.group, table.time)
+        others = [name for name in (table.target, *splitting) if name is not None]
         found = {named(grid.cells, name): name for name in others}
         grid.check_computed(found)
         grid.cells = grid.cells.rename(columns=found)
@@ -107,8 +140,14 @@ def _add_test_rows(table: LabelledTable, source: Any, encoding: str) -> Grid:
     table.values = {name: np.concatenate([v, new.values[name]]) for name, v in table.values.items()}
     table.codes, table.n_test = np.concatenate([table.codes, codes]), len(codes)
     table.notes += overlap_notes(list(table.values.values()), table.codes, table.n_test)
+    table.lines = table.lines.append(grid.cells.index).rename(table.lines.name)
+    # What was found in the training rows is for their folds alone.
     if table.copies is not None:
         table.copies = np.concatenate([table.copies, table.test_rows])
+    if table.groups is not None:
+        table.groups = np.concatenate([table.groups, table.groups.max() + table.test_rows])
+    if table.times is not None:
+        table.times = np.concatenate([table.times, table.times.max() + table.test_rows])
     return grid
 
 

@@ -1,6 +1,6 @@
 """What every classifier does with the arguments of `fit` and `predict`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,6 +43,39 @@ def training_labels(
         raise ValueError("Weights must be finite, not negative, and not all zero.")
     estimator.classes_ = classes
     return codes, weights
+
+
+class Weights(NamedTuple):
+    """Each is (rows,)."""
+
+    relative: np.ndarray  # `sample_weight` on a scale of its own, times `counts`
+    counts: np.ndarray
+
+    def class_sizes(self, codes: np.ndarray) -> np.ndarray:
+        """How many equally weighted rows each class is worth, by Kish's effective sample size."""
+        squares = np.bincount(codes, self.relative**2 / np.where(self.counts > 0, self.counts, 1))
+        sizes = np.bincount(codes, self.relative) ** 2 / np.where(squares > 0, squares, 1)
+        return np.where(sizes > 0, np.maximum(sizes, 1), 0)
+
+    @property
+    def worth(self) -> float:
+        """How many rows a relative weight of 1 counts for."""
+        return float(
+            self.class_sizes(np.zeros(len(self.counts), dtype=int))[0] / self.relative.sum()
+        )
+
+
+def row_weights(y: ArrayLike, sample_weight: ArrayLike | None, counts: ArrayLike | None) -> Weights:
+    """Rounded to single precision, so that a constant factor leaves no trace in the last bits."""
+    rows = np.asarray(y)
+    weights, counts = (
+        check_sample_weight(each, rows, dtype=np.float64, ensure_non_negative=True)
+        for each in (sample_weight, counts)
+    )
+    if not (weights * counts).any():
+        raise ValueError("Weights must be finite, not negative, and not all zero.")
+    unit = max(weights[weights > 0].min(), weights.max() * 2.0**-60)
+    return Weights((weights / unit).astype(np.float32) * counts, np.asarray(counts))
 
 
 def prediction_data(estimator: Any, X: ArrayLike) -> np.ndarray:

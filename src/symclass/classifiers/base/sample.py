@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symclass.classifiers.base.inputs import Weights
+
 
 class Sample(NamedTuple):
     X: np.ndarray  # (rows, features) float64, column-major
@@ -15,27 +17,27 @@ class Sample(NamedTuple):
     n_classes: int
     mean: np.ndarray  # (features,) what was subtracted
     scale: np.ndarray  # (features,) what was divided by
-    # (n_classes,) the rows of each class, counted by `sample_weight` and not by `class_weight`
-    class_sizes: np.ndarray
+    class_sizes: np.ndarray  # (n_classes,) the equally weighted rows that each class is worth
+    copies: np.ndarray  # (rows,) how many of the caller's rows each stands for
+    worth: float  # the rows that a weight of 1 counts for
+    class_weighted: bool  # whether `class_weight` has changed the classes' shares
 
 
 def new_sample(
-    X: np.ndarray,
-    codes: np.ndarray,
-    weights: np.ndarray,
-    n_classes: int,
-    standardize: bool,
-    class_sizes: np.ndarray | None = None,
+    X: np.ndarray, codes: np.ndarray, weights: np.ndarray, given: Weights, standardize: bool
 ) -> Sample:
-    if class_sizes is None:
-        class_sizes = np.bincount(codes, weights, n_classes)
+    """`weights` are the `given` ones times those of the classes. Every class has a row."""
+    sizes = given.class_sizes(codes)
+    shares = [np.bincount(codes, each) / each.sum() for each in (weights, given.relative)]
+    sums = np.array([weights, given.counts])
     if not weights.all():
-        X, codes, weights = X[weights > 0], codes[weights > 0], weights[weights > 0]
-    columns, codes, weights = _merge_rows(np.ascontiguousarray(X.T), codes, weights)
+        X, codes, sums = X[weights > 0], codes[weights > 0], sums[:, weights > 0]
+    columns, codes, (weights, copies) = _merge_rows(np.ascontiguousarray(X.T), codes, sums)
     mean, scale = np.zeros(len(columns)), np.ones(len(columns))
     if standardize:
         mean, scale = _standardize(columns, weights)
-    return Sample(columns.T, codes, weights, n_classes, mean, scale, class_sizes)
+    rest = sizes, copies, given.worth, not np.allclose(*shares)
+    return Sample(columns.T, codes, weights, len(sizes), mean, scale, *rest)
 
 
 def _spread(columns: np.ndarray) -> np.ndarray:
@@ -47,7 +49,7 @@ def _spread(columns: np.ndarray) -> np.ndarray:
 def _merge_rows(
     columns: np.ndarray, codes: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sort the rows, and turn repeats into weight. `columns` is (features, rows).
+    """Sort the rows, and add up the `weights` of repeats. That and `columns` are (any, rows).
 
     Discrete data shrinks, and a model no longer depends on the order of its rows, nor on whether
     a row came twice or with twice the weight.
@@ -59,12 +61,12 @@ def _merge_rows(
     along *= direction / _spread(columns)
     order = np.argsort(along.sum(axis=0) + codes, kind="stable")
     columns = np.take(columns, order, axis=1, out=along, mode="clip")  # "clip" needs no buffer
-    codes, weights = codes[order], weights[order]
+    codes, weights = codes[order], weights.take(order, axis=1)
     differs = (columns[:, 1:] != columns[:, :-1]).any(axis=0) | (codes[1:] != codes[:-1])
     if differs.all():
         return columns, codes, weights
     firsts = np.flatnonzero(np.concatenate([[True], differs]))
-    return columns.take(firsts, axis=1), codes[firsts], np.add.reduceat(weights, firsts)
+    return columns.take(firsts, axis=1), codes[firsts], np.add.reduceat(weights, firsts, axis=1)
 
 
 def _standardize(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

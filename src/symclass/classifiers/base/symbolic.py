@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from symclass._compat import StrOptions, check_sample_weight
+from symclass._compat import StrOptions
 from symclass.classifiers.base.docstrings import whole_docstring
 from symclass.classifiers.base.fitting import all_or_nothing
-from symclass.classifiers.base.inputs import prediction_data, training_data
+from symclass.classifiers.base.inputs import prediction_data, row_weights, training_labels
 from symclass.classifiers.base.sample import Sample, new_sample
 from symclass.formulas import Formula
 from symclass.formulas.export.latex import latex_source
@@ -73,11 +73,22 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Set `formula_`, `n_nodes_` and `loss_curve_`."""
 
     @all_or_nothing
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Evolve the formulas."""
-        rows, codes, weights = training_data(self, X, y, sample_weight)
-        sizes = np.bincount(codes, check_sample_weight(sample_weight, rows, dtype=np.float64))
-        sample = new_sample(rows, codes, weights, len(self.classes_), self.standardize, sizes)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+    ) -> Self:
+        """Evolve the formulas.
+
+        `sample_weight` says how much each row matters beside the others: its scale has no effect,
+        and adds no evidence. `counts` says how many equal rows each stands for.
+        """
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        given = row_weights(labels, sample_weight, counts)
+        codes, weights = training_labels(self, labels, given.relative)
+        sample = new_sample(rows, codes, weights, given, self.standardize)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from symclass._compat import Interval
 from symclass.classifiers.base.fitting import all_or_nothing, whole_number
-from symclass.classifiers.base.inputs import training_labels
+from symclass.classifiers.base.inputs import row_weights, training_labels
 from symclass.classifiers.base.progress import progress
 from symclass.classifiers.base.sample import Sample, new_sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
@@ -43,9 +43,8 @@ def _evidence(sample: Sample) -> tuple[float, float]:
     The first is Kish's effective sample size: weighting a rare class up does not make it better
     known. That holds on average, but a search finds the places where heavy rows make the noise.
     """
-    distinct = np.bincount(sample.codes, minlength=sample.n_classes)
     shares = np.bincount(sample.codes, sample.weights / sample.weights.sum(), sample.n_classes)
-    per_row = shares / (np.maximum(sample.class_sizes, distinct) + _CUSHION)
+    per_row = shares / (sample.class_sizes + _CUSHION)
     cushioned = 1 / (shares * per_row).sum()
     rows = np.clip(cushioned - _CUSHION / np.square(shares).sum(), 1, _MOST_EVIDENCE)
     inflation = (shares * np.square(per_row * cushioned)).sum()
@@ -128,23 +127,27 @@ class FormulaClf(SymbolicClassifier):
         return tags
 
     @all_or_nothing
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Evolve the formula. A row of weight 2 counts as two rows."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+    ) -> Self:
+        """Evolve the formula. See `SymbolicClassifier.fit` for the two kinds of weights."""
         labels = validate_data(self, y=y)
         columns, cells = read_table(self, X)
         check_consistent_length(cells[0], labels)
-        codes, weights = training_labels(self, labels, sample_weight)
+        given = row_weights(labels, sample_weight, counts)
+        codes, weights = training_labels(self, labels, given.relative)
         directions = column_directions(self.monotonic_cst, columns, len(self.classes_))
         # A scale without a direction is categories like any others.
         columns = [c._replace(ordered=bool(d)) for c, d in zip(columns, directions, strict=True)]
-        counts = np.ones(len(codes)) * (1 if sample_weight is None else np.asarray(sample_weight))
-        if not (kept := weights > 0).all():
-            cells = [column[kept] for column in cells]
-            codes, weights, counts = codes[kept], weights[kept], counts[kept]
-        features = choose_features(columns, cells, codes, counts, directions)
+        kept = np.flatnonzero(weights)
+        seen = cells if weights.all() else [column[kept] for column in cells]
+        features = choose_features(columns, seen, codes[kept], given.counts[kept], directions)
         values, kinds = feature_matrix(features, cells), [c.value_kind for c in columns]
-        sizes = np.bincount(codes, counts, len(self.classes_))
-        sample = new_sample(values, codes, weights, len(sizes), False, sizes)
+        sample = new_sample(values, codes, weights, given, False)
         self._kinds, self._features = tuple(kinds), dict(enumerate(features))
         self._fit_sample(sample, int(check_random_state(self.random_state).randint(2**31 - 1)))
         return self

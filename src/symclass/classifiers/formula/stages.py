@@ -2,8 +2,6 @@
 
 from itertools import islice
 
-import numpy as np
-
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.formula.model import Fitter, SumOfTerms
 from symclass.classifiers.formula.path import Step, path, smaller_models
@@ -42,7 +40,6 @@ def fit_path(
 
 def _teachable(fitter: Fitter, sample: Sample, first: SumOfTerms) -> bool:
     # Class weights ask for the labels of rare classes, which a teacher's shrinkage gives up.
-    shares = np.bincount(sample.codes, sample.weights, sample.n_classes) / sample.weights.sum()
-    unweighted = np.allclose(shares, sample.class_sizes / sample.class_sizes.sum())
     small = len(sample.X) * sample.n_classes <= _MOST_TAUGHT
-    return unweighted and small and first.fit.totals[0] > _RULE * fitter.empty().fit.totals[0]
+    noisy = first.fit.totals[0] > _RULE * fitter.empty().fit.totals[0]
+    return not sample.class_weighted and small and noisy

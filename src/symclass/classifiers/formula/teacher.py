@@ -117,10 +117,8 @@ def _share_of_trees(
 
 def _copies(sample: Sample, n_rows: int) -> np.ndarray:
     """How many of the caller's rows each distinct row stands for; 1 on the rows after those."""
-    totals = np.bincount(sample.codes, sample.weights, sample.n_classes)[sample.codes]
     copies = np.ones(n_rows, np.int64)
-    counts = sample.weights / totals * sample.class_sizes[sample.codes]
-    copies[: len(counts)] = np.rint(counts).clip(1, 1e6)
+    copies[: len(sample.copies)] = np.rint(sample.copies).clip(1, 1e6)
     return copies
 
 

@@ -58,7 +58,6 @@ def new_rows(codes: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> tuple
     priors = totals / total_weight
     exact = Context(prec=20)  # the C library's logarithm differs between systems
     logs = np.array([float(exact.ln(exact.create_decimal(prior))) for prior in priors])
-    # Weights that average under 1 cannot be frequencies, so a distinct row counts once at least.
-    sizes, priors, logs = map(_by_class, (np.maximum(sizes, counts), priors, logs))
+    sizes, priors, logs = map(_by_class, (sizes, priors, logs))
     hits, work = np.zeros(len(share), dtype=np.uint16), np.zeros(1, dtype=np.int64)
     return Rows(first_block, share, weight, total_weight, sizes, priors, logs, hits, work), order

@@ -15,7 +15,7 @@ from symclass.registry import REGISTRY
 from symclass.reporting.figures.style import GREY, INK, STYLE, canvas
 from symclass.selection.options import METRICS
 from symclass.selection.result.findings import Findings
-from symclass.selection.scores import Clusters, share_estimate
+from symclass.selection.result.scores import Design, share_estimate
 
 MOST_PANELS = 12
 _BINS, _ROWS_A_BIN = 10, 25
@@ -51,14 +51,14 @@ def history_image(found: Findings) -> str:
 
 
 def calibration_image(found: Findings) -> str:
-    """Predicted against observed risk on the hold-out, for the positive or commonest classes."""
-    rows, clusters = found.winner.held_out, found.problem.holdout_clusters
+    """Predicted against observed risk on the scored rows, for the positive or commonest classes."""
+    rows, design = found.winner.held_out, found.design
     ink, positive = colour(found.model.classifier), found.problem.positive
     with mpl.style.context(["default", STYLE]):
         if positive is not None:
             figure, ((left, right),) = canvas(3.6, columns=2)
             risks, event = rows.risks[:, positive], rows.truth == positive
-            _reliability(left, risks, event, clusters, ink)
+            _reliability(left, risks, event, design, ink)
             left.set(xlabel="Predicted probability", ylabel="Observed share")
             left.set_title(f"Class {_short(found.table.classes[positive])}")
             _spread(right, found, risks, event, ink)
@@ -69,7 +69,7 @@ def calibration_image(found: Findings) -> str:
         height = math.ceil(len(common) / width)
         figure, grid = canvas(0.3 + 7.6 / width * height, height, width)
         for axes, k in zip(grid.flat, np.sort(common), strict=False):
-            _reliability(axes, rows.risks[:, k], rows.truth == k, clusters, ink)
+            _reliability(axes, rows.risks[:, k], rows.truth == k, design, ink)
             axes.set_title(_short(found.table.classes[k]))
         for axes in grid.flat[len(common) :]:
             axes.set_axis_off()
@@ -79,7 +79,7 @@ def calibration_image(found: Findings) -> str:
 
 
 def _reliability(
-    axes: Axes, risks: np.ndarray, event: np.ndarray, clusters: Clusters, ink: str
+    axes: Axes, risks: np.ndarray, event: np.ndarray, design: Design, ink: str
 ) -> None:
     # Half the edges share out the rows and half the expected events, or a rare class would have
     # all its cases in one bin.
@@ -90,9 +90,7 @@ def _reliability(
     bins = np.searchsorted(edges, risks)
     members = [bins == number for number in np.unique(bins)]
     predicted = [risks[own].mean() for own in members]
-    value, low, high = np.transpose(
-        [share_estimate(event[own], None if clusters is None else clusters[own]) for own in members]
-    )
+    value, low, high = np.transpose([share_estimate(event[own], design.of(own)) for own in members])
     top = min(1.0, 1.1 * max(*predicted, *high))
     axes.plot([0, top], [0, top], color=GREY, linewidth=1, linestyle="--")
     axes.errorbar(predicted, value, [value - low, high - value], fmt="o", color=ink, ms=4, lw=1)

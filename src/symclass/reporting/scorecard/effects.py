@@ -121,16 +121,3 @@ class Effects:
         cells = {first: np.tile(across.values, height), second: np.repeat(down.values, width)}
         middle = self.total(self.groups[pair], self.sample).mean(axis=0)
         return (self.total(self.groups[pair], cells) - middle).reshape(height, width, -1)
-
-    def forms(self) -> list[int]:
-        """For each term, a key that terms share if they differ only in their numbers."""
-        keys: list[int] = []
-        for name, arguments, value in self.formula.nodes:
-            parts = [keys[i] for i in arguments]
-            if name == "coalesce":
-                keys.append(parts[0])
-            elif name in ("add", "mul", "min", "max"):
-                keys.append(hash((name, *sorted(parts))))
-            else:
-                keys.append(hash((name, value if name in ("column", "in_set") else None, *parts)))
-        return [keys[position] for position in self.terms.positions]

@@ -1,6 +1,6 @@
 """The scorecard's rows, and its HTML."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,7 +27,6 @@ _LONGEST_TERM = 140  # characters
 class TermRow(NamedTuple):
     text: str
     coefficients: list[str]  # one for each class that has a column of the table, or one for all
-    refits: int  # how many have it too
 
 
 class Ratio(NamedTuple):
@@ -42,7 +41,7 @@ class CardRow:
 
     name: str
     importance: float
-    refits: int
+    supported: bool | None  # on new rows, if that is known
     terms: list[TermRow]
     notes: list[str]
     ratios: list[Ratio] = field(default_factory=list)
@@ -57,6 +56,7 @@ def scorecard_html(
     *,
     positive: int | None = None,
     refits: Sequence[Formula] = (),
+    supported: Mapping[str, bool] | None = None,
     path: Sequence[tuple[int, float]] = (),
     n_nodes: int | None = None,
     groups: np.ndarray | None = None,
@@ -65,13 +65,15 @@ def scorecard_html(
 ) -> Markup:
     """The scorecard of a formula that was fitted to these rows, to stand under a heading.
 
-    `refits` are over the same columns. `path` has the size of each of some formulas and the share
+    `refits` are over the same columns, and `supported` says which help on new rows.
+    `path` has the size of each of some formulas and the share
     of the log loss that it explains on rows it did not see; `n_nodes` is this one's size.
     `searched` says whether these rows chose the terms, and not just their coefficients.
     """
     card = Scorecard(formula, columns, values, codes, positive, refits)
     if has_intervals(card.effects.terms, len(codes)):
         card.uncertainty = Uncertainty(card.effects.terms, values, codes, groups, weights)
+    card.supported = supported or {}
     own, others = card.column_entries()
     shared, more_shared = card.shared_entries()
     html = template("scorecard.html.j2", count=count, listing=listing, short=short).render(
@@ -128,7 +130,7 @@ class Scorecard:
         symbols = [symbol(column) for column in self.columns]
         self._fills = plain_fills(formula)
         self._notation = text_notation(formula, self._fills, symbols)
-        self.recurrences = self._recurrences()
+        self.supported: Mapping[str, bool] = {}
 
     def column_entries(self) -> tuple[list[CardRow], list[str]]:
         """The most important columns, and the names of the others that have terms."""
@@ -197,7 +199,7 @@ class Scorecard:
         return CardRow(
             name=listing((self.columns[j].name for j in key), 4),
             importance=importance,
-            refits=sum(bool(refit.reading(*key)) for refit in self.refits),
+            supported=None if key[1:] else self.supported.get(self.columns[key[0]].name),
             terms=[self._term(term) for term in group[:MOST_LINES]],
             notes=[f"And {count(more, 'smaller term')}."] if more else [],
         )
@@ -212,15 +214,7 @@ class Scorecard:
             numbers = [listing((f"{self.labels[k]}: {short(row[k], 3)}" for k in largest), 4)]
         else:
             numbers = [short(value) if value else "" for value in row]
-        return TermRow(text, numbers, self.recurrences[term])
-
-    def _recurrences(self) -> list[int]:
-        """For each term, how many refits have one of its form that pulls the same way."""
-        forms, counts = self.effects.forms(), np.zeros(len(self.effects.coefficients), dtype=int)
-        for refit in self.refits:
-            alike = np.equal.outer(forms, refit.forms())
-            counts += (alike & (self.effects.coefficients @ refit.coefficients.T > 0)).any(axis=1)
-        return counts.tolist()
+        return TermRow(text, numbers)
 
     def _odds_ratios(self, text: str, change: np.ndarray) -> Ratio:
         logs = change @ self.effects.printed

@@ -7,6 +7,7 @@ import numpy as np
 
 from symclass.selection.choice import Form
 from symclass.selection.result.findings import Findings
+from symclass.selection.result.scores import Design, score_estimate
 
 
 def of_the_search(found: Findings) -> Iterator[str]:
@@ -30,7 +31,7 @@ def of_the_search(found: Findings) -> Iterator[str]:
         yield f"Logistic regression has {size:,} nodes, more than --max-nodes, so could not win."
     rows = found.fold_rows
     for name, (candidate, *_) in found.found.fronts.items():
-        level = not any(np.ptp(fold.risks, axis=0).any() for fold in candidate.folds)
+        level = len(np.unique(candidate.pooled.risks[:, 0])) <= len(found.problem.folds)
         if level and candidate.form is Form.BLACK_BOX:
             yield f"{name} could not split the {rows:,} rows of a trial, and gave all one risk."
 
@@ -49,33 +50,40 @@ def of_the_scores(found: Findings) -> Iterator[str]:
     table = found.table
     if len(predicted := np.unique(found.winner.predicted)) == 1:
         label = table.classes[predicted[0]]
-        yield f"The winner predicts one class, {label!r}, for every held-out row."
+        yield f"The winner predicts one class, {label!r}, for every scored row."
     elif found.score.low <= found.chance and found.scores["auc"].low <= 0.5:
-        yield "The hold-out does not show that the winner is any better than chance."
+        yield "The scores do not show that the winner is any better than chance."
     yield from _of_the_holdout(found)
+    if table.time and found.problem.cross_validated:
+        yield from _of_a_decline(found)
     if found.problem.options.class_weight:
         yield "The probabilities are those of equally common classes, and are no true risks."
-    finalists = {each.trial.classifier: each for each in (found.winner, found.formula) if each}
-    for name, finalist in finalists.items():
-        scored = found.score if finalist is found.winner else found.formula_score
-        if scored and finalist.refit_score < scored.low and not (table.n_test or table.time):
-            yield (
-                f"Refitted on all rows, {name} scores only {finalist.refit_score:.3f} on them, so "
-                f"the saved {'formula' if finalist is found.formula else 'model'} is worse than "
-                "the one scored; try another seed."
-            )
+
+
+def _of_a_decline(found: Findings) -> Iterator[str]:
+    """A mean over the folds of a time series can hide that the model has stopped working."""
+    rows = found.winner.held_out
+    last = np.isin(found.holdout, found.problem.folds[-1].test)
+    latest = score_estimate(rows.truth[last], rows.predicted[last], Design())
+    if latest.high < found.score.low:
+        yield f"On the last {last.sum():,} rows, the balanced accuracy is only {latest.value:.3f}."
 
 
 def _of_the_holdout(found: Findings) -> Iterator[str]:
     table, (train, held) = found.table, found.problem.outer
     if absent := np.setdiff1d(table.codes, found.truth).tolist():
         labels = ", ".join(repr(table.classes[code]) for code in absent)
-        yield f"No held-out row is of class {labels}, so the scores say nothing about it."
-    if (name := table.group or table.time) and found.problem.holdout_clusters is None:
+        yield f"No scored row is of class {labels}, so the scores say nothing about it."
+    if (name := table.group or table.time) and found.design.clusters is None:
         yield (
-            f"The held-out rows have too few values of {name!r} to show how the scores vary with "
+            f"The scored rows have too few values of {name!r} to show how the scores vary with "
             "it, so the intervals treat rows as independent."
         )
+    if not found.score.has_interval:
+        units = "rows" if found.design.clusters is None else "periods" if table.time else "groups"
+        yield f"A class has fewer than three scored {units}, so the scores may be far off."
+    if not len(held):
+        return
     if (
         table.groups is not None
         and (seen := np.isin(table.groups[held], table.groups[train])).any()

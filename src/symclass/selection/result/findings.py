@@ -6,16 +6,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from symclass.formulas import Formula
-from symclass.model.decision import Calibration
 from symclass.model.model import Model
 from symclass.search import metrics
-from symclass.search.metrics import Predictions
 from symclass.search.trials import Trial
 from symclass.selection.choice import Candidate, ranked
 from symclass.selection.entrants import Entrants
+from symclass.selection.finalists import Finalist
 from symclass.selection.problem import Problem
-from symclass.selection.scores import Estimate, all_scores, cost_estimate, share_estimate
+from symclass.selection.result.scores import (
+    Design,
+    Estimate,
+    all_scores,
+    cost_estimate,
+    share_estimate,
+    slope_estimate,
+)
 from symclass.selection.trials import Found
 from symclass.tables.labelled import LabelledTable
 
@@ -28,26 +33,9 @@ _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.
 _FEWEST = 5  # Rows on either side of a threshold, for it to be listed.
 
 
-@dataclass(frozen=True)
-class Finalist:
-    """The winner, the best formula or the baseline."""
-
-    trial: Trial
-    held_out: Predictions  # For the hold-out, when fitted on the other rows.
-    refit_score: float  # The balanced accuracy of its refit on all rows, on those same rows.
-    calibration: Calibration
-    n_nodes: int | None  # Of that refit.
-    refits: list[Formula]  # What the same settings found in parts of the table.
-    sizes: list[tuple[int, float]]  # Its pruned forms' nodes, and held-out log loss explained.
-
-    @property
-    def predicted(self) -> np.ndarray:
-        return self.held_out.predicted
-
-
 @dataclass(repr=False)
 class Findings:
-    """The saved model, how it was chosen, and how it did on the hold-out."""
+    """The saved model, how it was chosen, and how it did on rows that had no say in that."""
 
     model: Model
     problem: Problem
@@ -91,8 +79,12 @@ class Findings:
 
     @property
     def holdout(self) -> np.ndarray:
-        """Positions of the rows that the search never saw. A test table's follow the others."""
-        return self.problem.outer.test
+        """Positions of the rows that the scores are from. A test table's follow the others."""
+        return self.problem.scored_rows
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.problem.clusters(self.holdout), self.problem.cross_validated)
 
     @property
     def truth(self) -> np.ndarray:
@@ -103,7 +95,7 @@ class Findings:
         return 1 / len(np.unique(self.truth))
 
     def scores_of(self, finalist: Finalist) -> dict[str, Estimate]:
-        return all_scores(finalist.held_out, self.problem.holdout_clusters)
+        return all_scores(finalist.held_out, self.design)
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
@@ -114,6 +106,31 @@ class Findings:
     def score(self) -> Estimate:
         """The winner's balanced accuracy on the hold-out: `value`, `low` and `high`."""
         return self.scores["balanced_accuracy"]
+
+    @cached_property
+    def calibration_slope(self) -> Estimate | None:
+        """Below 1 the winner's risks are too extreme, and above 1 too timid."""
+        return slope_estimate(self.winner.held_out, self.design)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Each row's class, and its probabilities from a fit that did not see it, by its line.
+
+        The earliest rows of a time series have none.
+        """
+        table, winner = self.table, self.winner
+        risks = np.full((len(table.codes), len(table.classes)), np.nan)
+        risks[self.problem.fold_rows] = winner.candidate.pooled.risks
+        risks[self.holdout] = winner.held_out.risks
+        labels = np.array([*map(str, table.classes), ""], dtype=object)
+        chosen = self.problem.predictions(table.codes, risks).predicted
+        part = np.where(np.isin(np.arange(len(risks)), table.test_rows), "test", "training")
+        return pd.DataFrame(
+            ({"table": part.astype(object)} if table.n_test else {})
+            | {table.lines.name: table.lines, "label": labels[table.codes]}
+            | {"prediction": labels[np.where(np.isnan(risks[:, 0]), -1, chosen)]}
+            | {f"probability_{label}": risks[:, k] for k, label in enumerate(labels[:-1])}
+        )
 
     @cached_property
     def formula_scores(self) -> dict[str, Estimate] | None:
@@ -133,7 +150,7 @@ class Findings:
         if self.formula is None or self.formula is self.winner:
             return None
         labels = self.winner.predicted, self.formula.predicted
-        return cost_estimate(self.truth, *labels, self.problem.holdout_clusters)
+        return cost_estimate(self.truth, *labels, self.design)
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -142,11 +159,9 @@ class Findings:
         `score` is the search's: by default, the share of log loss explained.
         """
         trials = self.found.baseline_trials + self.trials
-        chosen = [finalist.trial for finalist in (self.winner, self.formula) if finalist]
-        candidates = {
-            name: next((each for each in front if each.trial in chosen), front[0])
-            for name, front in self.found.fronts.items()
-        }
+        chosen = [each for each in (self.formula, self.winner) if each]
+        candidates = {name: front[0] for name, front in self.found.fronts.items()}
+        candidates |= {each.trial.classifier: each.candidate for each in chosen}
         best = [trial.classifier for trial in ranked(each.trial for each in candidates.values())]
         rows = []
         for name in dict.fromkeys([*best, *self.classifiers, self.entrants.baseline.name]):
@@ -165,12 +180,10 @@ class Findings:
         if (positive := self.problem.positive) is None:
             return None
         risks, event = self.winner.held_out.risks[:, positive], self.truth == positive
-        clusters = self.problem.holdout_clusters
         chosen = self.problem.decision(self.problem.outer.train).cut
 
         def share(hits: np.ndarray, among: np.ndarray) -> Estimate | None:
-            own = None if clusters is None else clusters[among]
-            return share_estimate(hits[among], own) if among.any() else None
+            return share_estimate(hits[among], self.design.of(among)) if among.any() else None
 
         rows = []
         telling = [t for t in _THRESHOLDS if _FEWEST <= (risks >= t).sum() <= len(risks) - _FEWEST]

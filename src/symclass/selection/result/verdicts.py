@@ -2,20 +2,24 @@
 
 from symclass.search import metrics
 from symclass.selection.choice import ranked
-from symclass.selection.result.findings import Finalist, Findings
-from symclass.selection.scores import Estimate, difference
+from symclass.selection.finalists import Finalist
+from symclass.selection.result.findings import Findings
+from symclass.selection.result.scores import Estimate, difference
 
 
 def held_out_rows(found: Findings) -> str:
     table, rows = found.table, f"{len(found.holdout):,}"
     if table.n_test:
         return f"the test table's {rows} rows"
+    folded = found.problem.cross_validated
+    kind = "cross-validated" if folded else "held-out"
     if table.groups is not None:
         groups = len(set(table.groups[found.holdout].tolist()))
-        return f"{rows} held-out rows of {groups:,} unseen values of {table.group!r}"
+        values = "values" if folded else "unseen values"
+        return f"{rows} {kind} rows of {groups:,} {values} of {table.group!r}"
     if table.time is not None:
-        return f"{rows} held-out rows, the latest by {table.time!r}"
-    return f"{rows} held-out rows"
+        return f"{rows} {kind} rows, the latest by {table.time!r}"
+    return f"{rows} {kind} rows"
 
 
 def all_of(found: Findings) -> list[str]:
@@ -26,7 +30,8 @@ def all_of(found: Findings) -> list[str]:
 def on_the_choice(found: Findings) -> str | None:
     """Why the winner is not simply the top of the leaderboard."""
     own = found.winner.trial
-    rivals = [each.trial for each in found.contenders if each.trial != own]
+    fronts = [each for front in found.found.fronts.values() for each in front]
+    rivals = [each.trial for each in fronts if each in found.contenders and each.trial != own]
     passed = [
         f"a larger {trial.classifier}" if trial.classifier == own.classifier else trial.classifier
         for trial in ranked(rivals)
@@ -87,7 +92,7 @@ def _compared(found: Findings, own: Finalist, other: Finalist, name: str) -> str
     losses = [metrics.log_loss(each.held_out) for each in (own, other)]
     if found.problem.options.class_weight:
         losses = [metrics.balanced_log_loss(each.held_out) for each in (own, other)]
-    change = difference(losses[0], losses[1], found.problem.holdout_clusters)
+    change = difference(losses[0], losses[1], found.design)
     verdict = "better than" if change.high < 0 else "worse than" if change.low > 0 else None
     percent = 100 * change.value / max(losses[1].value, 1e-9)
     amount = f"log loss {abs(percent):.1f}% {'higher' if percent > 0 else 'lower'}"

@@ -1,0 +1,146 @@
+"""From a chosen trial to its scores on new rows, and to the model that is saved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from symclass.deadline import TimeLimitExceeded, time_limit
+from symclass.formulas import Formula
+from symclass.model.model import BlackBox
+from symclass.search import metrics
+from symclass.search.metrics import Predictions
+from symclass.search.splits import Split
+from symclass.search.trials import Trial
+from symclass.selection.choice import Candidate, Form
+from symclass.selection.fits import FoldFit, fit_final
+from symclass.selection.problem import Problem
+from symclass.selection.refitting import refitted
+from symclass.selection.workers import Call, Workers
+
+_OVERRUN = 0.1  # of a time limit: what the final fits may take beyond it
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """The winner, the best formula or the baseline."""
+
+    candidate: Candidate
+    held_out: Predictions  # For the problem's `scored_rows`, by fits that did not see them.
+    formula: Formula | None  # The one to save.
+    black_box: BlackBox | None
+    n_nodes: int | None
+    sizes: Sequence[tuple[int, float]]  # Its pruned forms' nodes, and log loss explained.
+
+    @property
+    def trial(self) -> Trial:
+        return self.candidate.trial
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.held_out.predicted
+
+
+class FinalFits:
+    def __init__(self, problem: Problem, workers: Workers) -> None:
+        self._problem, self._workers = problem, workers
+        self._calls: dict[Candidate, list[Call]] = {}
+
+    def start(self, candidate: Candidate) -> None:
+        """A fit without the hold-out, if there is one, and one on all rows, if that is needed."""
+        problem, splits = self._problem, []
+        if not problem.cross_validated:
+            splits.append(problem.outer)
+        if not problem.table.n_test and (not splits or candidate.form is Form.BLACK_BOX):
+            splits.append(Split(problem.table.train_rows, problem.scored_rows))
+        if candidate not in self._calls:
+            submit = self._workers.submit
+            self._calls[candidate] = [submit(fit_final, candidate.proposal, s) for s in splits]
+
+    def finalist(self, candidate: Candidate, needed: bool) -> Finalist | Exception:
+        """`needed` says that no other model is left, so that this one is waited for."""
+        options = self._problem.options
+        seconds = options.seconds_left() + _OVERRUN * (options.time_limit or 0)
+        fits: list[FoldFit | Exception] = []
+        try:
+            with time_limit(None if needed else seconds):
+                fits += map(self._workers.result, self._calls[candidate])
+        except TimeLimitExceeded:
+            fits.append(TimeoutError("the time limit came first"))
+        if self._problem.cross_validated:
+            return self._of_all_rows(candidate, fits[0])
+        return self._of_a_holdout(candidate, fits[0], fits[-1])
+
+    def _of_all_rows(
+        self, candidate: Candidate, fresh: FoldFit | Exception
+    ) -> Finalist | Exception:
+        """The fit on all rows, unless that went wrong. Then a fold's formula stands in."""
+        pooled, sizes = candidate.pooled, _mean_sizes(candidate)
+        if isinstance(fresh, FoldFit) and not self._is_worse(fresh.fit.predictions, pooled):
+            return Finalist(
+                candidate, pooled, fresh.formula, fresh.black_box, fresh.fit.n_nodes, sizes
+            )
+        if not any(candidate.formulas):
+            return (
+                fresh
+                if isinstance(fresh, Exception)
+                else RuntimeError("it fits worse than in the folds")
+            )
+        table, folds = self._problem.table, self._problem.folds
+        whole = [
+            self._with_all_rows(f, s.train)
+            for f, s in zip(candidate.formulas, folds, strict=True)
+            if f
+        ]
+
+        def loss(formula: Formula) -> float:
+            risks = formula.predict_proba(table.columns_of(table.train_rows))
+            return -self._problem.explained(self._problem.predictions(table.codes, risks)).value
+
+        return Finalist(
+            candidate, pooled, min(whole, key=loss), None, candidate.trial.n_nodes, sizes
+        )
+
+    def _of_a_holdout(
+        self, candidate: Candidate, scored: FoldFit | Exception, whole: FoldFit | Exception
+    ) -> Finalist | Exception:
+        """A formula keeps the scored terms. A black box is fitted again, if that helps."""
+        if isinstance(scored, Exception):
+            return scored
+        held_out, formula, black_box = scored.fit.predictions, scored.formula, scored.black_box
+        if formula and not self._problem.table.n_test:
+            formula = self._with_all_rows(formula, self._problem.outer.train)
+        if isinstance(whole, FoldFit) and not self._is_worse(whole.fit.predictions, held_out):
+            black_box = whole.black_box
+        return Finalist(candidate, held_out, formula, black_box, scored.fit.n_nodes, scored.sizes)
+
+    def _is_worse(self, seen: Predictions, unseen: Predictions) -> bool:
+        """Whether a model does clearly worse on rows that it has seen than others did without."""
+        ours, theirs = map(self._problem.explained, (seen, unseen))
+        return theirs.value - ours.value > metrics.standard_error(theirs.influence - ours.influence)
+
+    def _with_all_rows(self, formula: Formula, trained: np.ndarray) -> Formula:
+        problem, table = self._problem, self._problem.table
+        rows = table.train_rows
+        codes, weights = table.codes[rows], np.ones(len(rows))
+        if problem.options.class_weight:
+            weights = len(rows) / (len(table.classes) * np.bincount(codes)[codes])
+        if formula.one_vs_rest:  # Uncalibrated trees, with no coefficient to fit.
+            return formula
+        new = ~np.isin(rows, trained)
+        return refitted(
+            formula, table.columns_of(rows), codes, new, weights, bool(problem.directions)
+        )
+
+
+def _mean_sizes(candidate: Candidate) -> list[tuple[int, float]]:
+    """For some sizes, the mean over the folds of their largest formulas within that size."""
+    if not all(candidate.sizes):
+        return []
+    sizes = sorted({size for fold in candidate.sizes for size, _ in fold})
+    sizes = sorted({sizes[at] for at in np.linspace(0, len(sizes) - 1, 12).round().astype(int)})
+
+    def within(fold: Sequence[tuple[int, float]], most: int) -> float:
+        return max((pair for pair in fold if pair[0] <= most), default=fold[0])[1]
+
+    return [(size, float(np.mean([within(f, size) for f in candidate.sizes]))) for size in sizes]

@@ -1,0 +1,211 @@
+"""Scores on new rows, with 95% intervals that hold with few events and with few groups.
+
+Each interval asks how many independent rows the scored ones are worth, class by class. A formula
+for the variance at each possible true value, as in Wilson's interval, keeps it from collapsing
+where no mistake has been seen. benchmarks/intervals.py measures how often they cover.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import stdtrit
+
+from symclass.search import metrics
+from symclass.search.metrics import Measured, Predictions, standard_error
+from symclass.selection.calibration import slope_of
+
+_Z = 1.959964
+# Each row of a cross-validation also trains the other folds' models, so that their errors go
+# together. This multiplies a variance for that.
+_SHARED_TRAINING = 1.5
+_FEWEST_UNITS = 3  # rows or groups of a class, to tell how its scores vary
+
+
+class Estimate(NamedTuple):
+    """Where the rows cannot support an interval, its ends are those of all possible values."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def has_interval(self) -> bool:
+        return np.isfinite(self.high) and (self.low, self.high) not in ((0, 1), (-1, 1))
+
+    def __str__(self) -> str:
+        if not self.has_interval:
+            return f"{self.value:z.3f} (too few rows or groups for an interval)"
+        return f"{self.value:z.3f} (95% interval {self.low:z.3f} to {self.high:z.3f})"
+
+
+class Design(NamedTuple):
+    """How scored rows hang together."""
+
+    clusters: np.ndarray | None = None  # equal within a group or a period; None: independent
+    cross_validated: bool = False
+
+    def of(self, rows: np.ndarray) -> "Design":
+        return self if self.clusters is None else self._replace(clusters=self.clusters[rows])
+
+    def units(self, n_rows: int) -> int:
+        return n_rows if self.clusters is None else len(np.unique(self.clusters))
+
+    @property
+    def inflation(self) -> float:
+        return _SHARED_TRAINING if self.cross_validated else 1.0
+
+    def radius(self, influence: np.ndarray, units: int) -> float:
+        quantile = float(stdtrit(max(units - 1, 1), 0.975))
+        return quantile * standard_error(influence, self.clusters) * self.inflation**0.5
+
+    def worth(self, influence: np.ndarray) -> float:
+        """How many independent rows would tell as much: at least one for each cluster."""
+        n_rows = len(influence)
+        if self.clusters is None:
+            return n_rows / self.inflation
+        sizes = np.unique(self.clusters, return_counts=True)[1]
+        fewest = n_rows**2 / np.square(sizes).sum() / self.inflation
+        if (alone := _Z * standard_error(influence)) < 1e-12:  # No mistake to judge by.
+            return fewest
+        return max(n_rows * (alone / self.radius(influence, len(sizes))) ** 2, fewest)
+
+
+def _fewest_units(truth: np.ndarray, design: Design) -> int:
+    """The rows or clusters that hold the class with the fewest of them."""
+    return min(design.of(truth == k).units(int(np.sum(truth == k))) for k in np.unique(truth))
+
+
+def _too_few(truth: np.ndarray, design: Design) -> bool:
+    """Of many classes, a rare one widens an interval. Of two, it is all that there is to go by."""
+    return len(np.unique(truth)) <= 2 and _fewest_units(truth, design) < _FEWEST_UNITS
+
+
+def _inverted(value: float, variance: Callable[[float], float]) -> Estimate:
+    """The true values from 0 to 1 that are within 1.96 of their own standard errors of `value`."""
+
+    def excess(truth: float) -> float:
+        return abs(value - truth) - _Z * max(variance(truth), 0) ** 0.5
+
+    start = min(max(value, 1e-9), 1 - 1e-9)
+    low, high = (brentq(excess, start, end) if excess(end) > 0 else end for end in (0.0, 1.0))
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def share_estimate(hits: np.ndarray, design: Design) -> Estimate:
+    """The share of true values, with Wilson's interval and a correction for continuity."""
+    share = metrics.mean(hits)
+    if design.units(len(hits)) < 2:
+        return Estimate(share.value, 0.0, 1.0)
+    size = design.worth(share.influence)
+    low, high = (
+        _inverted(min(max(share.value + step, 0), 1), lambda p: p * (1 - p) / size)
+        for step in (-0.25 / size, 0.25 / size)
+    )
+    return Estimate(share.value, low.low, high.high)
+
+
+def score_estimate(truth: np.ndarray, predicted: np.ndarray, design: Design) -> Estimate:
+    """The mean recall, and the recalls' intervals combined by squaring and adding."""
+    score = metrics.balanced_accuracy(Predictions(truth, predicted)).value
+    if _too_few(truth, design):
+        return Estimate(score, 0.0, 1.0)
+    members = [truth == k for k in np.unique(truth)]
+    recalls = np.array(
+        [share_estimate((truth == predicted)[own], design.of(own)) for own in members]
+    )
+    below, above = np.linalg.norm(recalls[:, 1:] - recalls[:, :1], axis=0) / len(members)
+    return Estimate(score, max(score - float(below), 0.0), min(score + float(above), 1.0))
+
+
+def auc_estimate(rows: Predictions, design: Design) -> Estimate:
+    """Newcombe's interval from Hanley and McNeil's variance, or from DeLong's if that is more."""
+    area, influence = metrics.auc(rows)
+    if _too_few(rows.truth, design):
+        return Estimate(area, 0.0, 1.0)
+    sizes = []  # for each class: what its rows are worth, and the others
+    for k in metrics.ranked_classes(rows):
+        own, inside = metrics.class_auc(rows, k).influence, rows.truth == k
+        sizes.append([design.of(side).worth(own[side]) for side in (inside, ~inside)])
+    m, n = np.transpose(sizes)
+
+    def variance(a: float) -> float:
+        spread = 1 + np.maximum((m + n) / 2 - 1, 0) * ((1 - a) / (2 - a) + a / (1 + a))
+        return float(np.sum(a * (1 - a) * spread / (m * n)) / len(sizes) ** 2)
+
+    seen = standard_error(influence, design.clusters) ** 2 * design.inflation
+    scale = max(seen / variance(area), 1) if 0 < area < 1 else 1
+    return _inverted(area, lambda a: scale * variance(a))
+
+
+def _loss_estimate(
+    losses: Callable[[Predictions], np.ndarray], rows: Predictions, design: Design, most: float
+) -> Estimate:
+    """Symmetric in the logarithm, as a few rows make most of a loss.
+
+    The worst mistakes may not have happened yet. So the upper end also reckons with one more row
+    or cluster, of which the labels are wrong.
+    """
+    loss = metrics.mean(losses(rows))
+    if _too_few(rows.truth, design):
+        return Estimate(loss.value, 0.0, most)
+    units, fewest = design.units(len(rows.truth)), _fewest_units(rows.truth, design)
+    radius = design.radius(loss.influence, min(units, fewest * rows.risks.shape[1]))
+    others = np.where(np.arange(rows.risks.shape[1]) == rows.truth[:, None], -1, rows.risks)
+    unseen = losses(rows._replace(truth=others.argmax(axis=1))).mean() / units
+    worse = loss.value + unseen
+    low = loss.value * np.exp(-radius / loss.value) if loss.value else 0.0
+    high = worse * np.exp(min(np.hypot(radius, _Z * unseen) / worse, 1.5))
+    return Estimate(loss.value, float(low), min(float(high), most))
+
+
+def all_scores(rows: Predictions, design: Design) -> dict[str, Estimate]:
+    two = rows.risks.shape[1] == 2
+    return {
+        "auc": auc_estimate(rows, design),
+        "log_loss": _loss_estimate(metrics.row_losses, rows, design, np.inf),
+        "brier": _loss_estimate(metrics.row_errors, rows, design, 1.0 if two else 2.0),
+        "balanced_accuracy": score_estimate(rows.truth, rows.predicted, design),
+        "accuracy": share_estimate(rows.truth == rows.predicted, design),
+    }
+
+
+def slope_estimate(rows: Predictions, design: Design) -> Estimate | None:
+    """What the log odds should be multiplied by. None if every row of a fold has the same."""
+    if (found := slope_of(rows)) is None:
+        return None
+    slope, error = found
+    if _too_few(rows.truth, design) or not np.isfinite(error):
+        return Estimate(slope.value, -np.inf, np.inf)
+    units = min(design.units(len(rows.truth)), _fewest_units(rows.truth, design) + 1)
+    radius = max(design.radius(slope.influence, units), _Z * error * design.inflation**0.5)
+    return Estimate(slope.value, slope.value - radius, slope.value + radius)
+
+
+def difference(first: Measured, second: Measured, design: Design) -> Estimate:
+    """One model's score less another's, on the same rows."""
+    value, influence = first.value - second.value, first.influence - second.influence
+    radius = design.radius(influence, design.units(len(influence)))
+    return Estimate(value, value - radius, value + radius)
+
+
+def cost_estimate(
+    truth: np.ndarray, winner: np.ndarray, other: np.ndarray, design: Design
+) -> Estimate:
+    """The winner's balanced accuracy less the other's, from the rows that just one gets right.
+
+    The variance is Agresti and Min's for paired proportions, summed over the classes.
+    """
+    _, codes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    change = (winner == truth).astype(int) - (other == truth)
+    cost, influence = metrics.mean_of_classes(change, codes)
+    if _too_few(truth, design):
+        return Estimate(cost, -1.0, 1.0)
+    gained, lost = np.bincount(codes, change > 0), np.bincount(codes, change < 0)
+    variances = (gained + lost + 1 - (gained - lost) ** 2 / (sizes + 2)) / (sizes + 2) ** 2
+    worth = np.array(
+        [design.of(codes == k).worth(influence[codes == k]) for k in range(len(sizes))]
+    )
+    radius = _Z * float(np.sqrt((variances * sizes / worth).sum())) / len(sizes)
+    return Estimate(cost, max(cost - radius, -1.0), min(cost + radius, 1.0))

@@ -1,0 +1,126 @@
+"""The scores are of the whole procedure, on rows that are really new."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from select_helpers import holding_out, mixed, quick, quietly, select_command  # noqa: F401
+from sklearn import metrics
+
+from symclass import FormulaClf
+from symclass.formulas.algebra import weighted_terms
+from symclass.selection import finalists
+from symclass.selection.options import BASELINE
+from symclass.selection.result.support import supported_columns
+
+FOLDER = Path(__file__).parents[1] / "fixtures/ordinary"
+
+
+def selected(name, **options):
+    target = pd.read_csv(FOLDER / name, nrows=0).columns[-1]
+    return quietly(FOLDER / name, target, classifiers=["LightGBM"], **options)
+
+
+def bent(rows, noise=0, seed=0):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 2 + noise))).add_prefix("x")
+    return frame.assign(outcome=random.random(rows) < expit(frame.x0 + frame.x1.abs() * 2 - 2))
+
+
+@pytest.mark.parametrize("name", ["visits.csv", "daily.csv"])
+def test_rows_that_hang_together_are_split_as_such(name):
+    found, blind = selected(name), selected(name, independent=True)
+    assert found.scores["auc"].low < 0.5 < found.scores["auc"].high
+    assert "--independent turns that off" in " ".join(found.notes)
+    assert blind.scores["auc"].low > 0.6
+    assert blind.table.group is blind.table.time is None
+
+
+@pytest.mark.parametrize("name", ["births.csv", "offset-dates.csv"])
+def test_a_date_that_is_just_a_predictor_is_no_time_series(name):
+    assert selected(name).table.time is None
+
+
+def test_survey_weights_add_no_evidence():
+    old, new = (pd.read_csv(FOLDER / name) for name in ("survey.csv", "survey-new.csv"))
+    columns, target = ["age", "hours"], old.columns[-1]
+    model = FormulaClf(random_state=0).fit(old[columns], old[target], sample_weight=old.weight)
+    assert model.n_nodes_ < 15
+    assert metrics.log_loss(new[target], model.predict_proba(new[columns])) < 0.45
+
+
+def test_the_predictions_file_gives_the_reported_scores(capsys):
+    frame = mixed()
+    _, out, _ = select_command(capsys, frame, "--classifiers", BASELINE, "--predictions", "p.csv")
+    written = pd.read_csv("p.csv")
+    assert written.label.equals(frame.outcome.astype(written.label.dtype))
+    assert written.iloc[:, 0].tolist() == list(range(2, 152))
+    assert f"{metrics.balanced_accuracy_score(written.label, written.prediction):.3f} (" in out
+    np.testing.assert_allclose(written.filter(like="probability_").sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("path", ["t.csv", "m/p.csv", "there.csv"])
+def test_the_predictions_file_replaces_nothing(capsys, path):
+    Path("there.csv").write_text("mine")
+    status, _, err = select_command(capsys, mixed(), "--predictions", path)
+    assert (status, Path("there.csv").read_text()) == (1, "mine")
+    assert "--predictions" in err or "--force" in err
+
+
+def test_a_row_has_no_say_in_its_own_prediction():
+    frame = bent(200)
+    first = quietly(frame, classifiers=["XGBoost"]).predictions
+    assert metrics.roc_auc_score(frame.outcome, first.probability_True) < 0.85
+    shuffled = frame.assign(outcome=np.random.default_rng(0).permutation(frame.outcome))
+    found = quietly(shuffled, classifiers=["XGBoost"])
+    seen = metrics.roc_auc_score(shuffled.outcome, found.model.predict_proba(frame)[:, 1])
+    assert found.scores["auc"].low < 0.5 < found.scores["auc"].high < seen
+
+
+@pytest.mark.parametrize("name", ["FormulaClf", "ClaSyCo", BASELINE])
+def test_after_a_hold_out_the_saved_formula_has_the_scored_terms(name, holding_out, monkeypatch):  # noqa: F811
+    pairs, refitted = [], finalists.refitted
+
+    def spy(formula, *arguments):
+        pairs.append((formula, refitted(formula, *arguments)))
+        return pairs[-1][1]
+
+    monkeypatch.setattr(finalists, "refitted", spy)
+    frame = bent(1000)
+    found = quietly(frame, classifiers=[name])
+    ((scored, saved),) = [pair for pair in pairs if pair[1] is found.formula.formula]
+    values = found.table.columns_of(found.table.train_rows)
+    assert scored.predict_proba(values)[found.holdout] == pytest.approx(
+        found.winner.held_out.risks, abs=1e-4
+    )
+
+    def terms(formula):
+        own = [at for root in formula.roots for _, at in weighted_terms(formula.nodes, root)[0]]
+        return sorted(formula.values(values, sorted(set(own))).sum(axis=0))
+
+    assert terms(saved) == pytest.approx(terms(scored))
+    old, new = (f.predict_proba(values)[found.holdout] for f in (scored, saved))
+    assert metrics.log_loss(found.truth, new) < metrics.log_loss(found.truth, old)
+
+
+def test_a_last_fit_that_went_wrong_is_not_saved(monkeypatch):
+    fit_final = finalists.fit_final
+
+    def unlucky(shared, proposal, split):
+        return fit_final(shared, proposal, split._replace(train=split.train[:12]))
+
+    frame, new = bent(600), bent(4000, seed=1)
+    lucky = quietly(frame, classifiers=["FormulaClf"]).model
+    monkeypatch.setattr(finalists, "fit_final", unlucky)
+    saved = quietly(frame, classifiers=["FormulaClf"]).model
+    losses = [metrics.log_loss(new.outcome, each.predict_proba(new)) for each in (saved, lucky)]
+    assert losses[0] == pytest.approx(losses[1], abs=0.02)
+
+
+def test_columns_of_noise_are_not_said_to_help():
+    found = quietly(bent(800, noise=20), classifiers=[BASELINE])
+    supported = supported_columns(found.problem, found.formula)
+    assert len(supported) == 22
+    assert [name for name, helps in supported.items() if helps] == ["x0"]
