@@ -3,7 +3,7 @@
     python benchmarks/intervals.py scores [--draws 1000]    # of a fixed model
     python benchmarks/intervals.py select [--draws 200]     # of the whole procedure
 
-The truth is the model's score on 200,000 new rows. A cell has the share of the intervals given
+The truth is the model's score on 25,000 or more new rows. A cell has the share of the intervals given
 that hold it, and in brackets the share of draws that got one, if that is not all.
 """
 
@@ -70,8 +70,10 @@ def of_scores(frame, grouped, world):
 
 def of_select(frame, grouped, world):
     split = {"group": "family"} if grouped else {"ignore": ["family"]}
-    found = select(frame, "y", classifiers="LogisticRegression", jobs=1, verbose=False, **split)
-    new = new_rows(*world).iloc[::4]
+    found = select(
+        frame, "y", classifiers="LogisticRegression", trials=1, jobs=1, verbose=False, **split
+    )
+    new = new_rows(*world).iloc[::8]
     rows = found.problem.predictions(new.y.to_numpy(), found.model.predict_proba(new))
     return found.scores | {"slope": found.calibration_slope}, estimates(rows, Design())
 

@@ -22,6 +22,7 @@ import sys
 import tempfile
 import time
 import warnings
+from itertools import cycle
 from pathlib import Path
 from unittest import mock
 
@@ -34,7 +35,6 @@ from sklearn.model_selection import GroupKFold, train_test_split
 
 from symclass import select
 from symclass._compat import logistic_penalty
-from symclass.model.decision import Calibration
 from symclass.selection import fits
 
 HERE = Path(__file__).parent
@@ -175,17 +175,19 @@ def small(options):
 def calibration(options):
     """What an evolved tree's calibration does to its log loss on new rows."""
     gains = []
-    for seen, new in small_draws(50):
+    for (seen, new), name in zip(small_draws(50), cycle(["ClaSyCo", "GPLearnClf", "CartesianClf"])):
         losses = []
-        for calibrate in (fits.short_calibration, lambda rows: Calibration(1.0, (0.0, 0.0))):
-            with mock.patch.object(fits, "short_calibration", calibrate):
-                found = select(seen, "y", classifiers="ClaSyCo", trials=1, jobs=1, verbose=False)
+        for calibrate in (fits.needed_calibration, lambda rows: None):
+            with mock.patch.object(fits, "needed_calibration", calibrate):
+                found = select(seen, "y", classifiers=name, trials=1, jobs=1, verbose=False)
             p = found.model.predict_proba(new)
             right = p[np.arange(len(new)), pd.Index(found.model.classes).get_indexer(new.y)]
             losses.append(-np.log(right.clip(1e-6)))
         gains.append((losses[1] - losses[0]).mean() / losses[1].mean())
     print(f"Of {len(gains)} draws, {sum(g < -0.01 for g in gains)} lose over 1%.", end=" ")
-    print(f"The mean gain is {np.mean(gains):.1%}, and the least {min(gains):.1%}.")
+    print(
+        f"{np.count_nonzero(gains)} change. The mean gain is {np.mean(gains):.1%}, and the least {min(gains):.1%}."
+    )
 
 
 def reported_and_true(frame, new, target, options, **split):

@@ -5,10 +5,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from symclass.model.decision import FLOOR, Calibration
-from symclass.search.metrics import Measured, Predictions
+from symclass.search.metrics import Measured, Predictions, row_losses
 
 _SLOPES = (0.001, 100)
 _DIGITS = 4
+_LEAST_GAIN, _LEAST_SHARE = 12, 0.02  # of the summed log loss
 _STEEPEST = 50  # A slope that runs past this has separated the classes, and has no error.
 
 
@@ -37,10 +38,16 @@ def fit_calibration(
     return Calibration(round(float(best[0]), _DIGITS), tuple(offsets.tolist()))
 
 
-def short_calibration(rows: Predictions) -> Calibration:
-    """With a slope of two digits, as it multiplies a formula's every number."""
+def needed_calibration(rows: Predictions) -> Calibration | None:
+    """For a model's own training rows, on which a small gain is just overfitting made bolder.
+
+    The slope has two digits, as it multiplies a formula's every number.
+    """
     slope = float(f"{fit_calibration(rows).slope:.2g}")
-    return fit_calibration(rows, slopes=(slope, slope))
+    found = fit_calibration(rows, slopes=(slope, slope))
+    before = row_losses(rows).sum()
+    gain = before - row_losses(rows._replace(probabilities=found.apply(rows.risks))).sum()
+    return found if gain > max(_LEAST_GAIN, _LEAST_SHARE * before) else None
 
 
 def slope_of(rows: Predictions) -> tuple[Measured, float] | None:

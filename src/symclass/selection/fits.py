@@ -14,7 +14,7 @@ from symclass.search.evaluation import Fit, timed
 from symclass.search.loop import Proposal
 from symclass.search.splits import Split
 from symclass.selection.assembly import black_box_of
-from symclass.selection.calibration import short_calibration
+from symclass.selection.calibration import needed_calibration
 from symclass.selection.choice import Form
 from symclass.selection.entrants import form
 from symclass.selection.problem import Problem
@@ -76,10 +76,11 @@ def _fit(problem: Problem, proposal: Proposal, fold: Fold, sizes: bool = False) 
     formula = estimator.formula_
     # An evolved tree has no coefficients of its own. It gets two, from the rows that it came from.
     # With class weights the probabilities are not meant to be risks.
+    mending = None
     if form(proposal.entry) is Form.NESTED_FORMULA and not problem.options.class_weight:
-        mending = short_calibration(
-            problem.evaluation.predict(estimator, fold.X_train, fold.y_train)
-        )
+        seen = problem.evaluation.predict(estimator, fold.X_train, fold.y_train)
+        mending = needed_calibration(seen)
+    if mending is not None:
         formula = calibrated(formula, mending.slope, mending.offsets)
         risks = formula.predict_proba(fold.X_test)
         fit = fit._replace(predictions=problem.predictions(fold.y_test, risks))

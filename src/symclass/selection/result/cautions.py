@@ -81,7 +81,7 @@ def _of_the_holdout(found: Findings) -> Iterator[str]:
         )
     if not found.score.has_interval:
         units = "rows" if found.design.clusters is None else "periods" if table.time else "groups"
-        yield f"A class has fewer than three scored {units}, so the scores may be far off."
+        yield f"A class has too few scored {units}, so the scores may be far off."
     if not len(held):
         return
     if (

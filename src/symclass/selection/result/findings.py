@@ -84,7 +84,8 @@ class Findings:
 
     @cached_property
     def design(self) -> Design:
-        return Design(self.problem.clusters(self.holdout), self.problem.cross_validated)
+        folds = self.winner.held_out.folds if self.problem.cross_validated else None
+        return Design(self.problem.clusters(self.holdout), folds)
 
     @property
     def truth(self) -> np.ndarray:

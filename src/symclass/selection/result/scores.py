@@ -20,7 +20,10 @@ _Z = 1.959964
 # Each row of a cross-validation also trains the other folds' models, so that their errors go
 # together. This multiplies a variance for that.
 _SHARED_TRAINING = 1.5
-_FEWEST_UNITS = 3  # rows or groups of a class, to tell how its scores vary
+# Rows or groups of a class: to tell how its scores vary, to give each fold one, and for the slope
+# of the folds' models to say something of the saved one's.
+_FEWEST_UNITS, _FEWEST_FOR_FOLDS, _FEWEST_FOR_SLOPE = 3, 5, 25
+_BY_CHANCE = 2.4  # times its expectation: what the variance of five folds' means rarely exceeds
 
 
 class Estimate(NamedTuple):
@@ -44,10 +47,14 @@ class Design(NamedTuple):
     """How scored rows hang together."""
 
     clusters: np.ndarray | None = None  # equal within a group or a period; None: independent
-    cross_validated: bool = False
+    folds: np.ndarray | None = None  # of a cross-validation; None: one model made all predictions
+
+    @property
+    def cross_validated(self) -> bool:
+        return self.folds is not None
 
     def of(self, rows: np.ndarray) -> "Design":
-        return self if self.clusters is None else self._replace(clusters=self.clusters[rows])
+        return Design(*(None if each is None else each[rows] for each in self))
 
     def units(self, n_rows: int) -> int:
         return n_rows if self.clusters is None else len(np.unique(self.clusters))
@@ -61,7 +68,18 @@ class Design(NamedTuple):
         return quantile * standard_error(influence, self.clusters) * self.inflation**0.5
 
     def worth(self, influence: np.ndarray) -> float:
-        """How many independent rows would tell as much: at least one for each cluster."""
+        """How many independent rows would tell as much about the saved model."""
+        worth, variance = self._worth_to_the_mean(influence), np.square(influence).sum()
+        if self.folds is None or variance < 1e-24:
+            return worth
+        # If the folds' models clearly differ from each other, so will the saved one.
+        sizes = np.bincount(self.folds)
+        means = np.bincount(self.folds, influence)[sizes > 0] / sizes[sizes > 0] * len(influence)
+        spread = np.square(means).sum() / max(len(means) - 1, 1) / (variance * len(influence))
+        return float(1 / (1 / worth + max(spread - _BY_CHANCE * len(means) / worth, 0)))
+
+    def _worth_to_the_mean(self, influence: np.ndarray) -> float:
+        """At least one row for each cluster."""
         n_rows = len(influence)
         if self.clusters is None:
             return n_rows / self.inflation
@@ -79,7 +97,8 @@ def _fewest_units(truth: np.ndarray, design: Design) -> int:
 
 def _too_few(truth: np.ndarray, design: Design) -> bool:
     """Of many classes, a rare one widens an interval. Of two, it is all that there is to go by."""
-    return len(np.unique(truth)) <= 2 and _fewest_units(truth, design) < _FEWEST_UNITS
+    fewest = _FEWEST_FOR_FOLDS if design.cross_validated else _FEWEST_UNITS
+    return len(np.unique(truth)) <= 2 and _fewest_units(truth, design) < fewest
 
 
 def _inverted(value: float, variance: Callable[[float], float]) -> Estimate:
@@ -176,7 +195,10 @@ def slope_estimate(rows: Predictions, design: Design) -> Estimate | None:
     if (found := slope_of(rows)) is None:
         return None
     slope, error = found
-    if _too_few(rows.truth, design) or not np.isfinite(error):
+    others = design.of(rows.truth != np.bincount(rows.truth).argmax())
+    events = others.units(len(rows.truth) - np.bincount(rows.truth).max())
+    unsteady = design.cross_validated and events < _FEWEST_FOR_SLOPE
+    if _too_few(rows.truth, design) or unsteady or not np.isfinite(error):
         return Estimate(slope.value, -np.inf, np.inf)
     units = min(design.units(len(rows.truth)), _fewest_units(rows.truth, design) + 1)
     radius = max(design.radius(slope.influence, units), _Z * error * design.inflation**0.5)
