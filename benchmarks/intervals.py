@@ -3,7 +3,7 @@
     python benchmarks/intervals.py scores [--draws 1000]    # of a fixed model
     python benchmarks/intervals.py select [--draws 200]     # of the whole procedure
 
-The truth is the model's score on 25,000 or more new rows. A cell has the share of the intervals given
+The truth is the model's score on 25,000 or more new rows. A cell has the share of the intervals
 that hold it, and in brackets the share of draws that got one, if that is not all.
 """
 

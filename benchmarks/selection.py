@@ -185,9 +185,7 @@ def calibration(options):
             losses.append(-np.log(right.clip(1e-6)))
         gains.append((losses[1] - losses[0]).mean() / losses[1].mean())
     print(f"Of {len(gains)} draws, {sum(g < -0.01 for g in gains)} lose over 1%.", end=" ")
-    print(
-        f"{np.count_nonzero(gains)} change. The mean gain is {np.mean(gains):.1%}, and the least {min(gains):.1%}."
-    )
+    print(f"{np.count_nonzero(gains)} change, and the least gain is {min(gains):.1%}.")
 
 
 def reported_and_true(frame, new, target, options, **split):

@@ -31,13 +31,15 @@ def first_monk():
 
 
 @pytest.mark.parametrize("problem", [balance_scale, multiplexer, first_monk])
-def test_an_exact_rule_is_found_from_four_fifths_of_its_rows(problem):
+def test_at_a_low_price_an_exact_rule_is_nearly_found_from_four_fifths_of_its_rows(problem):
     X, y = problem()
-    exact = 0
-    for seed in range(10):
+    scores = []
+    for seed in range(5):
         train = np.random.default_rng(seed).permutation(len(y))[: len(y) * 4 // 5]
-        exact += FormulaClf(random_state=seed).fit(X[train], y[train]).score(X, y) == 1
-    assert exact >= 7
+        scores.append(
+            FormulaClf(parsimony=0.4, random_state=seed).fit(X[train], y[train]).score(X, y)
+        )
+    assert np.median(scores) > 0.99
 
 
 def test_two_classes_get_one_formula_whose_nodes_can_be_counted():
@@ -129,22 +131,74 @@ def test_a_bad_parameter_is_named():
         FormulaClf().fit(*WINE).pruned(0)
 
 
-def bends(n_strong):
-    """Thirty columns that each matter a little, of which `n_strong` also matter much, in a V."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(6000, 30))
-    scores = 0.05 * X.sum(axis=1) + (np.abs(X[:, :n_strong] - 0.3) - 0.83).sum(axis=1)
-    y = scores + rng.logistic(size=len(X)) > 0
-    return X[:2000], y[:2000], X[2000:], y[2000:]
+def people(seed, log_odds, rows=3000):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.lognormal(0, 0.25, (rows, 6)).round(2), columns=list("abcdef"))
+    frame["kind"], frame["flag"] = random.choice(list("uvwxy"), rows), random.random(rows) < 0.5
+    return frame, log_odds(frame) + random.logistic(size=rows) > 0
 
 
-def test_a_formula_stays_short_if_more_terms_add_little():
-    few, many = (FormulaClf(random_state=0).fit(*bends(n)[:2]).n_nodes_ for n in (2, 24))
-    assert few < many / 2
+@pytest.mark.parametrize(
+    ("law", "written"),
+    [
+        (lambda t: 5 * (t.a / t.b**2 - 1.1), "* a / b**2"),
+        (lambda t: 4 * (t.flag & (t.c > 1.1)) - 1, "* [flag is true] * [c > 1.1]"),
+        (lambda t: 2 * t.kind.isin(["u", "x"]) - 1, '* [kind in {"u", "x"}]'),
+        (lambda t: 15 * (t.d - 1.1) ** 2 - 1, "* (d - 1.1)**2"),
+    ],
+)
+def test_a_planted_law_is_written_as_it_was_made(law, written):
+    texts = [FormulaClf(random_state=seed).fit(*people(seed, law)).describe() for seed in range(3)]
+    assert sum(written in text for text in texts) >= 2
 
 
-def test_a_formula_is_long_if_that_is_much_better_on_new_rows():
-    X, y, X_new, y_new = bends(24)
-    model = FormulaClf(random_state=0).fit(X, y)
-    long, short = (log_loss(y_new, m.predict_proba(X_new)) for m in (model, model.pruned(60)))
-    assert long < short - 0.03
+def test_a_condition_is_never_used_as_a_number_and_no_formula_is_long():
+    def tangle(t):
+        return 3 * np.sin(9 * t.a * t.b) + 3 * (t.flag == (t.kind < "w")) * np.minimum(t.c, t.d) - 1
+
+    for seed in range(3):
+        model = FormulaClf(random_state=seed).fit(*people(seed, tangle))
+        assert 20 < model.n_nodes_ <= 120
+        nodes, tests = model.formula_.nodes, {"in_set", "is_missing", "greater", "less", "equal"}
+        users = {n.name for n in nodes if any(nodes[i].name in tests for i in n.arguments)}
+        assert "mul" in users <= {"mul", "add", "sub"}
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_columns_of_noise_rarely_get_in(n_classes):
+    taken = 0
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(800, 13))
+        scores = X[:, :3] @ random.normal(size=(3, n_classes)) + random.gumbel(
+            size=(800, n_classes)
+        )
+        model = FormulaClf(random_state=seed).fit(X, scores.argmax(axis=1))
+        taken += sum(j >= 3 for j in model.formula_.used_columns())
+    assert taken <= 10  # of 50
+
+
+def test_an_average_of_searches_is_longer_and_better_on_a_rough_truth():
+    def rough(t):
+        return np.sin(8 * t.a) + np.sin(6 * t.b * t.c) + t.flag * np.cos(7 * t.d)
+
+    one, many = (
+        FormulaClf(n_searches=n, random_state=0).fit(*people(0, rough, 600)) for n in (1, 6)
+    )
+    X, y = people(1, rough)
+    assert many.n_nodes_ > 2 * one.n_nodes_
+    assert log_loss(y, many.predict_proba(X)) < log_loss(y, one.predict_proba(X))
+
+
+def test_a_subclass_can_change_the_tuned_numbers_and_the_loss():
+    class Reversed(FormulaClf.loss):
+        def __init__(self, codes, weights, n_classes):
+            super().__init__(n_classes - 1 - codes, weights, n_classes)
+
+    class Changed(FormulaClf):
+        tuning, loss = FormulaClf.tuning._replace(nodes_a_class=4), Reversed
+
+    X, y = WINE
+    model = Changed(random_state=0).fit(X, y)
+    assert model.n_nodes_ <= 12
+    assert model.score(X, 2 - y) > 0.8

@@ -1,173 +1,94 @@
-"""FormulaClf's kernels, each beside NumPy or SciPy."""
+"""FormulaClf's arithmetic, against NumPy and scikit-learn."""
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
-from scipy.stats import kurtosis
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
-from symclass.engine.core import opcodes as op
-from symclass.engine.core import program
-from symclass.engine.core.evaluator import evaluate_tree, new_machine
-from symclass.engine.core.rng import generator
-from symclass.engine.linalg.dense import logs, rows_of
-from symclass.engine.linalg.hessian import inverse_factor, new_workspace
-from symclass.engine.terms import gain
-from symclass.engine.terms.kinds import column_kinds
-from symclass.engine.terms.quadratic import Expansion
-from symclass.engine.terms.search import evolve_terms, new_archive
-from symclass.engine.terms.softmax import fit_softmax
-from symclass.engine.terms.variation import Vocabulary, new_breeder
-
-ROWS = 320
-NUMPY = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "min": np.minimum,
-    "max": np.maximum,
-    "abs": np.abs,
-    "log": np.log,
-    "square": np.square,
-    "greater": np.greater,
-    "less": np.less,
-    "equal": np.equal,
-    "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high),
-}
+from symclass._compat import logistic_penalty
+from symclass.classifiers.formula.fit import Fitter, Variables
+from symclass.classifiers.formula.loss import LogLoss
+from symclass.classifiers.formula.path import term_tokens
+from symclass.classifiers.formula.tuning import Tuning
+from symclass.classifiers.formula.vocabulary import Vocabulary
+from symclass.engine.terms.quadratic import best_gains, sweep
+from symclass.formulas.graph import Graph
+from symclass.tables.features import Number
 
 
-def nothing():
-    pass
+def vocabulary(X):
+    return Vocabulary([Number(j, 0.0) for j in range(X.shape[1])], X, np.ones(len(X)), Tuning())
 
 
-def as_rows(values):
-    rows = rows_of(*np.shape(values))
-    rows[:] = values
-    return rows
+def test_a_sweep_solves_least_squares_and_a_second_undoes_it():
+    X = np.random.default_rng(0).normal(size=(60, 21))
+    matrix, pivots = X.T @ X, np.array([0, 2, 3, 5, 7, 8, 9, 11, 12, 14, 19])
+    sweep(matrix, pivots)
+    slopes, (left,), *_ = np.linalg.lstsq(X[:, pivots], X[:, -1])
+    np.testing.assert_allclose(matrix[[*pivots, 20], -1], [*slopes, left])
+    sweep(matrix, pivots[::-1].copy())
+    np.testing.assert_allclose(matrix, X.T @ X, atol=1e-9)
 
 
-def tree_of(*parts):
-    """Postfix: a whole number is a column, and a name an operation."""
-    return np.array([op.NAMES.index(p) if isinstance(p, str) else p << 8 for p in parts])
+@pytest.mark.parametrize("refund", [-np.inf, 50])
+def test_a_gain_is_that_of_the_best_refit(refund):
+    random = np.random.default_rng(0)
+    own, new, y = random.normal(size=(80, 3)), random.normal(size=(80, 5)), random.normal(size=80)
+
+    def loss(*columns):
+        return np.linalg.lstsq(np.column_stack(columns), y)[1][0] / 2
+
+    slopes, out = np.linalg.lstsq(own, y)[0], np.zeros(8)
+    cross = new.T @ np.c_[own, y - own @ slopes]
+    inverse = np.linalg.inv(own.T @ own)
+    best_gains(cross, (new**2).sum(axis=0), inverse, slopes, np.full(3, refund * 1.0), 0.0, out)
+    for gain, column in zip(out, new.T, strict=False):
+        swaps = [loss(np.delete(own, i, axis=1), column) - refund for i in range(3)]
+        assert gain == pytest.approx(loss(own) - min(loss(own, column), *swaps))
 
 
-def by_numpy(tree, X):
-    stack = []
-    for name, value in program.tokens(tree):
-        if name in NUMPY:
-            count = op.ARITIES[op.NAMES.index(name)]
-            stack[-count:] = [np.float32(NUMPY[name](*stack[-count:]))]
-        else:
-            stack.append(np.float32(X[:, value] if name == "feature" else value))
-    (values,) = stack
-    return values
+def test_the_loss_and_its_derivatives():
+    random = np.random.default_rng(0)
+    codes, weights = random.integers(0, 3, 64), random.uniform(0.5, 2, 64)
+    scores, values = random.normal(size=(3, 64)), random.normal(size=(5, 64)).astype(np.float32)
+    loss, p, outputs = (
+        LogLoss(codes, weights, 3),
+        softmax(scores, axis=0),
+        np.array([2, 0, 1, 0, 2]),
+    )
+    point = loss.at(scores)
+    assert point.value == pytest.approx(-weights @ np.log(p[codes, range(64)]), rel=1e-5)
+    np.testing.assert_allclose(point.residuals, (np.eye(3)[codes].T - p) * weights, atol=1e-5)
+    curvatures = (np.eye(3)[:, :, None] * p - p[:, None] * p)[np.ix_(outputs, outputs)] * weights
+    expected = np.einsum("an,abn,bn->ab", values, curvatures, values)
+    np.testing.assert_allclose(loss.hessian(point, values, outputs), expected, atol=1e-3)
 
 
-def problem(n_classes, seed=0):
-    """Four columns, of which the model has three and a constant. The fourth has a weak effect."""
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(ROWS, 4)) + 0.7 * rng.normal(size=(ROWS, 1))
-    scores = X @ (rng.normal(size=(4, n_classes)) * [[0.7], [0.7], [0.7], [0.3]])
-    codes = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    target = (codes == np.arange(n_classes)[:, None])[int(n_classes == 2) :]
-    return X, as_rows([np.ones(ROWS), *X.T[:3]]), as_rows(target), as_rows(rng.uniform(0, 2, ROWS))
+def test_a_fit_is_a_ridge_logistic_regression():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 3))
+    y = (X @ [1, -2, 0] + random.logistic(size=200) > 0).astype(int)
+    words = vocabulary(X)
+    terms = np.pad(np.array([[0, *words.plain]]).T, ((0, 0), (0, 2)))
+    variables = Variables(terms, np.zeros(4, dtype=np.int64))
+    fit = Fitter(words, LogLoss(y, np.ones(200), 2)).fit(variables, np.zeros(4), None, 5.0)
+    theirs = LogisticRegression(**logistic_penalty(1 / 5)).fit((X - X.mean(0)) / X.std(0), y)
+    np.testing.assert_allclose(fit.coefficients, [*theirs.intercept_, *theirs.coef_[0]], atol=0.01)
 
 
-def fitted(columns, target, weight, ridge=1.0):
-    shape = len(target), len(columns)
-    return fit_softmax(columns, target, weight, np.full(shape, ridge), np.zeros(shape), nothing)
-
-
-def by_scipy(columns, target, weight, ridge=1.0):
-    """The least penalised loss, and the probabilities there."""
-
-    def scores(flat):
-        values = flat.reshape(len(target), -1) @ columns
-        return np.vstack([0 * values, values]) if len(target) == 1 else values
-
-    def loss(flat):
-        classes = np.vstack([1 - target, target]) if len(target) == 1 else target
-        return -(weight * classes * log_softmax(scores(flat), 0)).sum() + ridge * flat @ flat / 2
-
-    best = minimize(loss, np.zeros(len(target) * len(columns)))
-    return best.fun, softmax(scores(best.x), axis=0)[-len(target) :]
-
-
-@pytest.mark.parametrize("name", ["square", "greater", "less", "equal", "clip"])
-def test_an_operator_of_terms_is_numpys(name):
-    X = np.random.default_rng(0).integers(-3, 4, (1100, 3)) / 2  # with ties, over three blocks
-    tree = tree_of(*range(op.ARITIES[op.NAMES.index(name)]), name)
-    machine = new_machine(X, len(tree))
-    evaluate_tree(machine, tree, values := rows_of(machine.n_rows))
-    np.testing.assert_array_equal(values[: len(X)], by_numpy(tree, X))
-
-
-def test_logs_are_numpys():
-    values = np.geomspace(1e-30, 1e30, 600).reshape(20, 30)
-    np.testing.assert_allclose(logs(values), np.log(values), rtol=1e-6, atol=1e-6)
-
-
-@pytest.mark.parametrize("terms", [1, 4, 11])
-def test_the_inverse_factor_is_that_of_choleskys(terms):
-    rng = np.random.default_rng(terms)
-    vectors, weight = as_rows(rng.normal(size=(terms, ROWS)) + 1), as_rows(rng.random(ROWS))
-    ridge, inverse = rng.uniform(0, 50, terms), np.zeros((terms, terms))
-    inverse_factor(vectors, weight, ridge, new_workspace(terms), inverse)
-    expected = np.linalg.inv(np.linalg.cholesky(vectors * weight @ vectors.T + np.diag(ridge)))
-    np.testing.assert_allclose(inverse, expected, atol=1e-5)
-
-
-@pytest.mark.parametrize("n_classes", [2, 3, 6])
-def test_the_softmax_reaches_scipys_minimum(n_classes):
-    _, columns, target, weight = problem(n_classes)
-    model, (least, p) = fitted(columns, target, weight), by_scipy(columns, target, weight)
-    assert model.totals.sum() == pytest.approx(least, abs=0.03)
-    np.testing.assert_allclose(model.residual, weight * (target - p), atol=0.03)
-    np.testing.assert_allclose(model.curvature, weight * p * (1 - p), atol=0.02)
-
-
-def test_a_term_is_scaled_by_its_fourth_moment():
-    raw = np.random.default_rng(0).exponential(size=ROWS) + 5
-    values = as_rows(raw)
-    found = gain.normalize(values, as_rows(np.full(ROWS, 1 / ROWS)), rows_of(ROWS))
-    scale = np.mean((raw - raw.mean()) ** 4) ** 0.25
-    assert found == pytest.approx((raw.mean(), scale, kurtosis(raw, fisher=False)), rel=1e-4)
-    np.testing.assert_allclose(values, (raw - raw.mean()) / scale, atol=1e-5)
-
-
-def evolved(X, columns, target, weight, founders, n_children):
-    """An archive whose terms cost nothing, so that their losses are minus their gains."""
-    each, model = np.arange(X.shape[1]), fitted(columns, target, weight)
-    breeder = new_breeder(X, Vocabulary(column_kinds(X), each, each[:, None]), 15, generator(0))
-    free = gain.Prices(np.zeros(len(op.NAMES)), 0.0 * each, 0.0 * each, 0.0, 0.0)
-    rows, ridge = np.arange(ROWS), np.ones(len(each) + 1)
-    quadratic = Expansion(model, breeder.machine, rows, np.ones(ROWS), free, ridge).quadratic
-    archive = new_archive(founders, 200 if n_children else len(founders), 15)
-    evolve_terms(breeder, quadratic, archive, archive, 0.3, n_children, nothing)
-    return archive
-
-
-# With several outputs, the estimate leaves out how they act on each other, and is discounted.
-@pytest.mark.parametrize(("n_classes", "tolerance"), [(2, 0.1), (5, 0.4)])
-def test_a_terms_gain_is_about_what_a_refit_gains(n_classes, tolerance):
-    X, columns, target, weight = problem(n_classes)
-    trees = [tree_of(3), tree_of(0, 3, "max"), tree_of(0, 1, "add")]
-    losses = evolved(X, columns, target, weight, trees, 0).losses
-    for tree, loss in zip(trees, losses, strict=True):
-        values = by_numpy(tree, X) - np.average(by_numpy(tree, X), weights=weight)
-        larger = np.vstack([columns, values / np.average(values**4, weights=weight) ** 0.25])
-        fall = by_scipy(columns, target, weight)[0] - by_scipy(larger, target, weight)[0]
-        assert -loss == pytest.approx(fall, rel=tolerance, abs=0.1)
-
-
-def test_mutation_gives_well_formed_terms_that_need_no_protected_operator():
-    X, *rest = problem(2)
-    X[:, 1], X[:, 2] = np.exp(X[:, 1]), np.rint(X[:, 2])
-    archive = evolved(X, *rest, [tree_of(j) for j in range(4)], 5000)
-    machine, values, used = new_machine(X, 15), rows_of(ROWS), set()
-    for nodes, length in zip(archive.trees, archive.lengths, strict=True):
-        evaluate_tree(machine, nodes[:length], values)
-        np.testing.assert_allclose(values, by_numpy(nodes[:length], X), rtol=1e-3, atol=1e-4)
-        used |= {name for name, _ in program.tokens(nodes[:length])}
-    assert len(used) > 10
+def test_every_term_is_written_as_the_search_saw_it():
+    random = np.random.default_rng(0)
+    columns = [random.lognormal(size=96), random.poisson(2, 96), random.random(96) < 0.5]
+    X = np.column_stack([*columns, 5000 + random.normal(size=96)])
+    words = vocabulary(X)
+    singles = np.pad(np.arange(1, len(words.factors))[:, None], ((0, 0), (0, 2)))
+    products = random.integers(0, len(words.factors), (4000, 3)) * (random.random((4000, 3)) < 0.8)
+    terms = np.vstack([singles, -np.sort(-products)])
+    terms = terms[words.are_readable(terms)]
+    graph = Graph()
+    leaves = [graph.column(j) for j in range(4)]
+    roots = [graph.tree(term_tokens(words, term), leaves) for term in terms]
+    written = graph.formula(roots, range(len(roots)), "abcd").outputs(X).T
+    values, moments = words.values(terms)
+    np.testing.assert_allclose(values, (written - moments[:, :1]) / moments[:, 1:], atol=0.01)
+    assert np.count_nonzero(terms[:, 2]) > 20

@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from symclass.formulas.additive import arranged, decompose, reasons, term_means
 from symclass.formulas.algebra import calibrated
-from symclass.formulas.export.text import describe
+from symclass.formulas.export.text import class_formulas, describe
 from symclass.formulas.graph import Graph
 
 FRAME, SCORES = clinic_rows()
@@ -80,10 +80,8 @@ def test_arranging_orders_terms_by_column_and_scores_the_positive_class():
     formula = graph.formula([graph.constant(0), score], ["bad", "good"], "ab")
     X = np.random.default_rng(0).normal(size=(200, 2))
     turned = arranged(formula, X, positive=0)
-    assert describe(turned).splitlines()[:2] == [
-        "score = -0.5 - 3 * a - 0.1 * [a > 0] - 2 * (a * b) + b",
-        "Predict 'bad' if score >= 0, else 'good'.",
-    ]
+    assert class_formulas(turned)["bad"] == "-0.5 - 3 * a - 0.1 * [a > 0] - 2 * (a * b) + b"
+    assert "Predict 'bad' if score >= 0, else 'good'." in describe(turned)
     np.testing.assert_allclose(turned.predict_proba(9 * X), formula.predict_proba(9 * X))
     assert arranged(formula, X).scored_class() == arranged(turned, X, 1).scored_class() == 1
 

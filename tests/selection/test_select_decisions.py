@@ -110,7 +110,7 @@ def test_labels_that_are_random_by_group_score_no_better_than_chance():
     frame["x0"] += 0.01 * random.normal(size=480)
     blind = quietly(frame, classifiers=["XGBoost"], ignore=["person"])
     found = quietly(frame, classifiers=["XGBoost"], group="person")
-    assert found.score.low < 0.5 < found.score.high < blind.score.high
+    assert found.score.low < 0.5 < blind.score.low
     assert found.score.high - found.score.low > 0.25
     assert found.trials[0].score < 0.05 < blind.trials[0].score
     assert "person" not in [column.name for column in found.model.columns]
@@ -179,3 +179,15 @@ def test_the_number_of_jobs_changes_nothing():
     ]
     assert str(one) == str(three)
     assert (one.model.predict_proba(mixed()) == three.model.predict_proba(mixed())).all()
+
+
+def test_a_long_regression_may_win_but_is_not_offered_as_the_formula():
+    random = np.random.default_rng(0)
+    labels = np.arange(120) % 2
+    frame = pd.DataFrame(random.normal(size=(120, 150)) + 0.5 * labels[:, None]).add_prefix("g")
+    found = quietly(frame.assign(outcome=labels), classifiers=[BASELINE, "FormulaClf"], out="m")
+    assert (found.model.classifier, found.formula.trial.classifier) == (BASELINE, "FormulaClf")
+    saved = load_model("m")
+    assert len(saved.describe().splitlines()) < 80
+    np.testing.assert_array_equal(saved.predict_proba(frame), found.model.predict_proba(frame))
+    assert (saved.predict_proba(frame) != saved.predict_proba(frame, formula=True)).any()

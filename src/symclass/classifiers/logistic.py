@@ -1,5 +1,6 @@
 """Logistic regression, the baseline, as a formula in the caller's own units."""
 
+import json
 import warnings
 from numbers import Real
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ from symclass._compat import Interval, logistic_penalty
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.deadline import check_deadline
+from symclass.formulas import Formula
 from symclass.formulas.graph import Graph
 
 _STEPS, _SLICES = 100, 10  # L-BFGS steps between two looks at the deadline, and how many such.
@@ -70,6 +72,12 @@ class LogisticClf(SymbolicClassifier):
         ]
         self.formula_ = self._finish(graph, scores)
         self.n_nodes_ = sum(map(np.count_nonzero, [slopes.any(axis=0), slopes, intercepts]))
+
+    def dump_weights(self) -> bytes:
+        return json.dumps(self.formula_.to_dict()).encode()
+
+    def load_weights(self, weights: bytes) -> None:
+        self.formula_ = Formula.from_dict(json.loads(weights))
 
     def _signs(self, sample: Sample) -> np.ndarray:
         width = sample.X.shape[1]

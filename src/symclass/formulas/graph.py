@@ -74,8 +74,8 @@ class Graph:
         for name, value in tokens:
             if name == "feature":
                 stack.append(features[int(value)])
-            elif name == "constant":
-                stack.append(self.constant(self.rounded(value)))
+            elif name in ("constant", "exact"):
+                stack.append(self.constant(value if name == "exact" else self.rounded(value)))
             elif name == "sqrt":
                 stack.append(self.apply("root", self.apply("abs", stack.pop())))
             else:

@@ -30,7 +30,8 @@ def check_model(model: Model) -> None:
         _check_black_box(model, model.black_box)
     else:
         entry = REGISTRY.get(model.classifier)
-        require(model.formula and not (entry and entry.weights), "its winner is missing")
+        needs_weights = entry and entry.weights and entry.select != "baseline"
+        require(model.formula and not needs_weights, "its winner is missing")
     if model.formula:
         require(model.formula.labels == tuple(classes), "its classes are not its formula's")
 

@@ -39,6 +39,10 @@ class Candidate:
     def name(self) -> str:
         return self.trial.classifier
 
+    @property
+    def size(self) -> int:
+        return 0 if self.form is Form.BLACK_BOX else self.trial.n_nodes or 0
+
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """Scored trials, best first. Ties go to the smallest formula, then to the earliest trial."""
@@ -80,7 +84,7 @@ def simplest_of_the_best(
         <= max(standard_error(best.influence - score.influence, clusters), _NEGLIGIBLE)
     ]
     # Among black boxes, the one with the truest risks, whatever the metric.
-    return min(close, key=lambda c: (c.form, c.trial.n_nodes or 0, log_loss(judged[c]).value))
+    return min(close, key=lambda c: (c.form, c.size, log_loss(judged[c]).value))
 
 
 def chosen_without_each_fold(

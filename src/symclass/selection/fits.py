@@ -86,7 +86,8 @@ def _fit(problem: Problem, proposal: Proposal, fold: Fold, sizes: bool = False) 
         fit = fit._replace(predictions=problem.predictions(fold.y_test, risks))
     formula = over_columns(formula, fold.features, table.columns, table.classes)
     wanted = sizes or problem.cross_validated
-    return FoldFit(fit, formula, sizes=_sizes(problem, estimator, fold) if wanted else ())
+    black_box = black_box_of(estimator, fold) if proposal.entry.weights else None
+    return FoldFit(fit, formula, black_box, _sizes(problem, estimator, fold) if wanted else ())
 
 
 def _prepared(problem: Problem, proposal: Proposal, fold: Fold) -> tuple[Any, Fold]:

@@ -67,7 +67,7 @@ def _conclude(problem: Problem, entrants: Entrants, found: Found, workers: Worke
         winner.trial.classifier,
         {**winner.candidate.proposal.entry.fixed, **winner.trial.params},
         formula=formula.formula if formula else None,
-        black_box=winner.black_box,
+        black_box=None if winner is formula else winner.black_box,
         decision=problem.decision(problem.table.train_rows),
     )
     contenders, baseline = rivals["winner"], finalists.get("baseline")

@@ -3,16 +3,18 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from symclass.deadline import TimeLimitExceeded, time_limit
+from symclass.registry import REGISTRY
 from symclass.search.loop import Proposal, run_trials
 from symclass.search.metrics import Predictions
 from symclass.search.trials import Trial
 from symclass.selection.choice import Candidate, Form, pareto_front, ranked
 from symclass.selection.entrants import Entrants, first_params, form
 from symclass.selection.fits import FoldFit, fit_fold, warm_up
+from symclass.selection.options import BASELINE
 from symclass.selection.problem import Problem
 from symclass.selection.workers import Call, Workers
 
@@ -21,6 +23,7 @@ AT_ONCE = 6
 _BASELINE_GRID = [{"C": C} for C in (1.0, 0.1, 0.01, 10.0, 100.0)]
 # Of a time limit: the most for one trial, and for tuning the baseline.
 _TRIAL_SHARE, _BASELINE_SHARE = 0.25, 0.1
+_READABLE_NODES = 100  # for each class
 _PAGE_SECONDS, _SECONDS_A_CELL = 2.0, 2e-7  # to score the finalists, and to write the files
 
 
@@ -140,8 +143,17 @@ class TrialRunner:
             pooled = Predictions.joined([fold.fit.predictions for fold in folds])
             formulas, sizes = [fold.formula for fold in folds], [fold.sizes for fold in folds]
             new = Candidate(proposal, trial, form(proposal.entry), pooled, formulas, sizes)
+            if self._is_unreadable(new):
+                new = replace(new, form=Form.BLACK_BOX, formulas=[None] * len(folds))
             own = [*self.found.candidates.get(new.name, []), new]
             # A choice without one fold may be any of them. A large table has not the memory.
             keep_all = self._problem.cross_validated
             self.found.candidates[new.name] = own if keep_all else pareto_front(own)
         return trial
+
+    def _is_unreadable(self, candidate: Candidate) -> bool:
+        """A very long regression may still win, but leaves the formula to a shorter one."""
+        others = [name for name in self._problem.options.classifiers if name != BASELINE]
+        longest = _READABLE_NODES * len(self._problem.table.classes)
+        too_long = candidate.name == BASELINE and (candidate.trial.n_nodes or 0) > longest
+        return too_long and any(REGISTRY[name].symbolic for name in others)

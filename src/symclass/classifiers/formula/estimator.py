@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -17,57 +16,43 @@ from symclass.classifiers.base.inputs import row_weights, training_labels
 from symclass.classifiers.base.progress import progress
 from symclass.classifiers.base.sample import Sample, new_sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
+from symclass.classifiers.formula.bagging import average, bag_weights
 from symclass.classifiers.formula.features import choose_features
+from symclass.classifiers.formula.fit import Fitter
 from symclass.classifiers.formula.format_1 import upgraded
-from symclass.classifiers.formula.model import Fitter
-from symclass.classifiers.formula.path import Step
-from symclass.classifiers.formula.prices import new_catalogue
-from symclass.classifiers.formula.search import Settings
-from symclass.classifiers.formula.stages import fit_path
+from symclass.classifiers.formula.loss import LogLoss
+from symclass.classifiers.formula.path import Step, path
+from symclass.classifiers.formula.rows import search_rows
+from symclass.classifiers.formula.search import Search, Settings
 from symclass.classifiers.formula.table import column_directions, read_table
+from symclass.classifiers.formula.tuning import Tuning
+from symclass.classifiers.formula.vocabulary import Vocabulary
 from symclass.classifiers.formula.writing import add_scores, used_features
 from symclass.engine.terms.warm_up import warm_up_terms
 from symclass.formulas.graph import Graph
 from symclass.tables.features import feature_matrix
 
-# With more rows than this a node would pay for itself by a gain that no user could notice.
-_MOST_EVIDENCE = 5000
-_MOST_INFLATION = 1.5
-_CUSHION = 3  # rows lent to each class, so that a class of two does not silence all the others
-
-
-def _evidence(sample: Sample) -> tuple[float, float]:
-    """How many equally weighted rows the sample is worth, and by what factor its weights can
-    inflate a chance gain.
-
-    The first is Kish's effective sample size: weighting a rare class up does not make it better
-    known. That holds on average, but a search finds the places where heavy rows make the noise.
-    """
-    shares = np.bincount(sample.codes, sample.weights / sample.weights.sum(), sample.n_classes)
-    per_row = shares / (sample.class_sizes + _CUSHION)
-    cushioned = 1 / (shares * per_row).sum()
-    rows = np.clip(cushioned - _CUSHION / np.square(shares).sum(), 1, _MOST_EVIDENCE)
-    inflation = (shares * np.square(per_row * cushioned)).sum()
-    return float(rows), float(min(inflation, _MOST_INFLATION))
-
 
 class FormulaClf(SymbolicClassifier):
     """A short formula in the columns' own units: a weighted sum of evolved terms for each class.
 
-    It starts from a linear model. Each round evolves the term that best explains what the model
-    still gets wrong, and keeps it if it pays for its nodes. A second search then imitates a
-    blend of an additive model and boosted trees. Two classes get one formula.
+    A term is one column in some shape, or conditions that switch on a product or ratio. Each round
+    breeds terms, and adds, drops or exchanges them while that pays for their nodes and columns.
+    Two classes get one formula.
 
     n_children : int
-        Terms tried in a round.
+        Products and ratios bred in a round.
     parsimony : float
-        Multiplies the price of a node. Higher gives smaller models.
+        Multiplies every price. Higher gives smaller models. Below 1, it also divides the limit of
+        60 nodes for each class.
     max_nodes : int or None
         The most nodes in the whole model.
     max_term_nodes : int
         The most nodes in one term. With 1 the model is linear.
     max_rounds : int
         The most rounds of a search. Most end earlier, when no term pays for itself.
+    n_searches : int
+        With more than one, their average: a far longer formula that predicts a little better.
     monotonic_cst : dict, array or None
         1 or -1 for each column with which the second class's probability may only rise, or only
         fall, and 0 for the others. A dict has columns' names or positions. For two classes.
@@ -82,7 +67,7 @@ class FormulaClf(SymbolicClassifier):
         Models from the smallest to this one, each with `n_nodes` and its training `loss`.
         `pruned` turns one into a classifier.
     loss_curve_ : ndarray
-        The training loss of the linear start, and after each round of the first search.
+        The training loss of the linear start, and after each round.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -94,8 +79,11 @@ class FormulaClf(SymbolicClassifier):
         "max_nodes": [whole_number(1), None],
         "max_term_nodes": [whole_number(1, 100)],
         "max_rounds": [whole_number(0)],
+        "n_searches": [whole_number(1, 100)],
         "monotonic_cst": ["array-like", dict, None],
     }
+    tuning = Tuning()  # A subclass may replace either.
+    loss = LogLoss
     _warm_up = staticmethod(warm_up_terms)
 
     def __init__(
@@ -106,6 +94,7 @@ class FormulaClf(SymbolicClassifier):
         max_nodes: int | None = None,
         max_term_nodes: int = 25,
         max_rounds: int = 60,
+        n_searches: int = 1,
         monotonic_cst: dict | ArrayLike | None = None,
         class_weight: dict | str | None = None,
         verbose: bool = False,
@@ -116,6 +105,7 @@ class FormulaClf(SymbolicClassifier):
         self.max_nodes = max_nodes
         self.max_term_nodes = max_term_nodes
         self.max_rounds = max_rounds
+        self.n_searches = n_searches
         self.monotonic_cst = monotonic_cst
         self.class_weight = class_weight
         self.verbose = verbose
@@ -145,7 +135,7 @@ class FormulaClf(SymbolicClassifier):
         columns = [c._replace(ordered=bool(d)) for c, d in zip(columns, directions, strict=True)]
         kept = np.flatnonzero(weights)
         seen = cells if weights.all() else [column[kept] for column in cells]
-        features = choose_features(columns, seen, codes[kept], given.counts[kept], directions)
+        features = choose_features(columns, seen, given.counts[kept], directions)
         values, kinds = feature_matrix(features, cells), [c.value_kind for c in columns]
         sample = new_sample(values, codes, weights, given, False)
         self._kinds, self._features = tuple(kinds), dict(enumerate(features))
@@ -153,18 +143,34 @@ class FormulaClf(SymbolicClassifier):
         return self
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
-        evidence, inflation = _evidence(sample)
-        sample = sample._replace(weights=sample.weights / sample.weights.sum() * evidence)
-        catalogue = new_catalogue([*self._features.values()], sample.X, self.parsimony * inflation)
-        cap = self.max_nodes or np.inf
-        longest = int(max(min(self.max_term_nodes, cap - 2), 1))  # leaves room for two numbers
-        settings = Settings(int(self.n_children), float(self.parsimony), int(self.max_rounds), seed)
-        with progress("FormulaClf", self.max_rounds, "round", self.verbose) as report:
-            fitter = Fitter(sample, catalogue, longest, partial(report, 0))
-            steps, losses = fit_path(fitter, sample, settings, report)
-            report(self.max_rounds + 1 - len(losses))
-        self.loss_curve_ = np.array(losses) / sample.weights.sum()
-        self._features = {j: self._features[j] for step in steps for j in used_features(step)}
+        X, codes, weights, inflation = search_rows(sample, self.tuning)
+        vocabulary = Vocabulary([*self._features.values()], X, weights, self.tuning)
+
+        def fitter(own_weights: np.ndarray) -> Fitter:
+            return Fitter(vocabulary, self.loss(codes, own_weights, sample.n_classes))
+
+        parts, parsimony, whole = [weights], float(self.parsimony), fitter(weights)
+        if self.n_searches > 1:
+            parts = bag_weights(weights, self.tuning.bag_rows, int(self.n_searches), seed)
+            parsimony *= self.tuning.bag_prices
+        cap, rounds = self.max_nodes or np.inf, int(self.max_rounds)
+        longest = int(self.max_term_nodes)
+        settings = Settings(int(self.n_children), parsimony * inflation, cap, longest, rounds)
+        roomy = min(
+            self.tuning.nodes_a_class * sample.n_classes, np.clip(len(X), *self.tuning.most_nodes)
+        )
+        roomy /= np.clip(parsimony, 0.1, 1)
+        fits, rng = [], np.random.RandomState(seed)
+        with progress("FormulaClf", rounds * len(parts), "round", self.verbose) as report:
+            for part in parts:
+                (search := Search(fitter(part), settings, rng, report)).run(roomy)
+                report(rounds + 1 - len(search.losses))
+                fits.append(search.fit)
+        self.loss_curve_, steps = (
+            np.array(search.losses) / part.sum(),
+            path(whole, average(whole, fits)),
+        )
+        self._features = {j: vocabulary.features[j] for step in steps for j in used_features(step)}
         self._adopt(steps, cap)
 
     def _adopt(self, steps: list[Step], max_nodes: float) -> None:
@@ -179,7 +185,8 @@ class FormulaClf(SymbolicClassifier):
         return dict(zip(self.formula_.columns, read_table(self, X, self._kinds)[1], strict=True))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(upgraded(state) if "_units" in state else state)
+        state = upgraded(state) if "_units" in state else state
+        super().__setstate__({"n_searches": 1} | state)  # which earlier releases did not have
 
     def pruned(self, max_nodes: int) -> Self:
         """A fitted copy that is the best model of `path_` with at most `max_nodes` nodes."""

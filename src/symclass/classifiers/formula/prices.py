@@ -1,80 +1,74 @@
-"""What the search knows of each feature: how it may be used, what it costs, and how it is shrunk.
+"""What a model pays for its nodes, for having been picked from many, and for its columns."""
 
-A search over many terms finds some that fit noise, and a term's price is what such a one would
-gain, in nats.
-"""
-
-from collections.abc import Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core import opcodes as op
+from symclass.classifiers.formula.fit import Fitter, Solution, Variables
+from symclass.classifiers.formula.vocabulary import Vocabulary
 from symclass.engine.linalg.dense import logs
-from symclass.engine.terms.gain import Prices
-from symclass.engine.terms.kinds import FALLS, RISES, UNSIGNED, column_kinds
-from symclass.engine.terms.variation import Vocabulary
-from symclass.tables.features import Feature, Members, Number
-
-NODE_PRICE = 0.5  # of an operation or a constant; a feature costs this times log(its rivals)
-PLAIN_PRICE = 0.1  # of a term that is just a column, a gap or a category
-RARITY_PRICE = 2.0  # times the log of a term's kurtosis
-ENTRY_PRICE = 4.0  # of having any evolved term, since many tables are simply linear
-OCCAM = 0.25
-_DRAWS = 64  # places in a row of `Vocabulary.choices`
-
-# Terms of one group share a ridge. The categories of each column are one more group.
-PLAIN, EVOLVED = 0, 1
 
 
-class Catalogue(NamedTuple):
+class Prices(NamedTuple):
     vocabulary: Vocabulary
-    prices: Prices
-    groups: np.ndarray  # (features + 1,) of each feature alone, and last of a larger term
-    sizes: np.ndarray  # (features,) in nodes
-    entry_price: float
+    node: float
+    choice: float
+    column: float
+
+    def of_terms(self, terms: np.ndarray) -> np.ndarray:
+        """Paid once, however many classes use a term. Each coefficient costs a node more."""
+        vocabulary = self.vocabulary
+        partners = logs(np.array([2.0 * vocabulary.n_columns]))[0]
+        rivals = vocabulary.factors["rivals"][terms].sum(axis=1)
+        rivals += vocabulary.tuning.join * partners * np.count_nonzero(terms[:, 1:], axis=1)
+        return self.node * vocabulary.n_nodes(terms) + self.choice * rivals
+
+    def of_model(self, variables: Variables) -> float:
+        terms = distinct_terms(variables.terms)[0]
+        columns = len(columns_of(self.vocabulary, terms))
+        return float(
+            self.of_terms(terms).sum() + self.node * len(variables.terms) + self.column * columns
+        )
 
 
-def new_catalogue(features: Sequence[Feature], X: np.ndarray, parsimony: float) -> Catalogue:
-    """`X` holds the features' values."""
-    kinds, sources = column_kinds(X), []
-    groups: list[int] = []
-    choices: list[np.ndarray] = []
-    for _, positions in groupby(range(len(features)), lambda j: features[j].column):
-        own = list(positions)
-        draws, levels = own, PLAIN
-        if isinstance(features[own[0]], Number):
-            draws = own[:1] * 6 + own  # its gaps are drawn less often
-        elif len(own) > 2:
-            levels = max([EVOLVED, *groups]) + 1
-        groups += [EVOLVED if _is_set(features[j]) else levels for j in own]
-        sources += [len(choices)] * len(own)
-        choices.append(np.resize(draws, _DRAWS))
-    kinds |= [
-        {1: RISES, -1: FALLS}.get(feature.direction, 0 if isinstance(feature, Number) else UNSIGNED)
-        for feature in features
-    ]
-    rivals = [float(getattr(feature, "rivals", 1)) for feature in features]
-    inside = NODE_PRICE * logs(max(len(choices), 2) * np.array(rivals))
-    alone = np.where(np.equal(groups, EVOLVED), inside, PLAIN_PRICE)
-    operations = np.full(len(op.NAMES), NODE_PRICE)
-    prices = (parsimony * part for part in (operations, inside, alone))
-    return Catalogue(
-        Vocabulary(kinds, np.array(sources), np.array(choices)),
-        Prices(next(prices), next(prices), next(prices), parsimony * RARITY_PRICE, OCCAM),
-        np.array([*groups, EVOLVED]),
-        np.array([feature.n_nodes for feature in features]),
-        parsimony * ENTRY_PRICE,
+def current_prices(fitter: Fitter, fit: Solution, parsimony: float) -> Prices:
+    """The table sets a column's price, which is high where a weak effect is likely to be chance."""
+    vocabulary, n_outputs = fitter.vocabulary, fitter.loss.n_outputs
+    tuning, used = vocabulary.tuning, len(columns_of(vocabulary, fit.variables.terms))
+    slopes = fit.coefficients[~fit.variables.is_intercept]
+    precision = fit.point.curvatures.sum(dtype=float) / n_outputs
+    signal = precision * (np.square(slopes).sum() + 0.1) / (len(slopes) + 1)
+    odds_against = (vocabulary.n_columns - used + 1) / (used + 1)
+    occam, sparsity, rows = logs(np.array([1 + signal, odds_against, fitter.loss.total / 1000]))
+    column = (
+        tuning.column
+        + tuning.strength * occam / 2  # Occam's factor: the other effects are far above the noise
+        + tuning.sparsity * sparsity  # few of the columns have proved useful
+        + tuning.rows * rows  # what just passes a test on many rows is small
+        + tuning.classes * np.sqrt(max(n_outputs - 2, 0))  # noise has a chance in each class
     )
+    discount = min(tuning.few_classes / n_outputs, 1)
+    each = tuning.node * discount, tuning.choice * discount, max(float(column), 0)
+    return Prices(vocabulary, *(parsimony * price for price in each))
 
 
-def _is_set(feature: Feature) -> bool:
-    return isinstance(feature, Members) and len(feature.members) > 1
+def columns_of(vocabulary: Vocabulary, terms: np.ndarray) -> np.ndarray:
+    return np.unique(vocabulary.factors["column"][terms[terms > 0]])
 
 
-def by_size(catalogue: Catalogue, parsimony: float) -> Catalogue:
-    """The prices for a target without noise, where a node costs only the reader's attention."""
-    sizes = parsimony * catalogue.sizes
-    prices = Prices(np.full(len(op.NAMES), parsimony), sizes, sizes, parsimony * 0.3, 0.0)
-    return catalogue._replace(prices=prices, groups=(catalogue.groups == EVOLVED).astype(np.int64))
+def keys_of(terms: np.ndarray) -> np.ndarray:
+    """One integer for each term."""
+    return (terms[:, 0] << 42) + (terms[:, 1] << 21) + terms[:, 2]
+
+
+def distinct_terms(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """And the place of each given one among them."""
+    _, firsts, places = np.unique(keys_of(terms), return_index=True, return_inverse=True)
+    return terms[firsts], places
+
+
+def n_nodes(vocabulary: Vocabulary, variables: Variables) -> int:
+    """With many classes, one intercept is 0."""
+    terms = distinct_terms(variables.terms)[0]
+    spare = variables.is_intercept.sum() > 1
+    return int(vocabulary.n_nodes(terms).sum() + len(variables.terms) - spare)

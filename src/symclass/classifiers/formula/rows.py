@@ -1,67 +1,45 @@
-"""The rows that a round of the search looks at: those on which the model is wrong or in doubt.
-
-The others are sampled, and weighted up to match. In a large table most rows are settled.
-"""
+"""The rows that the search sees, with weights that add up to the evidence that they hold."""
 
 import numpy as np
 
-from symclass.classifiers.formula.model import Fitter, SumOfTerms
-from symclass.engine.core.evaluator import new_machine
-from symclass.engine.core.rng import generator
-from symclass.engine.terms.quadratic import Expansion
-from symclass.engine.terms.variation import GROWTH, Breeder, new_breeder
+from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.formula.tuning import Tuning
 
-FEWEST = 400  # rows on which gains are estimated
-FOR_CONSTANTS = 384  # rows from which constants are drawn
-SURE = 0.4  # a row of this importance is always taken, unless that would be too many
+_MOST_INFLATION = 1.5
+_CUSHION = 3  # rows lent to each class, so that a class of two does not silence all the others
 
 
-class RowSubsets:
-    def __init__(self, fitter: Fitter, seed: int, most: int) -> None:
-        self._most = most
-        self._fitter, self._rng = fitter, generator(seed)
-        self._offsets = np.random.default_rng(seed)
-        self._whole = self._breeder(fitter.X) if len(fitter.X) <= FEWEST else None
-
-    def _breeder(self, X: np.ndarray) -> Breeder:
-        return new_breeder(X, self._fitter.catalogue.vocabulary, self._fitter.max_nodes, self._rng)
-
-    def _sample(self, chances: np.ndarray) -> np.ndarray:
-        """A systematic sample, which spreads over the sorted rows more evenly than a random one."""
-        passed = np.floor(chances.cumsum() + self._offsets.random())
-        return np.flatnonzero(np.diff(passed, prepend=0))
-
-    def around(self, model: SumOfTerms, expected_gain: float = 0.0) -> tuple[Breeder, Expansion]:
-        """What evolution needs to improve on `model`. A large gain shows on fewer rows."""
-        fitter, breeder, machine = self._fitter, self._whole, self._fitter.machine
-        rows, counts = np.arange(len(fitter.X)), np.ones(len(fitter.X))
-        if breeder is None:
-            sure = SURE * np.sqrt(max(expected_gain / 15, 1))
-            chances = _chances(model, len(rows), self._most, sure)
-            if chances.sum() < 0.8 * len(rows):
-                rows = self._sample(chances)
-                counts = 1 / chances[rows]
-                machine = new_machine(_taken(fitter.X, rows), 2 * fitter.max_nodes + GROWTH)
-            few = self._sample(np.full(len(rows), min(FOR_CONSTANTS / len(rows), 1)))
-            breeder = self._breeder(_taken(fitter.X, rows[few]))
-        ridge = model.ridge[fitter.catalogue.groups]
-        return breeder, Expansion(model.fit, machine, rows, counts, fitter.catalogue.prices, ridge)
+def search_rows(sample: Sample, tuning: Tuning) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Their features, classes and weights, and by what factor the prices have to rise."""
+    X, codes, weights, sizes = sample.X, sample.codes, sample.weights, sample.class_sizes
+    if len(X) > tuning.search_rows:
+        chances = _chances(sample, tuning.search_rows)
+        # A systematic sample, which spreads over the sorted rows more evenly than a random one.
+        order = np.argsort(codes, kind="stable")
+        rows = np.sort(order[np.diff(np.ceil(chances[order].cumsum()), prepend=0) > 0])
+        X, codes, weights = X[rows], codes[rows], weights[rows] / chances[rows]
+    evidence, inflation = _evidence(np.bincount(codes, weights, len(sizes)) / weights.sum(), sizes)
+    # Past the limit, a price of its usual size would buy a gain that nobody could notice.
+    excess = max(min(evidence, tuning.search_rows) / (tuning.rows_a_class * len(sizes)), 1)
+    return X, codes, weights / weights.sum() * min(evidence, tuning.search_rows), inflation * excess
 
 
-def _taken(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return X.T.take(rows, axis=1).T  # X is column-major
+def _chances(sample: Sample, wanted: int) -> np.ndarray:
+    """Each row's chance of being taken: by its weight, with a rare class's rows the likelier."""
+    totals = np.bincount(sample.codes, sample.weights)[sample.codes]
+    claims = sample.weights / np.sqrt(totals)
+    return np.minimum(claims * wanted / claims.sum(), 1)
 
 
-def _chances(model: SumOfTerms, n_rows: int, most: int, sure: float) -> np.ndarray:
-    """Each row's chance of being sampled, in proportion to its residual and its curvature."""
-    sides = min(len(model.fit.residual), 2)  # with several outputs, a row's error shows twice
-    importance = (np.abs(model.fit.residual) + model.fit.curvature).sum(axis=0)[:n_rows] / sides
-    importance = importance.astype(np.float64) + 0.01 * importance.mean() + 1e-30
-    chances = np.minimum(importance / sure, 1)
-    wanted = np.clip(chances.sum(), FEWEST, most)
-    for _ in range(10):
-        if abs((total := chances.sum()) - wanted) < 0.05 * wanted:
-            break
-        sure *= total / wanted
-        chances = np.minimum(importance / sure, 1)
-    return chances
+def _evidence(shares: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
+    """How many equally weighted rows classes of these shares and sizes are worth, and by what
+    factor their weights can inflate a chance gain.
+
+    The first is Kish's effective sample size: weighting a rare class up does not make it better
+    known. That holds on average, but a search finds the places where heavy rows make the noise.
+    """
+    per_row = shares / (sizes + _CUSHION)
+    cushioned = 1 / (shares * per_row).sum()
+    rows = max(cushioned - _CUSHION / np.square(shares).sum(), 1)
+    inflation = (shares * np.square(per_row * cushioned)).sum()
+    return float(rows), float(np.clip(inflation, 1, _MOST_INFLATION))

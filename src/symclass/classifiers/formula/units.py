@@ -1,11 +1,10 @@
-"""Terms use the columns as they come, but for those that float32 cannot hold well."""
+"""Round numbers, and the few columns that are not used just as they come."""
 
 import math
 
 import numpy as np
 
-_FAR = 300  # a column more ranges than this from zero is measured from a round number
-_NARROW, _WIDE = 0.01, 1e7  # a range outside these is brought in by a power of ten
+_FAR = 100  # a column more ranges than this from zero is measured from a round number
 _OUTLYING = 20  # a value this many inner ranges beyond the inner range is an outlier
 
 
@@ -24,14 +23,14 @@ def fences(distinct: np.ndarray) -> tuple[float, float]:
     least, most = float(halves[outer]), float(halves[-1 - outer])
     reach = _OUTLYING * (most - least or float(np.diff(halves).min()))
     inner = distinct[(halves >= least - reach) & (halves <= most + reach)]
-    low = float(inner[0]) if inner[0] > distinct[0] else -math.inf
-    return low, float(inner[-1]) if inner[-1] < distinct[-1] else math.inf
+    # Round numbers, as an extreme would be one row's own.
+    low, high = (short(float(end), reach / _OUTLYING / 2) for end in inner[[0, -1]])
+    return low if inner[0] > distinct[0] else -math.inf, high if inner[-1] < distinct[
+        -1
+    ] else math.inf
 
 
-def choose_unit(low: float, high: float) -> tuple[float, float]:
-    """The origin and the factor for a column of this range."""
-    middle, reach = low / 2 + high / 2, high / 2 - low / 2
-    origin = short(middle, reach) if abs(middle) / (2 * _FAR) > reach else 0.0
-    if reach > 1e-300 and not _NARROW / 2 <= reach <= _WIDE / 2:
-        return origin, float(f"1e{-int(f'{reach:e}'.partition('e')[2])}")
-    return origin, 1.0
+def origin_of(low: float, high: float) -> float:
+    """What a column of this range is measured from."""
+    middle, reach = float(low / 2 + high / 2), float(high / 2 - low / 2)
+    return short(middle, reach) if abs(middle) / (2 * _FAR) > reach else 0.0

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numpy import float32
 
 from symclass._compat import cgutils
 from symclass.engine.core.elementary import log_of
@@ -21,9 +20,16 @@ CHUNK = 512  # rows at a time, so that a chunk of every vector stays in L2 cache
 _TILE = 4  # a tile's 16 sums of half LANES each just fit in the registers
 
 
-def rows_of(*shape: int) -> np.ndarray:
-    """float32 zeros whose last axis runs over the rows."""
-    return aligned(math.prod(shape)).reshape(shape)
+def rows_of(*shape: int, zeros: bool = True) -> np.ndarray:
+    """float32 whose last axis runs over the rows."""
+    return aligned(math.prod(shape)).reshape(shape) if zeros else np.empty(shape, np.float32)
+
+
+def padded(values: np.ndarray) -> np.ndarray:
+    """One value for each row, with zeros up to a multiple of LANES."""
+    out = rows_of(-(-len(values) // LANES) * LANES)
+    out[: len(values)] = values
+    return out
 
 
 @kernel
@@ -124,41 +130,21 @@ def products(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
         add_products(a, b, a.shape[1], False, out)
 
 
-@helper
-def combination(factors: np.ndarray, vectors: np.ndarray, start: int, out: np.ndarray) -> None:
-    """Write the sum of factors[j] * vectors[j], from row `start`, to `out`."""
-    for i in range(len(out)):
-        out[i] = 0
-    count = len(factors)
-    for j in range(0, count - 3, 4):  # four at a time, as storing `out` is what takes the time
-        a, b = vectors[j][start:], vectors[j + 1][start:]
-        c, d = vectors[j + 2][start:], vectors[j + 3][start:]
-        p, q = float32(factors[j]), float32(factors[j + 1])
-        r, s = float32(factors[j + 2]), float32(factors[j + 3])
-        if p != 0 or q != 0 or r != 0 or s != 0:
-            for i in range(len(out)):
-                out[i] += (p * a[i] + q * b[i]) + (r * c[i] + s * d[i])
-    for j in range(count - count % 4, count):
-        a, p = vectors[j][start:], float32(factors[j])
-        for i in range(len(out)):
-            out[i] += p * a[i]
-
-
-@kernel
-def combinations(factors: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
-    """Write the matrix product of `factors` and `vectors` to `out`."""
-    for start in range(0, out.shape[1], CHUNK):
-        for k in range(len(out)):
-            combination(factors[k], vectors, start, out[k][start : start + CHUNK])
-
-
 def inner_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`products`, in a new array."""
     products(a, b, out := np.zeros((len(a), len(b))))
     return out
 
 
-def combined(factors: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """`combinations`, in a new array."""
-    combinations(factors, vectors, out := rows_of(len(factors), vectors.shape[1]))
+@kernel
+def _gram(vectors: np.ndarray, out: np.ndarray) -> None:
+    add_products(vectors, vectors, vectors.shape[1], True, out)
+    for i in range(len(out)):
+        for j in range(i):
+            out[j, i] = out[i, j]
+
+
+def gram(vectors: np.ndarray) -> np.ndarray:
+    """The inner products of the vectors with each other."""
+    _gram(vectors, out := np.zeros((len(vectors), len(vectors))))
     return out

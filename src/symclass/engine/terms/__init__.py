@@ -1,1 +1,1 @@
-"""FormulaClf's kernels: a softmax regression, and the search for its next term."""
+"""FormulaClf's kernels: the values of terms, their gains, a softmax and the sweep operator."""

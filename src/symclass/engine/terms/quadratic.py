@@ -1,83 +1,97 @@
-"""Making a Quadratic, and taking a term into it or out of it without a refit."""
+"""Least squares on a Gram matrix: taking variables in and out, and what a new one would gain."""
 
 import numpy as np
 
-from symclass.engine.core.evaluator import Machine, evaluate_tree
-from symclass.engine.linalg.dense import combined, inner_products, rows_of
-from symclass.engine.linalg.hessian import inverse_factor, new_workspace
-from symclass.engine.terms.gain import Prices, Quadratic, normalize
-from symclass.engine.terms.softmax import Softmax
+from symclass.engine.core.jit import inlined, kernel
+from symclass.engine.linalg.dense import dot
+
+_BLOCK = 8  # pivots that a row meets while it is in the cache
 
 
-class Expansion:
-    """The loss around a fitted softmax, on the `rows` that `machine` holds.
+def sweep(matrix: np.ndarray, pivots: np.ndarray) -> None:
+    """Goodnight's sweep, in place. It takes each pivot's variable in, or out if it is in.
 
-    Each stands for `counts` of the model's rows. `ridge` is that of `Quadratic`.
+    With a set of variables in, their block is minus its inverse, their rows hold the regressions
+    of the other variables on them, and the rest is what those regressions leave.
     """
-
-    def __init__(
-        self,
-        model: Softmax,
-        machine: Machine,
-        rows: np.ndarray,
-        counts: np.ndarray,
-        prices: Prices,
-        ridge: np.ndarray,
-    ) -> None:
-        def sampled(values: np.ndarray, factor: np.ndarray | int) -> np.ndarray:
-            out = rows_of(*values.shape[:-1], machine.n_rows)
-            out[..., : len(rows)] = values.take(rows, axis=-1) * factor
-            return out
-
-        counts = counts.astype(np.float32)
-        self._columns, self._model = sampled(model.columns, 1), model
-        share, curvature = sampled(model.weight, counts), sampled(model.curvature, counts)
-        self._pooled = curvature.mean(axis=0)
-        inverse, basis = self._orthonormal(np.arange(len(model.columns)))
-        # At the minimum the residuals balance the ridge along every term. A sample's do not, and
-        # a near copy of a term would seem to gain the difference many times over.
-        residual = sampled(model.residual, counts)
-        balance = (inverse * (model.ridge * model.coefficients)[:, None]).sum(axis=2)
-        residual += self._pooled * combined(balance - inner_products(residual, basis), basis)
-        loss = share / share.sum(), residual, curvature, self._pooled, basis
-        scratch = np.zeros(len(basis)), np.zeros(len(residual)), *rows_of(3, machine.n_rows)
-        self.quadratic = Quadratic(machine, prices, ridge, *loss, *scratch)
-
-    def _orthonormal(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        columns, inverse = rows_of(len(kept), len(self._pooled)), np.zeros((len(kept), len(kept)))
-        self._columns.take(kept, axis=0, out=columns, mode="clip")  # "clip" needs no buffer
-        ridge = self._model.ridge.min(axis=0)[kept]
-        inverse_factor(columns, self._pooled, ridge, new_workspace(len(kept)), inverse)
-        return inverse, combined(inverse, columns)
-
-    def without(self, position: int) -> Quadratic:
-        """The loss once the model's column at `position` is gone, and the rest have made up."""
-        whole = self.quadratic
-        _, basis = self._orthonormal(np.delete(np.arange(len(self._columns)), position))
-        rest, _ = _new_part(self._columns[position], basis, self._pooled)
-        lost = self._model.coefficients[:, position, None].astype(np.float32) * rest
-        residual = np.add(whole.residual, whole.curvature * lost, out=rows_of(*lost.shape))
-        return whole._replace(residual=residual, basis=basis, loadings=np.zeros(len(basis)))
+    _sweep(matrix, pivots, np.empty((_BLOCK, len(matrix))))
 
 
-def _new_part(
-    values: np.ndarray, basis: np.ndarray, pooled: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """The values less their projection on the basis, and the squared length that is left."""
-    weighted = (pooled * values)[None]
-    loadings = inner_products(weighted, basis)
-    novelty = inner_products(weighted, values[None])[0, 0] - np.square(loadings).sum()
-    return values - combined(loadings, basis)[0], max(novelty, 0.0)
+@inlined
+def _eliminate(row: np.ndarray, i: int, own: np.ndarray, k: int) -> None:
+    """What pivot k, whose row was `own`, does to row i."""
+    pivot = own[k]
+    if i == k:
+        for j in range(len(row)):
+            row[j] /= abs(pivot)
+        row[k] = -1 / pivot
+    else:
+        ratio = own[i] / pivot
+        for j in range(len(row)):
+            row[j] -= ratio * own[j]
+        row[k] = own[i] / abs(pivot)
 
 
-def with_term(quadratic: Quadratic, tree: np.ndarray, ridge: float) -> Quadratic:
-    """The loss once a term has been added, and its coefficients have taken one step."""
-    evaluate_tree(quadratic.machine, tree, quadratic.values)
-    normalize(quadratic.values, quadratic.share, quadratic.rest)
-    rest, novelty = _new_part(quadratic.values, quadratic.basis, quadratic.pooled)
-    basis = rows_of(len(quadratic.basis) + 1, len(rest))
-    basis[:-1], basis[-1] = quadratic.basis, rest / np.float32(np.sqrt(novelty + ridge))
-    steps = inner_products(quadratic.residual, quadratic.values[None]) / (novelty + ridge)
-    explained = steps.astype(np.float32) * (quadratic.pooled * rest)
-    residual = np.subtract(quadratic.residual, explained, out=rows_of(*explained.shape))
-    return quadratic._replace(residual=residual, basis=basis, loadings=np.zeros(len(basis)))
+@kernel
+def _sweep(matrix: np.ndarray, pivots: np.ndarray, saved: np.ndarray) -> None:
+    for start in range(0, len(pivots), _BLOCK):
+        block = pivots[start : start + _BLOCK]
+        for b, k in enumerate(block):
+            for j in range(len(matrix)):
+                saved[b, j] = matrix[k, j]
+            for i in block:
+                _eliminate(matrix[i], i, saved[b], k)
+        for i in range(len(matrix)):
+            done = False
+            for k in block:
+                done |= i == k
+            if not done:
+                for b, k in enumerate(block):
+                    _eliminate(matrix[i], i, saved[b], k)
+
+
+@kernel
+def weighted_squares(
+    terms: np.ndarray, weights: np.ndarray, room: np.ndarray, out: np.ndarray
+) -> None:
+    """Write each term's weighted sum of squares to `out`. `room` is as long as a term."""
+    for t in range(len(terms)):
+        row = terms[t]
+        for i in range(len(row)):
+            room[i] = row[i] * weights[i]
+        out[t] = dot(row, room)
+
+
+@kernel
+def best_gains(
+    cross: np.ndarray,
+    squares: np.ndarray,
+    inverse: np.ndarray,
+    coefficients: np.ndarray,
+    refunds: np.ndarray,
+    ridge: float,
+    out: np.ndarray,
+) -> None:
+    """What each candidate gains by joining a model, or by taking the place of one of its variables.
+
+    `cross` is (candidates, variables + 1): their curvatures with the model's, and their gradients.
+    `inverse` is that of the model's own curvature. Dropping a variable saves its `refunds`.
+    `out` is (candidates + variables,), of which the end is scratch.
+    """
+    size, regression = len(coefficients), out[len(cross) :]
+    for c in range(len(cross)):
+        gradient, left = cross[c, size], squares[c]
+        for i in range(size):
+            regression[i] = 0
+        for j in range(size):
+            for i in range(size):
+                regression[i] += inverse[j, i] * cross[c, j]
+        for i in range(size):
+            left -= regression[i] * cross[c, i]
+        left = max(left, 1e-5 * squares[c]) + ridge
+        best = gradient * gradient / (2 * left)
+        for i in range(size):
+            part = regression[i] / inverse[i, i]
+            pull, lost = gradient + part * coefficients[i], coefficients[i] ** 2 / inverse[i, i]
+            best = max(best, (pull * pull / (left + part * regression[i]) - lost) / 2 + refunds[i])
+        out[c] = best

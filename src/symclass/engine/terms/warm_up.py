@@ -1,38 +1,21 @@
-"""One tiny run of the search, which compiles its kernels or loads them from disk."""
-
-from functools import cache
+"""Compiling FormulaClf's kernels, by calling each once."""
 
 import numpy as np
 
-from symclass.engine.core.opcodes import NAMES
-from symclass.engine.core.program import operations
-from symclass.engine.core.rng import generator
-from symclass.engine.linalg.dense import logs, rows_of
-from symclass.engine.terms.boosting import binned, boost
-from symclass.engine.terms.gain import Prices, price
-from symclass.engine.terms.kinds import term_direction
-from symclass.engine.terms.quadratic import Expansion, with_term
-from symclass.engine.terms.search import evolve_terms, new_archive
-from symclass.engine.terms.softmax import fit_softmax, softmax_loss
-from symclass.engine.terms.variation import Vocabulary, new_breeder
+from symclass.engine.core.jit import LANES
+from symclass.engine.linalg.dense import gram, inner_products, logs, rows_of
+from symclass.engine.terms.quadratic import best_gains, sweep, weighted_squares
+from symclass.engine.terms.softmax import softmax_loss
+from symclass.engine.terms.values import gather, own_products, standard_terms, weighted_sums
 
 
-def _ignore() -> None:
-    pass
-
-
-@cache
 def warm_up_terms() -> None:
-    """FormulaClf's kernels."""
-    zero, one, tree = np.zeros(1, np.int64), np.ones(1), operations(["feature"])
-    breeder = new_breeder(np.eye(2, 1), Vocabulary(zero, zero, zero[None]), 3, generator(0))
-    columns, target = rows_of(2, 1, breeder.machine.n_rows)
-    model = fit_softmax(columns, target, breeder.share, one[None], one[None], _ignore)
-    prices = Prices(logs(np.ones(len(NAMES))), one, one, 1.0, 1.0)
-    price(prices, tree, 1.0)
-    softmax_loss(target.copy(), target, breeder.share, model.scratch)
-    boost(binned(columns), target, breeder.share, target, one, breeder.rng, _ignore)
-    term_direction(zero, tree, breeder.machine.stack)
-    expansion = Expansion(model, breeder.machine, zero, one, prices, np.ones(2))
-    quadratic, archive = with_term(expansion.quadratic, tree, 1.0), new_archive([tree], 1, 3)
-    evolve_terms(breeder, quadratic, archive, archive, 0.0, 1, _ignore)
+    rows, none, one = rows_of(2, LANES), np.zeros((1, 1), dtype=np.int64), np.ones(1)
+    standard_terms(rows, none, none, rows_of(1, 1), rows[0], np.ones((1, 2)), rows)
+    weighted_sums(rows[:1], none[0], one, rows)
+    own_products(rows, np.arange(2), rows, gram(rows)[0])
+    gather(rows, none[0], none[0], none[0], rows, rows)
+    softmax_loss(rows, rows, rows)
+    weighted_squares(rows, rows[0], rows[1], logs(np.ones(2)))
+    best_gains(inner_products(rows[:1], rows), one, np.eye(1), one, one, 1.0, np.ones(2))
+    sweep(np.eye(1), none[0])

@@ -9,6 +9,7 @@ from symclass.formulas.export.text import has_brackets, meanings
 from symclass.formulas.export.wording import Rule, Wording, printable
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import ARGUMENTS, OPERATORS
+from symclass.formulas.shapes import for_reading
 
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -71,6 +72,9 @@ _WORDING = Wording(
     coalesce=_named("coalesce", 2),
     compare=r"\left[{} {sign} {}\right]",
     in_set=r"\left[{} \in \{{{}\}}\right]",
+    times=r"\cdot",
+    at_most=r"\leq",
+    at_least=r"\geq",
 )
 
 
@@ -87,16 +91,20 @@ def latex_source(formula: Formula, rule: Rule | None = None, notes: Sequence[str
 
 def _equations(formula: Formula) -> list[str]:
     prefix, names = wording.part_prefix(formula.columns), [_text(c) for c in formula.columns]
+    shown, shapes = for_reading(formula)
+    texts = wording.leaves(formula, names, _WORDING, wording.plain_fills(formula))
+    for position, shape in shapes.items():
+        name, rows = wording.shape_rows(formula, shape, names, texts, _WORDING)
+        texts[position] = _cases(rows, "" if shape.pieces else rf"{name} \text{{ is }} ")
     notation = Notation(
         _TEMPLATES,
-        wording.leaves(formula, names, _WORDING, wording.plain_fills(formula)),
+        texts,
         _number,
         lambda number: f"{prefix}_{{{number}}}",
         brackets=r"\left({}\right)",
         enclosed=["over"],
     )
-    parts = wording.named_parts(formula, _WIDEST)
-    named, scores = write(formula.nodes, formula.roots, notation, parts)
+    named, scores = write(shown.nodes, shown.roots, notation, wording.named_parts(shown, _WIDEST))
     equations = list(named.values())
     if (k := formula.scored_class()) is not None:
         equations.append(("s", scores[k]))
@@ -108,6 +116,14 @@ def _equations(formula: Formula) -> list[str]:
         first, *rest = pieces if wording.is_long(pieces, _printed_length) else [" ".join(pieces)]
         lines += [f"{name} &= {first}", *(rf"&\quad {{}}{piece}" for piece in rest)]
     return lines
+
+
+def _cases(rows: list[tuple[str, str]], start: str) -> str:
+    lines = (
+        rf"{amount} & \text{{if }} {start}{case}" if case else rf"{amount} & \text{{otherwise}}"
+        for amount, case in rows
+    )
+    return "\\begin{cases}\n  " + " \\\\\n  ".join(lines) + "\n\\end{cases}"
 
 
 def _decision(formula: Formula, rule: Rule | None) -> list[str]:
@@ -152,4 +168,7 @@ def _glossary(formula: Formula) -> list[str]:
     for j, fill in wording.plain_fills(formula).items():
         value = wording.value_text(fill, formula.kinds[j])
         lines.append(f"{_text(formula.columns[j])} &= {_text(f'{value} where it is missing')}")
+    for j, least in wording.least_values(formula):
+        where = _text(" in a logarithm, root or divisor")
+        lines.append(rf"{_text(formula.columns[j])} &\geq {_number(least)} {where}")
     return lines

@@ -18,6 +18,7 @@ from symclass.formulas.export.infix import (
 from symclass.formulas.export.wording import Rule, Wording, printable
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import ARGUMENTS, OPERATORS
+from symclass.formulas.shapes import for_reading
 from symclass.tables.cells import Column
 
 _TEMPLATES = ARITHMETIC | {
@@ -45,6 +46,9 @@ _WORDING = Wording(
     coalesce="coalesce({}, {})",
     compare="[{} {sign} {}]",
     in_set="[{} in {{{}}}]",
+    times="*",
+    at_most="<=",
+    at_least=">=",
 )
 _FUNCTIONS = {template.partition("(")[0] for template in _TEMPLATES.values()}
 _INDENT = "\n" + " " * len("score ")
@@ -97,7 +101,12 @@ def describe(
     largest score wins.
     """
     notation = text_notation(formula, wording.plain_fills(formula), symbols)
-    named, scores = write(formula.nodes, formula.roots, notation, wording.named_parts(formula))
+    shown, shapes = for_reading(formula)
+    names, texts = symbols or [quoted(name) for name in formula.columns], dict(notation.leaves)
+    for position, shape in shapes.items():
+        texts[position] = _table(*wording.shape_rows(formula, shape, names, texts, _WORDING))
+    notation = notation._replace(leaves=texts)
+    named, scores = write(shown.nodes, shown.roots, notation, wording.named_parts(shown))
     equations = list(named.values())
     if (k := formula.scored_class()) is not None:
         equations.append(("score", scores[k]))
@@ -110,6 +119,12 @@ def describe(
     ]
     lines += _decision(formula, rule)
     return "\n".join([*lines, *glossary(formula), *gap_notes(formula, symbols)])
+
+
+def _table(name: str, rows: list[tuple[str, str]]) -> str:
+    width = max(len(amount) for amount, _ in rows)
+    lines = (f"{amount:{width}}   {f'if {case}' if case else 'otherwise'}" for amount, case in rows)
+    return (_INDENT + " " * 6).join([f"by {name}:", *lines])
 
 
 def _decision(formula: Formula, rule: Rule | None) -> list[str]:
@@ -166,13 +181,15 @@ def glossary(formula: Formula) -> list[str]:
 
 
 def gap_notes(formula: Formula, symbols: Sequence[str] | None = None) -> list[str]:
-    """What a gap counts as in each column."""
+    """What a gap counts as in each column, and a value far below those of training."""
     names = [quoted(name) for name in formula.columns] if symbols is None else symbols
     notes = [
         f"{names[j]} is {wording.value_text(fill, formula.kinds[j])}"
         for j, fill in wording.plain_fills(formula).items()
     ]
-    return _sentence("Where it is missing,", notes) if notes else []
+    floors = [f"{names[j]} is at least {plain_number(x)}" for j, x in wording.least_values(formula)]
+    lists = {"Where it is missing,": notes, "In a logarithm, root or divisor,": floors}
+    return [line for start, items in lists.items() if items for line in _sentence(start, items)]
 
 
 def _sentence(start: str, items: Iterable[str]) -> list[str]:

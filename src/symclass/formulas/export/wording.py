@@ -12,6 +12,7 @@ import numpy as np
 from symclass.formulas.export.infix import plain_number, repeated_parts
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import OPERATORS
+from symclass.formulas.shapes import Cases, Piece, guards
 
 _MIN_PART = 5  # nodes in (x - mean) / scale; a shorter part is clearer than a name for it
 _MOST_PIECES, _WIDTH = 5, 80  # of a sum that stays on one line
@@ -43,6 +44,9 @@ class Wording(NamedTuple):
     coalesce: str
     compare: str
     in_set: str
+    times: str
+    at_most: str
+    at_least: str
 
 
 def printable(text: str) -> str:
@@ -87,6 +91,7 @@ def leaves(
     """The text of the nodes that read columns. Those in `footnoted` do not show their fill."""
     texts: dict[int, str] = {}
     dates: dict[int, str] = {}  # the name of each node that is just a date
+    hidden = guards(formula) if footnoted else {}
     for position, (name, arguments, value) in enumerate(formula.nodes):
         if name == "column" or (arguments and formula.nodes[arguments[0]].name == "column"):
             j = int(value if name == "column" else formula.nodes[arguments[0]].value)
@@ -97,12 +102,16 @@ def leaves(
             texts[position] = template.format(names[j])
             if formula.kinds[j] == "date":
                 dates[position] = names[j]
+        elif position in hidden:
+            texts[position] = texts[arguments[0]]
+        elif name == "equal" and _is_false(formula, arguments, footnoted):
+            texts[position] = "false".join(texts[arguments[0]].rsplit("true", 1))
         elif name == "coalesce":
             texts[position] = wording.coalesce.format(texts[arguments[0]], wording.number(value))
         elif name == "is_missing":
             texts[position] = wording.is_missing.format(names[j])
         elif name == "in_set":
-            members = ", ".join(wording.text(json.dumps(m, ensure_ascii=False)) for m in value)
+            members = _members(value, wording)
             template = wording.in_set if len(value) > 1 else wording.compare
             texts[position] = template.format(names[j], members, sign="=")
         elif name in OPERATORS and (sign := OPERATORS[name].sign) and arguments[0] in dates:
@@ -114,6 +123,66 @@ def leaves(
         day = wording.text(date_text(formula.nodes[position].value))
         texts[position] = wording.days.format(day)
     return texts
+
+
+def _column_of(formula: Formula, position: int) -> int:
+    """Of a column's node, or of the one that fills its gaps."""
+    name, arguments, value = formula.nodes[position]
+    return int(value) if name == "column" else _column_of(formula, arguments[0])
+
+
+def _is_false(formula: Formula, arguments: Sequence[int], footnoted: dict[int, float]) -> bool:
+    flag, other = (formula.nodes[i] for i in arguments)
+    if flag.name != "coalesce" or (other.name, other.value) != ("constant", 0):
+        return False
+    return (j := _column_of(formula, arguments[0])) in footnoted and formula.kinds[j] == "boolean"
+
+
+def least_values(formula: Formula) -> list[tuple[int, float]]:
+    """Each column that has a guard which is not shown, and the least that it then counts as."""
+    found = guards(formula).values() if plain_fills(formula) else ()
+    return sorted({(_column_of(formula, column), least) for column, least in found})
+
+
+def shape_rows(
+    formula: Formula, shape: Cases, names: Sequence[str], texts: dict[int, str], wording: Wording
+) -> tuple[str, list[tuple[str, str]]]:
+    """The column's name, and what it adds in each case. A category's last case is left open."""
+    name, x = names[j := _column_of(formula, shape.subject)], texts[shape.subject]
+    if not shape.pieces:
+        rows = [(wording.number(b), _members(members, wording)) for b, members in shape.levels]
+        return name, [*rows, ("0", "")]
+
+    def cut(value: float) -> str:
+        dated = formula.kinds[j] == "date" and _is_whole_second(value)
+        return (
+            wording.days.format(wording.text(date_text(value))) if dated else wording.number(value)
+        )
+
+    return name, [(_amount(p, x, cut, wording), _stretch(p, x, cut, wording)) for p in shape.pieces]
+
+
+def _members(members: Iterable[str], wording: Wording) -> str:
+    return ", ".join(wording.text(json.dumps(m, ensure_ascii=False)) for m in members)
+
+
+def _amount(piece: Piece, x: str, cut: Callable[[float], str], wording: Wording) -> str:
+    if not piece.slope:
+        return wording.number(piece.level)
+    if piece.low and (start := piece.low[0]):
+        x = f"({x} - {cut(start)})" if start > 0 else f"({x} + {wording.number(-start)})"
+    if not piece.level:
+        return f"{wording.number(piece.slope)} {wording.times} {x}"
+    rise = f"{'+' if piece.slope > 0 else '-'} {wording.number(abs(piece.slope))}"
+    return f"{wording.number(piece.level)} {rise} {wording.times} {x}"
+
+
+def _stretch(piece: Piece, x: str, cut: Callable[[float], str], wording: Wording) -> str:
+    low, high = piece.low, piece.high
+    if high is None:
+        return f"{x} {'>' if low[1] else wording.at_least} {cut(low[0])}" if low else ""
+    start = f"{cut(low[0])} {'<' if low[1] else wording.at_most} " if low else ""
+    return f"{start}{x} {wording.at_most if high[1] else '<'} {cut(high[0])}"
 
 
 def _days_beside(formula: Formula, dates: Iterable[int]) -> set[int]:
@@ -172,4 +241,5 @@ def is_by_scores(rule: Rule) -> bool:
 
 def is_long(pieces: Sequence[str], length: Callable[[str], int] = len) -> bool:
     """Whether a sum reads better with one term a line."""
-    return len(pieces) > _MOST_PIECES or length(" ".join(pieces)) > _WIDTH
+    whole = " ".join(pieces)
+    return len(pieces) > _MOST_PIECES or length(whole) > _WIDTH or "\n" in whole

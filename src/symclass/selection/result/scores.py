@@ -69,7 +69,7 @@ class Design(NamedTuple):
 
     def worth(self, influence: np.ndarray) -> float:
         """How many independent rows would tell as much about the saved model."""
-        worth, variance = self._worth_to_the_mean(influence), np.square(influence).sum()
+        worth, variance = self.worth_to_the_mean(influence), np.square(influence).sum()
         if self.folds is None or variance < 1e-24:
             return worth
         # If the folds' models clearly differ from each other, so will the saved one.
@@ -78,8 +78,8 @@ class Design(NamedTuple):
         spread = np.square(means).sum() / max(len(means) - 1, 1) / (variance * len(influence))
         return float(1 / (1 / worth + max(spread - _BY_CHANCE * len(means) / worth, 0)))
 
-    def _worth_to_the_mean(self, influence: np.ndarray) -> float:
-        """At least one row for each cluster."""
+    def worth_to_the_mean(self, influence: np.ndarray) -> float:
+        """About the mean of the folds' models: at least one row for each cluster."""
         n_rows = len(influence)
         if self.clusters is None:
             return n_rows / self.inflation
@@ -101,6 +101,12 @@ def _too_few(truth: np.ndarray, design: Design) -> bool:
     return len(np.unique(truth)) <= 2 and _fewest_units(truth, design) < fewest
 
 
+def _unsteady(truth: np.ndarray, design: Design) -> bool:
+    """Whether events are so few that the folds' risks say little of the saved model's scale."""
+    events = truth != np.bincount(truth).argmax()
+    return design.cross_validated and design.of(events).units(events.sum()) < _FEWEST_FOR_SLOPE
+
+
 def _inverted(value: float, variance: Callable[[float], float]) -> Estimate:
     """The true values from 0 to 1 that are within 1.96 of their own standard errors of `value`."""
 
@@ -118,9 +124,10 @@ def share_estimate(hits: np.ndarray, design: Design) -> Estimate:
     if design.units(len(hits)) < 2:
         return Estimate(share.value, 0.0, 1.0)
     size = design.worth(share.influence)
+    correction = (0.5 if design.cross_validated else 0.25) / size
     low, high = (
         _inverted(min(max(share.value + step, 0), 1), lambda p: p * (1 - p) / size)
-        for step in (-0.25 / size, 0.25 / size)
+        for step in (-correction, correction)
     )
     return Estimate(share.value, low.low, high.high)
 
@@ -146,7 +153,7 @@ def auc_estimate(rows: Predictions, design: Design) -> Estimate:
     sizes = []  # for each class: what its rows are worth, and the others
     for k in metrics.ranked_classes(rows):
         own, inside = metrics.class_auc(rows, k).influence, rows.truth == k
-        sizes.append([design.of(side).worth(own[side]) for side in (inside, ~inside)])
+        sizes.append([design.of(side).worth_to_the_mean(own[side]) for side in (inside, ~inside)])
     m, n = np.transpose(sizes)
 
     def variance(a: float) -> float:
@@ -181,12 +188,17 @@ def _loss_estimate(
 
 def all_scores(rows: Predictions, design: Design) -> dict[str, Estimate]:
     two = rows.risks.shape[1] == 2
+    accuracy = share_estimate(rows.truth == rows.predicted, design)
+    # With rare events it is just how many rows a fit flags, which a few of them decide.
+    by_luck = _unsteady(rows.truth, design) and np.bincount(rows.truth).max() > 0.8 * len(
+        rows.truth
+    )
     return {
         "auc": auc_estimate(rows, design),
         "log_loss": _loss_estimate(metrics.row_losses, rows, design, np.inf),
         "brier": _loss_estimate(metrics.row_errors, rows, design, 1.0 if two else 2.0),
         "balanced_accuracy": score_estimate(rows.truth, rows.predicted, design),
-        "accuracy": share_estimate(rows.truth == rows.predicted, design),
+        "accuracy": Estimate(accuracy.value, 0.0, 1.0) if by_luck else accuracy,
     }
 
 
@@ -195,10 +207,7 @@ def slope_estimate(rows: Predictions, design: Design) -> Estimate | None:
     if (found := slope_of(rows)) is None:
         return None
     slope, error = found
-    others = design.of(rows.truth != np.bincount(rows.truth).argmax())
-    events = others.units(len(rows.truth) - np.bincount(rows.truth).max())
-    unsteady = design.cross_validated and events < _FEWEST_FOR_SLOPE
-    if _too_few(rows.truth, design) or unsteady or not np.isfinite(error):
+    if _too_few(rows.truth, design) or _unsteady(rows.truth, design) or not np.isfinite(error):
         return Estimate(slope.value, -np.inf, np.inf)
     units = min(design.units(len(rows.truth)), _fewest_units(rows.truth, design) + 1)
     radius = max(design.radius(slope.influence, units), _Z * error * design.inflation**0.5)

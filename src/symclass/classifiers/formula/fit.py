@@ -1,0 +1,150 @@
+"""A model's coefficients, by a quasi-Newton method under a ridge that the data sets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from symclass.classifiers.formula.loss import LogLoss, Point
+from symclass.classifiers.formula.vocabulary import WIDEST, Vocabulary
+from symclass.deadline import check_deadline
+from symclass.engine.linalg.dense import rows_of
+from symclass.engine.terms.quadratic import sweep
+from symclass.engine.terms.values import own_products, weighted_sums
+
+_INTERCEPT_RIDGE = 1e-3  # Adding a number to every class's score must not be free.
+_CONVERGED, _MOST_STEPS, _STEPS_A_HESSIAN = 0.001, 80, 20
+
+
+class Variables(NamedTuple):
+    """Coefficients: each multiplies one term in one output. A model's intercepts come first."""
+
+    terms: np.ndarray  # (variables, WIDEST)
+    outputs: np.ndarray  # (variables,)
+
+    def of(self, chosen: np.ndarray) -> "Variables":
+        return Variables(self.terms[chosen], self.outputs[chosen])
+
+    def joined(self, other: "Variables") -> "Variables":
+        return Variables(*map(np.concatenate, zip(self, other, strict=True)))
+
+    @property
+    def is_intercept(self) -> np.ndarray:
+        return self.terms[:, 0] == 0
+
+
+class Solution(NamedTuple):
+    variables: Variables
+    coefficients: np.ndarray  # of the standardised terms
+    values: np.ndarray  # (variables, rows)
+    moments: np.ndarray  # (variables, 2) the mean and the scale of each one's term
+    point: Point
+    ridge: float
+    covariance: np.ndarray  # roughly
+
+    @property
+    def ridges(self) -> np.ndarray:
+        return ridges(self.variables, self.ridge)
+
+    @property
+    def objective(self) -> float:
+        return self.point.value + float((self.ridges * self.coefficients**2).sum()) / 2
+
+
+def ridges(variables: Variables, ridge: float) -> np.ndarray:
+    return np.where(variables.is_intercept, _INTERCEPT_RIDGE, ridge)
+
+
+def inverse(matrix: np.ndarray) -> np.ndarray:
+    sweep(swept := matrix.copy(), np.arange(len(matrix)))
+    return -swept
+
+
+def gradients(point: Point, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Minus the loss's gradient, for each variable."""
+    own_products(values, outputs, point.residuals, out := np.zeros(len(outputs)))
+    return out
+
+
+def _updated(covariance: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """BFGS's inverse Hessian, after a step that changed the gradient by so much."""
+    image, curvature = (covariance * change).sum(axis=1), (step * change).sum()
+    if curvature <= 1e-9:
+        return covariance
+    half = ((1 + (change * image).sum() / curvature) / 2 * step - image) / curvature
+    return covariance + (outer := half[:, None] * step) + outer.T
+
+
+class Fitter(NamedTuple):
+    vocabulary: Vocabulary
+    loss: LogLoss
+
+    def constant(self, ridge: float) -> Solution:
+        outputs = np.arange(self.loss.n_outputs)
+        variables = Variables(np.zeros((len(outputs), WIDEST), dtype=np.int64), outputs)
+        return self.fit(variables, self.loss.priors, None, ridge)
+
+    def fit(
+        self, variables: Variables, start: np.ndarray, covariance: np.ndarray | None, ridge: float
+    ) -> Solution:
+        """Without any variable that would go against its column's direction."""
+        while True:
+            found = self._minimum(variables, start, covariance, ridge)
+            directions = self.vocabulary.factors["direction"][variables.terms[:, 0]]
+            if (agreement := found.coefficients * directions).min() >= 0:
+                return found
+            kept = np.arange(len(start)) != agreement.argmin()
+            variables, start, covariance = variables.of(kept), found.coefficients[kept], None
+
+    def as_it_is(self, variables: Variables, coefficients: np.ndarray, ridge: float) -> Solution:
+        values, moments = self.vocabulary.values(variables.terms)
+        point = self._point(values, variables.outputs, coefficients)
+        return Solution(variables, coefficients, values, moments, point, ridge, np.empty(0))
+
+    def _point(self, values: np.ndarray, outputs: np.ndarray, coefficients: np.ndarray) -> Point:
+        scores = rows_of(self.loss.n_outputs, values.shape[1])
+        weighted_sums(values, outputs, coefficients, scores)
+        return self.loss.at(scores)
+
+    def _minimum(
+        self, variables: Variables, start: np.ndarray, covariance: np.ndarray | None, ridge: float
+    ) -> Solution:
+        """BFGS, from a guess at the covariance, as an exact one would be most of the work."""
+        fit = self.as_it_is(variables, start, ridge)
+        values, outputs, penalties = fit.values, variables.outputs, fit.ridges
+
+        def at(coefficients: np.ndarray) -> Solution:
+            point = self._point(values, outputs, coefficients)
+            return fit._replace(coefficients=coefficients, point=point)
+
+        def pull_at(fit: Solution) -> np.ndarray:
+            return gradients(fit.point, values, outputs) - penalties * fit.coefficients
+
+        pull = pull_at(fit)
+        for done in range(1, _MOST_STEPS):
+            check_deadline()
+            if covariance is None or done % _STEPS_A_HESSIAN == 0:
+                hessian = self.loss.hessian(fit.point, values, outputs)
+                covariance = inverse(hessian + np.diag(penalties + 1e-6 * hessian.diagonal()))
+            step = (covariance * pull).sum(axis=1)
+            if (step * pull).sum() / 2 < _CONVERGED * len(step) ** 0.5:
+                break
+            tries = (at(fit.coefficients + step / 4**cuts) for cuts in range(8))
+            if (new := next((t for t in tries if t.objective < fit.objective), None)) is None:
+                break
+            old, pull = pull, pull_at(new)
+            covariance = _updated(covariance, new.coefficients - fit.coefficients, old - pull)
+            fit = new
+        return fit._replace(covariance=covariance)  # type: ignore[arg-type]
+
+    def with_own_ridge(self, fit: Solution) -> Solution:
+        """One step of MacKay's rule, toward the ridge under which the labels are most probable."""
+        own = ~fit.variables.is_intercept
+        determined = (1 - fit.ridge * fit.covariance.diagonal()[own]).sum()
+        ridge = (determined + 1) / (np.square(fit.coefficients[own]).sum() + 0.1)
+        tuning, prior = self.vocabulary.tuning, self.loss.at(self.loss.priors[:, None]).value
+        # Where little is left unexplained, a term was not chosen by luck.
+        caution = tuning.caution * np.clip(fit.point.value / max(prior, 1e-9) / tuning.exact, 0, 1)
+        ridge = max(float(ridge) * caution, tuning.least_ridge)
+        if not own.any() or 0.8 < ridge / fit.ridge < 1.25:
+            return fit
+        return self.fit(fit.variables, fit.coefficients, fit.covariance, ridge)

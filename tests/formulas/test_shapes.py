@@ -1,0 +1,77 @@
+"""A formula is read column by column, and what is read is what is computed."""
+
+import re
+
+import numpy as np
+import pytest
+
+from symclass.formulas.export.latex import latex_source
+from symclass.formulas.export.text import class_formulas, describe
+from symclass.formulas.graph import Graph
+
+
+def formula_of(make, intercept=0.5, kinds=("number", "category", "boolean")):
+    g = Graph()
+    x, flag = g.coalesce(g.column(0), 3), g.coalesce(g.column(2), 0)
+    score = g.weighted_sum(make(g, x, g.column(1), flag), intercept)
+    return g.formula([g.constant(0), score], "ny", ["x", "job", "flag"], kinds=kinds)
+
+
+def cut(g, name, x, at):
+    return g.apply(name, x, g.constant(at))
+
+
+def test_a_bent_line_is_given_by_its_pieces_and_a_category_by_its_levels():
+    formula = formula_of(
+        lambda g, x, job, _: [
+            (0.2, x),
+            (-0.5, cut(g, "max", x, 10)),
+            (1, g.in_set(job, ["cook", "nurse"])),
+            (0.25, g.in_set(job, ["nurse"])),
+        ]
+    )
+    assert describe(formula).splitlines()[:8] == [
+        "score = -4.5",
+        "      + by x:",
+        "            0.2 * x              if x <= 10",
+        "            2 - 0.3 * (x - 10)   if x > 10",
+        "      + by job:",
+        '            1.25   if "nurse"',
+        '            1      if "cook"',
+        "            0      otherwise",
+    ]
+    source = latex_source(formula)
+    assert source.count(r"\begin{cases}") == 2
+    assert r"2 - 0.3 \cdot (\text{x} - 10) & \text{if } \text{x} > 10" in source
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_printed_pieces_give_the_scores(seed):
+    random = np.random.default_rng(seed)
+    names = random.choice(["max", "min", "greater", "less"], 4)
+    parts = dict(
+        zip(zip(names, random.integers(-3, 4, 4), strict=True), [-0.5, 2, 0.25, -1.5], strict=True)
+    )
+    formula = formula_of(
+        lambda g, x, *_: [(0.7, x), *((b, cut(g, n, x, c)) for (n, c), b in parts.items())]
+    )
+    text, xs = describe(formula), np.arange(-4, 4.5, 0.5)
+    start = re.match(r"score = (\S+)\n", text)
+    pieces = re.findall(r"^ {12}(.+?) +if (.+)$", text, re.MULTILINE)
+    for x, score in zip(xs, formula.outputs({"x": xs})[:, 1], strict=True):
+        added = [eval(amount, {"x": x}) for amount, case in pieces if eval(case, {"x": x})]
+        assert len(added) == 1
+        assert float(start[1] if start else 0) + added[0] == pytest.approx(score)
+
+
+def test_a_guard_is_a_footnote_and_a_coefficient_needs_no_brackets():
+    def terms(g, x, _, flag):
+        guarded = cut(g, "max", x, 0.5)
+        unset = g.apply("mul", cut(g, "equal", flag, 0), g.apply("ln", guarded))
+        return [(2, unset), (-3, g.apply("over", g.constant(1), g.apply("square", guarded)))]
+
+    text = describe(formula := formula_of(terms))
+    assert text.startswith("score = 0.5 + 2 * [flag is false] * log(x) - 3 / x**2\n")
+    assert "In a logarithm, root or divisor, x is at least 0.5." in text
+    assert "max(coalesce(x, 3), 0.5)" in class_formulas(formula)["y"]
+    assert np.isfinite(formula.predict_proba({"x": [0, -1], "flag": [0, 0]})).all()
