@@ -77,7 +77,7 @@ def test_a_black_box_that_wins_comes_with_the_formula_and_its_cost():
     frame = pd.DataFrame({"x": x, "outcome": (x * 8).astype(int) % 2})
     found = quietly(frame, classifiers=["XGBoost", "CartesianClf"], out="m")
     assert found.model.classifier == "XGBoost"
-    assert found.formula_cost.low > 0
+    assert found.formula_cost.value > 0.1
     assert found.formula_cost.value == pytest.approx(found.score.value - found.formula_score.value)
     assert f"choosing it costs {found.formula_cost}" in str(found)
     assert found.model.describe() in html.unescape(Path("m/index.html").read_text())
