@@ -142,6 +142,8 @@ def score_estimate(truth: np.ndarray, predicted: np.ndarray, design: Design) -> 
         [share_estimate((truth == predicted)[own], design.of(own)) for own in members]
     )
     below, above = np.linalg.norm(recalls[:, 1:] - recalls[:, :1], axis=0) / len(members)
+    if _unsteady(truth, design):  # The saved model learns from a quarter more of the few events.
+        above *= 1.5
     return Estimate(score, max(score - float(below), 0.0), min(score + float(above), 1.0))
 
 
