@@ -166,10 +166,8 @@ class FormulaClf(SymbolicClassifier):
                 (search := Search(fitter(part), settings, rng, report)).run(roomy)
                 report(rounds + 1 - len(search.losses))
                 fits.append(search.fit)
-        self.loss_curve_, steps = (
-            np.array(search.losses) / part.sum(),
-            path(whole, average(whole, fits)),
-        )
+        self.loss_curve_ = np.array(search.losses) / part.sum()
+        steps = path(whole, average(whole, fits))
         self._features = {j: vocabulary.features[j] for step in steps for j in used_features(step)}
         self._adopt(steps, cap)
 

@@ -54,9 +54,11 @@ def ridges(variables: Variables, ridge: float) -> np.ndarray:
     return np.where(variables.is_intercept, _INTERCEPT_RIDGE, ridge)
 
 
-def inverse(matrix: np.ndarray) -> np.ndarray:
-    sweep(swept := matrix.copy(), np.arange(len(matrix)))
-    return -swept
+def covariance_of(hessian: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """The inverse of the penalised Hessian, damped by more than float32's rounding."""
+    matrix = hessian + np.diag(penalties + 1e-6 * hessian.diagonal())
+    sweep(matrix, np.arange(len(matrix)))
+    return -matrix
 
 
 def gradients(point: Point, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -123,8 +125,7 @@ class Fitter(NamedTuple):
         for done in range(1, _MOST_STEPS):
             check_deadline()
             if covariance is None or done % _STEPS_A_HESSIAN == 0:
-                hessian = self.loss.hessian(fit.point, values, outputs)
-                covariance = inverse(hessian + np.diag(penalties + 1e-6 * hessian.diagonal()))
+                covariance = covariance_of(self.loss.hessian(fit.point, values, outputs), penalties)
             step = (covariance * pull).sum(axis=1)
             if (step * pull).sum() / 2 < _CONVERGED * len(step) ** 0.5:
                 break

@@ -90,8 +90,7 @@ def term_tokens(vocabulary: Vocabulary, term: np.ndarray) -> list[Token]:
 
 
 def _product(factors: list[list[Token]]) -> list[Token]:
-    return [
-        t
-        for i, tokens in enumerate(factors)
-        for t in [*tokens, ("mul", 0)][: len(tokens) + (i > 0)]
-    ]
+    tokens: list[Token] = []
+    for factor in factors:
+        tokens += [*factor, ("mul", 0)] if tokens else factor
+    return tokens

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.classifiers.formula.fit import Solution, Variables, inverse
+from symclass.classifiers.formula.fit import Solution, Variables, covariance_of
 from symclass.classifiers.formula.loss import rows_in_doubt
 from symclass.classifiers.formula.prices import Prices, columns_of, keys_of
 from symclass.deadline import check_deadline
@@ -68,8 +68,7 @@ def _output(fit: Solution, k: int, prices: Prices) -> _Output:
     rows = rows_in_doubt(curvatures + np.abs(residuals))
     if few := len(rows) < 0.4 * len(curvatures):
         values, curvatures, residuals = values.take(rows, axis=1), curvatures[rows], residuals[rows]
-    hessian = gram(values * np.sqrt(curvatures))
-    covariance = inverse(hessian + np.diag(fit.ridges[own] + 1e-6 * hessian.diagonal()))
+    covariance = covariance_of(gram(values * np.sqrt(curvatures)), fit.ridges[own])
     terms = fit.variables.terms[own]
     refunds = np.where(terms[:, 0] > 0, prices.of_terms(terms) + prices.node, -np.inf)
     model = covariance, fit.coefficients[own], refunds, fit.ridge
