@@ -12,7 +12,7 @@ SLOW := workflow test_install.py study/test_replicate.py reporting/test_study_re
 	selection/test_select_stops.py selection/test_workers.py formulas/test_hosted_cells.py \
 	selection/test_ordinary_inputs.py model/test_export.py selection/test_ordinary_tables.py \
 	selection/test_select_decisions.py selection/test_select_formula.py selection/test_select_scores.py \
-	selection/test_select_predict.py
+	selection/test_select_predict.py selection/test_select_wishes.py
 
 .PHONY: run compile test test-quick test-lowest test-newest lint install test-slurm benchmark
 

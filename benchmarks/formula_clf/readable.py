@@ -20,7 +20,13 @@ from symclass import FormulaClf
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from real_tables import TABLES, split
 
-SETTINGS = [{"max_nodes": 20}, {"parsimony": 2}, {}, {"parsimony": 0.6}, {"n_searches": 16}]
+SETTINGS = [
+    {"max_nodes": 20},
+    {"parsimony": 2},
+    {},
+    {"parsimony": 0.6},
+    {"parsimony": 0.6, "n_searches": 8},
+]
 LAWS = {
     "ratio": ("a b c", lambda t: 9 * (t.a / t.b**2 - 1.1) + 3 * (t.c - 1)),
     "logarithm": ("a b", lambda t: 6 * np.log(t.a * t.b)),
@@ -67,5 +73,6 @@ if __name__ == "__main__":
     exact, excess = np.mean([planted(*law, s) for law in LAWS.values() for s in range(10)], axis=0)
     print(f"Laws: just their columns in {exact:.0%}, and {excess:.4f} of excess log loss")
     real({}, 10)
+    real({"parsimony": 0.6}, 10)
     for settings in SETTINGS:
         real(settings, 0)

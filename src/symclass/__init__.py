@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from symclass.api import load_model, save_model, select
     from symclass.classifiers.dnn.estimator import DNNClf
     from symclass.classifiers.formula.estimator import FormulaClf
+    from symclass.classifiers.formula.points import PointsClf
     from symclass.classifiers.paper.cartesian_clf import CartesianClf
     from symclass.classifiers.paper.clasyco import ClaSyCo
     from symclass.classifiers.paper.gplearn_clf import GPLearnClf
@@ -31,6 +32,7 @@ __all__ = [
     "FormulaClf",
     "GPLearnClf",
     "LDAPlusPlus",
+    "PointsClf",
     "TableWarning",
     "load_model",
     "save_model",
@@ -43,6 +45,7 @@ _MODULES = {
     "ClaSyCo": "classifiers.paper.clasyco",
     "DNNClf": "classifiers.dnn.estimator",
     "FormulaClf": "classifiers.formula.estimator",
+    "PointsClf": "classifiers.formula.points",
     "GPLearnClf": "classifiers.paper.gplearn_clf",
     "AMAXSC": "classifiers.projection.argmax",
     "MDC": "classifiers.projection.argmax",

@@ -5,18 +5,21 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from symclass.model.export import formula_source
+from symclass.model.model import Model
+from symclass.model.of_estimator import model_of
 from symclass.model.output import check_output, output_file, write_folder
 from symclass.model.predictions import write_csv
 from symclass.model.store import MODEL_FILE, WEIGHT_FILES, load_model, model_files
 from symclass.search.trials import Trial, one_line
 from symclass.selection.interrupts import Interrupts
-from symclass.selection.options import DEFAULT_TRIALS, Options, chosen_classifiers
+from symclass.selection.options import DEFAULT_TRIALS, Options, chosen_classifiers, read_costs
 from symclass.tables.errors import TableError
 from symclass.tables.table import load_table
 
@@ -43,6 +46,12 @@ def select(
     predictions: str | Path | None = None,
     positive: Any = None,
     threshold: float | None = None,
+    weight: str | None = None,
+    costs: Iterable[float] | str | None = None,
+    by: str | None = None,
+    ordered: Iterable[Any] = (),
+    points: int | None = None,
+    include: Iterable[str] = (),
     max_nodes: int | None = None,
     increasing: Iterable[str] = (),
     decreasing: Iterable[str] = (),
@@ -64,11 +73,12 @@ def select(
     formula.py are saved in that folder. `verbose` writes notes and a progress bar to standard
     error. A table or an option that cannot be used raises a ValueError that says why.
     """
-    increasing, decreasing = (
-        [n] if isinstance(n, str) else list(n) for n in (increasing, decreasing)
+    increasing, decreasing, include, ordered, keep = (
+        [n] if isinstance(n, str) else [] if n is None else list(n)
+        for n in (increasing, decreasing, include, ordered, keep)
     )
     options = Options(
-        chosen_classifiers(classifiers),
+        chosen_classifiers(classifiers, points is not None),
         trials=trials,
         time_limit=time_limit,
         seed=seed,
@@ -79,6 +89,10 @@ def select(
         max_nodes=max_nodes,
         increasing=increasing,
         decreasing=decreasing,
+        include=include,
+        ordered=ordered,
+        points=points,
+        costs=read_costs(costs),
         jobs=jobs,
     )
     if group is not None and time is not None:
@@ -91,6 +105,7 @@ def select(
         _check_predictions(Path(predictions), out, [table, test], force)
     columns: dict[str, Any] = {"ignore": ignore, "categorical": categorical, "keep": keep}
     columns |= {"directed": increasing + decreasing, "independent": independent}
+    columns |= {"weight": weight, "by": by}
     data = load_table(
         table, target, group=group, time=time, test=test, encoding=encoding, **columns
     )
@@ -117,11 +132,20 @@ def select(
     return selection
 
 
-def save_model(selection: "Selection", out: str | Path, *, force: bool = False) -> None:
-    """Write the model, its page and formula.py. `force` replaces those files, and no others."""
+def save_model(selection: Any, out: str | Path, *, force: bool = False) -> None:
+    """Save the result of `select`, a model, or a fitted symbolic estimator, for `load_model`.
+
+    formula.py is written too, and for a result of `select` its page. `force` replaces those files,
+    and no others.
+    """
     check_output(Path(out), force, folder=True)
-    _write_model(selection, Path(out), force)
-    for problem in _write_companions(selection, Path(out)):
+    if hasattr(selection, "saving_notes"):
+        model, makers = selection.model, _companions(selection.model, selection)
+    else:
+        model = selection if isinstance(selection, Model) else model_of(selection)
+        makers = _companions(model)
+    _write_model(model, makers, Path(out), force)
+    for problem in _write_companions(makers, Path(out)):
         warnings.warn(problem, stacklevel=2)
 
 
@@ -148,46 +172,51 @@ def _write_predictions(selection: "Selection", path: Path) -> None:
 
 def _save_somewhere(selection: "Selection", out: Path, force: bool) -> None:
     """`out` was free before the search. Whatever has happened since, the model is not lost."""
+    makers = _companions(selection.model, selection)
+    write = partial(_write_model, selection.model, makers)
     try:
-        _write_model(selection, folder := out, force)
+        write(folder := out, force)
     except (OSError, TableError) as error:
-        folder = _write_elsewhere(selection, out)
+        folder = _write_elsewhere(write, out)
         note = f"The model is in {folder} instead of {out}: {str(error).removesuffix('.')}."
         selection.saving_notes.append(note)
         warnings.warn(note, stacklevel=3)
     selection.folder = folder
-    selection.saving_notes += _write_companions(selection, folder)
+    selection.saving_notes += _write_companions(makers, folder)
 
 
-def _write_elsewhere(selection: "Selection", out: Path) -> Path:
+def _write_elsewhere(write: Callable[[Path, bool], None], out: Path) -> Path:
     """In a new folder beside `out` or, as that disk may be full, among the temporary files."""
 
-    def write(parent: Path | None) -> Path:
-        folder = Path(tempfile.mkdtemp(prefix=f"{out.absolute().name}-", dir=parent))
-        _write_model(selection, folder, force=False)
+    def within(parent: Path | None) -> Path:
+        write(folder := Path(tempfile.mkdtemp(prefix=f"{out.absolute().name}-", dir=parent)), False)
         return folder
 
     try:
-        return write(out.absolute().parent)
+        return within(out.absolute().parent)
     except (OSError, TableError):
-        return write(None)
+        return within(None)
 
 
-def _write_model(selection: "Selection", folder: Path, force: bool) -> None:
-    files = model_files(selection.model)
-    ours = [*files, PAGE_FILE, *([FORMULA_FILE] if selection.formula else [])]
-    if not force and (taken := [name for name in ours if (folder / name).exists()]):
+def _write_model(model: Model, companions: Iterable[str], folder: Path, force: bool) -> None:
+    files = model_files(model)
+    if not force and (taken := [n for n in (*files, *companions) if (folder / n).exists()]):
         raise TableError(f"{folder / taken[0]} has appeared, and was not to be overwritten.")
     # Only an earlier model's files are stale: in any other folder these names are the user's.
     stale = [PAGE_FILE, FORMULA_FILE, *WEIGHT_FILES.values()]
     write_folder(folder, files, stale if (folder / MODEL_FILE).exists() else [])
 
 
-def _write_companions(selection: "Selection", folder: Path) -> list[str]:
-    """Write what is made from the saved model. Returns what went wrong."""
-    makers = {FORMULA_FILE: lambda: formula_source(selection.model)} if selection.formula else {}
+def _companions(model: Model, selection: "Selection | None" = None) -> dict[str, Callable[[], str]]:
+    """What makes each of the files that go with a saved model."""
+    makers = {FORMULA_FILE: lambda: formula_source(model)} if model.formula else {}
+    return makers | ({PAGE_FILE: lambda: _page(selection)} if selection else {})
+
+
+def _write_companions(makers: dict[str, Callable[[], str]], folder: Path) -> list[str]:
+    """Returns what went wrong."""
     problems = []
-    for name, make in (makers | {PAGE_FILE: lambda: _page(selection)}).items():
+    for name, make in makers.items():
         try:
             write_folder(folder, {name: make().encode()}, [])
         except Exception as error:

@@ -31,15 +31,27 @@ def first_monk():
 
 
 @pytest.mark.parametrize("problem", [balance_scale, multiplexer, first_monk])
-def test_at_a_low_price_an_exact_rule_is_nearly_found_from_four_fifths_of_its_rows(problem):
+def test_an_exact_rule_is_nearly_found_from_four_fifths_of_its_rows(problem):
     X, y = problem()
     scores = []
     for seed in range(5):
         train = np.random.default_rng(seed).permutation(len(y))[: len(y) * 4 // 5]
-        scores.append(
-            FormulaClf(parsimony=0.4, random_state=seed).fit(X[train], y[train]).score(X, y)
-        )
+        scores.append(FormulaClf(random_state=seed).fit(X[train], y[train]).score(X, y))
     assert np.median(scores) > 0.99
+
+
+def test_columns_that_matter_only_together_are_found_among_many():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 40))
+    y = random.logistic(size=1500) < X[:, 3] * X[:, 31]
+    assert FormulaClf(random_state=0).fit(X, y).formula_.used_columns() == [3, 31]
+
+
+def test_a_ratio_of_columns_that_span_many_magnitudes_is_found():
+    random = np.random.default_rng(0)
+    X = random.lognormal(0, 3, (600, 1)) * random.lognormal(0, 0.05, (600, 6))
+    y = X[:, 1] > X[:, 4]
+    assert FormulaClf(random_state=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
 
 
 def test_two_classes_get_one_formula_whose_nodes_can_be_counted():

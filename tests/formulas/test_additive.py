@@ -32,31 +32,37 @@ def test_terms_are_grouped_by_their_columns():
     assert found == {(0,): [[-2, 0], [1, 0]], (1,): [[0, 1]], (0, 1): [[1, 0]]}
 
 
-def test_reasons_are_measured_from_the_row_of_fills_by_default():
-    names, amounts = reasons(clinic_formula(), FRAME, 3, toward=1)
-    assert names.tolist()[:3] == [["job", "age", "smoker"], ["age", "seen", ""], ["age", "job", ""]]
-    np.testing.assert_allclose(
-        amounts[:3], [[-2, -1, 0.75], [1.5, 0.4505, np.nan], [2, 0.5, np.nan]]
-    )
+def named(formula, *arguments, **options):
+    sets, sources, amounts = reasons(formula, *arguments, **options)
+    names = [" & ".join(formula.columns[j] for j in own) for own in sets]
+    return np.array(names)[sources].tolist(), amounts
+
+
+def test_reasons_have_the_sign_asked_for_and_start_from_the_row_of_fills_by_default():
+    names, amounts = named(clinic_formula(), FRAME[:3], 2, toward=1, signs=[-1, 1, 1])
+    assert names == [["job", "age"], ["age", "seen"], ["age", "job"]]
+    np.testing.assert_allclose(amounts, [[-2, -1], [1.5, 0.4505], [2, 0.5]])
+    assert named(clinic_formula(), FRAME[:1], 2, toward=1)[0] == [["smoker", ""]]
+    assert named(clinic_formula(), FRAME[:3], 2, toward=1, signs=None)[0] == names
 
 
 @pytest.mark.parametrize("one_vs_rest", [False, True])
-def test_all_reasons_add_up_to_the_log_odds_less_their_mean(one_vs_rest):
+def test_reasons_for_and_against_add_up_to_the_log_odds_less_their_mean(one_vs_rest):
     formula = replace(clinic_formula(), one_vs_rest=one_vs_rest)
     means, toward = term_means(formula, FRAME), np.array([0, 1, 1, 0])
     log_odds = logit(formula.predict_proba(FRAME))
     expected = (log_odds - log_odds.mean(axis=0))[range(4), toward]
-    amounts = reasons(formula, FRAME, 6, toward, means)[1]
+    amounts = np.hstack([reasons(formula, FRAME, 6, toward, means, s)[2] for s in (1, -1)])
     np.testing.assert_allclose(np.nansum(amounts, axis=1), expected)
-    alone = reasons(formula, FRAME[2:3], 6, 1, means)[1]
-    np.testing.assert_array_equal(alone[0], amounts[2])
+    alone = reasons(formula, FRAME[2:3], 6, 1, means)[2]
+    np.testing.assert_array_equal(alone[0], amounts[2, :6])
 
 
 def test_with_more_classes_a_reason_is_against_the_mean_of_the_others():
     formula = build([("mul", 3.0, 0), ("add", 0, 1), ("mul", 0, 1)])
-    names, amounts = reasons(formula, [[2, 5]], 3, toward=0)
-    assert names.tolist() == [["a", "a & b", "b"]]
-    assert amounts.tolist() == [[5, -5, -2.5]]
+    names, amounts = named(formula, [[2, 5]] * 2, 2, toward=0, signs=[1, -1])
+    assert names == [["a", ""], ["a & b", "b"]]
+    np.testing.assert_array_equal(amounts, [[5, np.nan], [-5, -2.5]])
 
 
 def test_calibration_does_not_hide_the_terms_of_one_class_against_the_rest():
@@ -69,7 +75,7 @@ def test_calibration_does_not_hide_the_terms_of_one_class_against_the_rest():
 def test_a_constant_formula_has_no_reasons():
     formula = build([0.0, 1.0])
     assert term_means(formula, [[1, 2]]) == []
-    assert reasons(formula, [[1, 2]], 1, 0, [])[0].tolist() == [[""]]
+    assert named(formula, [[1, 2]], 1, 0, [])[0] == [[""]]
 
 
 def test_arranging_orders_terms_by_column_and_scores_the_positive_class():

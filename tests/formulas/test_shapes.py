@@ -31,10 +31,10 @@ def test_a_bent_line_is_given_by_its_pieces_and_a_category_by_its_levels():
         ]
     )
     assert describe(formula).splitlines()[:8] == [
-        "score = -4.5",
+        "score = -2.5",
         "      + by x:",
-        "            0.2 * x              if x <= 10",
-        "            2 - 0.3 * (x - 10)   if x > 10",
+        "            0.2 * (x - 10)    if x <= 10",
+        "            -0.3 * (x - 10)   if x > 10",
         "      + by job:",
         '            1.25   if "nurse"',
         '            1      if "cook"',
@@ -42,7 +42,7 @@ def test_a_bent_line_is_given_by_its_pieces_and_a_category_by_its_levels():
     ]
     source = latex_source(formula)
     assert source.count(r"\begin{cases}") == 2
-    assert r"2 - 0.3 \cdot (\text{x} - 10) & \text{if } \text{x} > 10" in source
+    assert r"-0.3 \cdot (\text{x} - 10) & \text{if } \text{x} > 10" in source
 
 
 @pytest.mark.parametrize("seed", range(30))

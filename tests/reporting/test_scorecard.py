@@ -135,14 +135,15 @@ def test_a_column_is_marked_by_whether_it_helped_on_new_rows():
 @pytest.mark.parametrize("n_classes", [6, 12])
 def test_each_class_has_its_coefficients_and_a_panel(n_classes):
     scores = [lambda g, *x, k=k: [(k, x[3])] for k in range(n_classes)]
+    scores[-1] = lambda g, *x: [(n_classes, x[3])]  # or they would be ordered classes
     labels = [f"class {k}" for k in range(n_classes)]
     page = card(model(*scores, labels=labels), codes=np.arange(600) % n_classes)
     assert page.count('class="title"') == 6
     if n_classes == 6:
-        assert rows(page, "term")["dose"] == ["", "1", "2", "3", "4", "5"]
+        assert rows(page, "term")["dose"] == ["", "1", "2", "3", "4", "6"]
         assert rows(page, "ratio")["per 1"][:3] == ["", "2.72", "7.39"]
     else:
-        assert rows(page, "term")["dose"][0].startswith("class 11: 11, class 10: 10")
+        assert rows(page, "term")["dose"][0].startswith("class 11: 12, class 10: 10")
 
 
 def test_users_text_stays_text():

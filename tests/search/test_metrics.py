@@ -16,19 +16,23 @@ def predictions(n_classes, rows=300, seed=0):
     return metrics.Predictions(random.multinomial(1, p).argmax(axis=1), p.argmax(axis=1), p)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_values_are_scikit_learns(n_classes):
-    y, labels, p, _ = rows = predictions(n_classes)
-    constant = np.tile(np.bincount(y) / len(y), (len(y), 1))
-    balanced = theirs.log_loss(y, p, sample_weight=1 / np.bincount(y)[y])
+def test_values_are_scikit_learns(n_classes, weighted):
+    y, labels, p, *_ = rows = predictions(n_classes)
+    w = np.random.default_rng(1).lognormal(size=len(y)) if weighted else None
+    rows, given, totals = rows._replace(weights=w), {"sample_weight": w}, np.bincount(y, w)
+    constant = np.tile(totals / totals.sum(), (len(y), 1))
+    balanced = theirs.log_loss(y, p, sample_weight=(w if weighted else 1) / totals[y])
+    ranked, loss = p[:, 1] if n_classes == 2 else p, theirs.log_loss(y, p, **given)
     for metric, expected in {
-        metrics.accuracy: theirs.accuracy_score(y, labels),
-        metrics.balanced_accuracy: theirs.balanced_accuracy_score(y, labels),
-        metrics.log_loss: theirs.log_loss(y, p),
-        metrics.explained: 1 - theirs.log_loss(y, p) / theirs.log_loss(y, constant),
+        metrics.accuracy: theirs.accuracy_score(y, labels, **given),
+        metrics.balanced_accuracy: theirs.balanced_accuracy_score(y, labels, **given),
+        metrics.log_loss: loss,
+        metrics.explained: 1 - loss / theirs.log_loss(y, constant, **given),
         metrics.balanced_explained: 1 - balanced / np.log(n_classes),
-        metrics.brier: theirs.brier_score_loss(y, p),
-        metrics.auc: theirs.roc_auc_score(y, p[:, 1] if n_classes == 2 else p, multi_class="ovr"),
+        metrics.brier: theirs.brier_score_loss(y, p, **given),
+        metrics.auc: theirs.roc_auc_score(y, ranked, multi_class="ovr", **given),
     }.items():
         assert metric(rows).value == pytest.approx(expected)
 

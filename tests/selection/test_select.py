@@ -154,7 +154,7 @@ def test_nothing_is_overwritten_unasked(capsys):
         (["--class-weight", "auto"], "only be 'balanced'"),
         (["--jobs", 0], "1 or more"),
         (["--threshold", 20], "between 0 and 1"),
-        (["--threshold", 0.2], "need two classes"),
+        (["--threshold", 0.2], "needs two classes"),
         (["--group", "ward", "--time", "seen"], "--group or --time"),
         (["--group", "smoker"], "needs 4 groups"),
         (["--target", "smoker", "--increasing", "ward"], "no direction"),

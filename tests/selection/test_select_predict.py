@@ -107,19 +107,27 @@ def test_an_array_of_another_width_is_told_the_order():
         load_model(MODEL).predict(np.zeros((2, 3)))
 
 
-def test_reasons_are_each_columns_share_of_the_log_odds(capsys):
+def test_reasons_give_the_rows_value_and_push_toward_its_label(capsys):
     frame = mixed().assign(outcome=lambda frame: frame.outcome == "high")
     model = quietly(frame, classifiers=["LogisticRegression"], out="m").model
     frame.to_csv("t.csv", index=False)
     found = predictions(capsys, "m", "t.csv", "--reasons", 9)
-    names = found.filter(like="reason").to_numpy()
+    names, values = (found.filter(like=kind).to_numpy() for kind in ("reason", "value"))
     amounts = found.filter(like="contribution").replace("", "0").to_numpy(float)
+    toward = amounts * np.where(found.prediction, 1, -1)[:, None]
+    assert (toward >= 0).all()
+    assert (np.diff(toward) <= 0).all()
     log_odds = np.log(found.probability_True / found.probability_False)
-    np.testing.assert_allclose(amounts.sum(axis=1), log_odds - log_odds.mean(), atol=1e-6)
-    assert (np.diff(np.abs(amounts)) <= 0).all()
+    assert (toward.sum(axis=1) > np.sign(amounts[:, 0]) * (log_odds - log_odds.mean()) - 1e-6).all()
     assert set(names[:, 0]) >= {"dose", "ward"}
+    doses = frame.dose[(names == "dose").any(axis=1)]
+    assert list(map(str, values[names == "dose"])) == [
+        "missing" if d != d else f"{d:g}" for d in doses
+    ]
     # A column's contribution is the same wherever its value is.
-    assert pd.Series(amounts[names == "ward"]).groupby(frame.ward).nunique().eq(1).all()
+    assert (
+        pd.Series(amounts[names == "ward"]).groupby(values[names == "ward"]).nunique().eq(1).all()
+    )
     assert model.reasons(frame, 1).reason_1.tolist() == names[:, 0].tolist()
 
 

@@ -252,6 +252,6 @@ def test_limits_admit_pmlbs_largest(rows, columns):
 @pytest.mark.parametrize("label", ["NA", "None"])
 def test_a_label_that_looks_missing_is_kept_and_an_empty_one_is_reported(write, label):
     table = load_table(write(CLEAN.replace("well", label).replace("ill", "", 2)), "outcome")
-    assert (table.classes, len(table.codes)) == (["ill", label], ROWS - 2)
+    assert (table.classes, len(table.codes)) == ([label, "ill"], ROWS - 2)
     assert f"{label!r} (12 rows) is kept as a class" in table.notes[0]
     assert "without a label are left out: 2, the first in line 2" in table.notes[1]

@@ -6,15 +6,19 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from symclass._compat import Interval, logistic_penalty
+from symclass.classifiers.base.inputs import class_ranks
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.deadline import check_deadline
 from symclass.formulas import Formula
 from symclass.formulas.graph import Graph
+from symclass.formulas.scale import ordered_scores
 
 _STEPS, _SLICES = 100, 10  # L-BFGS steps between two looks at the deadline, and how many such.
 _DIGITS = 4  # Of a coefficient: no table determines more.
@@ -29,6 +33,8 @@ class LogisticClf(SymbolicClassifier):
     monotonic_cst : sequence of -1, 0 or 1 for each column, or None
         For two classes, the sign that each coefficient may have, toward the second class. A
         column that takes the wrong sign is left out, and the others are fitted again.
+    ordered : bool or list
+        As in FormulaClf: the classes share one score, by adjacent-category logits.
 
     Attributes
     ----------
@@ -39,37 +45,56 @@ class LogisticClf(SymbolicClassifier):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "C": [Interval(Real, 0, None, closed="neither")],
         "monotonic_cst": ["array-like", None],
+        "ordered": ["boolean", "array-like"],
         "class_weight": SymbolicClassifier._parameter_constraints["class_weight"],
     }
     standardize = True
     random_state = 0  # Nothing is random.
+    ordered = False  # For pickles that were made without it.
 
     def __init__(
-        self, C: float = 1.0, *, monotonic_cst: Any = None, class_weight: dict | str | None = None
+        self,
+        C: float = 1.0,
+        *,
+        monotonic_cst: Any = None,
+        ordered: Any = False,
+        class_weight: dict | str | None = None,
     ) -> None:
         self.C = C
         self.monotonic_cst = monotonic_cst
+        self.ordered = ordered
         self.class_weight = class_weight
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
-        signs = self._signs(sample)
+        ranks = class_ranks(self.ordered, self.classes_)
+        signs = self._signs(sample, ranks)
         used = np.ptp(sample.X, axis=0) > 0
         while True:
-            slopes, intercepts = self._coefficients(sample, used)
+            slopes, intercepts = (
+                self._of_one_score(sample, used, ranks)
+                if ranks
+                else self._coefficients(sample, used)
+            )
             if not (wrong := slopes[-1] * signs < 0).any():
                 break
             used[np.argmin(np.where(wrong, slopes[-1] * signs, 0))] = False
         slopes = np.array(
             [[float(f"{b:.{_DIGITS}g}") for b in row] for row in slopes / sample.scale]
         )
-        intercepts = (intercepts - slopes @ sample.mean).round(_DIGITS)
+        intercepts = (intercepts - slopes @ sample.mean * (ranks or 1)).round(_DIGITS)
         # The columns that move the scores most come first.
         order = np.argsort(-np.abs(slopes * sample.scale).sum(axis=0), kind="stable")
         graph = Graph()
         scores = [
             graph.weighted_sum([(row[j], graph.column(j)) for j in order if row[j]], intercept)
-            for row, intercept in zip(slopes.tolist(), intercepts.tolist(), strict=True)
+            for row, intercept in zip(
+                slopes.tolist(), [0] if ranks else intercepts.tolist(), strict=True
+            )
         ]
+        if ranks:
+            scores = ordered_scores(
+                graph, scores[0], ranks, (-np.diff(intercepts[np.argsort(ranks)])).tolist()
+            )
         self.formula_ = self._finish(graph, scores)
         self.n_nodes_ = sum(map(np.count_nonzero, [slopes.any(axis=0), slopes, intercepts]))
 
@@ -79,13 +104,13 @@ class LogisticClf(SymbolicClassifier):
     def load_weights(self, weights: bytes) -> None:
         self.formula_ = Formula.from_dict(json.loads(weights))
 
-    def _signs(self, sample: Sample) -> np.ndarray:
+    def _signs(self, sample: Sample, ranks: tuple[int, ...]) -> np.ndarray:
         width = sample.X.shape[1]
         signs = np.zeros(width) if self.monotonic_cst is None else np.asarray(self.monotonic_cst)
         if signs.shape != (width,) or not np.isin(signs, (-1, 0, 1)).all():
             raise ValueError(f"monotonic_cst must hold -1, 0 or 1 for each of {width} columns.")
-        if signs.any() and sample.n_classes > 2:
-            raise ValueError("monotonic_cst needs two classes.")
+        if signs.any() and sample.n_classes > 2 and not ranks:
+            raise ValueError("monotonic_cst needs two classes, or ordered ones.")
         return signs
 
     def _coefficients(self, sample: Sample, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -100,6 +125,28 @@ class LogisticClf(SymbolicClassifier):
             scored = present[-len(model.coef_) :]  # Of two classes, only the second.
             slopes[np.ix_(scored, used)], intercepts[scored] = model.coef_, model.intercept_
         return slopes, intercepts
+
+    def _of_one_score(
+        self, sample: Sample, used: np.ndarray, ranks: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Slopes (1, features) and intercepts (classes,), which scikit-learn cannot fit."""
+        X, weights, count = sample.X[:, used], sample.weights * sample.worth, sample.n_classes
+        labels, total = np.eye(count)[sample.codes], weights.sum()
+
+        def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+            check_deadline()
+            logs = log_softmax(
+                values[:count] + np.outer(X @ (own := values[count:]), ranks), axis=1
+            )
+            errors = weights[:, None] * (np.exp(logs) - labels)
+            gradient = np.r_[errors.sum(axis=0), errors @ ranks @ X + own / self.C]
+            loss = own @ own / (2 * self.C) - weights @ (labels * logs).sum(axis=1)
+            return loss / total, gradient / total
+
+        start, slopes = np.zeros(count + X.shape[1]), np.zeros((1, len(used)))
+        found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-10).x
+        slopes[0, used] = found[count:]
+        return slopes, found[:count] - found[ranks.index(0)]
 
     def _regression(self, X: np.ndarray, sample: Sample) -> LogisticRegression:
         penalty = logistic_penalty(self.C)

@@ -15,7 +15,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
     add("--formula", action="store_true", help="predict with the formula, not with the winner")
     add("--copy", action="append", default=[], metavar="A,B", help="columns to carry through")
-    add("--reasons", type=int, metavar="N", help="add each row's N largest contributions")
+    add("--reasons", type=int, metavar="N", help="add the N strongest reasons for each row's label")
     add_shared_options(parser)
 
 

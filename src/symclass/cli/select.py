@@ -39,16 +39,32 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write each row's probabilities as a new row",
     )
+    add("--weight", metavar="COLUMN", help="weights of sampling, for every fit and score")
+    add("--by", metavar="COLUMN", help="also give the scores for each value of this column")
 
     add = parser.add_argument_group("probabilities and labels").add_argument
     add("--metric", default="log_loss", help=f"{', '.join(METRICS)} (default: %(default)s)")
     add("--class-weight", metavar="balanced", help="probabilities for equally common classes")
     add("--positive", metavar="LABEL", help="of two classes, the one whose risk is meant")
     add("--threshold", type=float, metavar="P", help="predict it from here up (default: its share)")
+    add(
+        "--costs",
+        metavar="MISS,ALARM",
+        help="of a missed positive and a false alarm; sets the threshold",
+    )
+    add(
+        "--ordered",
+        action="append",
+        default=[],
+        metavar="LOW,MID,HIGH",
+        help="the classes have this order, and share one score",
+    )
 
     add = parser.add_argument_group("the formula and its columns").add_argument
     add("--max-nodes", type=int, metavar="N", help="the formula's largest size")
+    add("--points", type=int, metavar="N", help="make it a points card of at most N conditions")
     for option, text in {
+        "--include": "columns that it must use",
         "--increasing": "columns with which the risk of --positive may only rise",
         "--decreasing": "columns with which it may only fall",
         "--ignore": "columns to leave out",

@@ -153,43 +153,55 @@ def _reading_order(
     return {i: (-together[read[i]], sorted(read[i]), -alone[i]) for i in positions}
 
 
-def term_means(formula: Formula, X: Any) -> list[float]:
+def term_means(formula: Formula, X: Any, weights: np.ndarray | None = None) -> list[float]:
     """The mean of each term over these rows, from which `reasons` measures."""
     terms = decompose(formula)
     step = max(1, _CELLS // max(len(terms.values(X, [])), 1))
     blocks = (
         range(len(terms.positions))[i : i + step] for i in range(0, len(terms.positions), step)
     )
-    return [mean for block in blocks for mean in terms.values(X, block).mean(axis=0).tolist()]
+    means = (np.average(terms.values(X, block), 0, weights) for block in blocks)
+    return [mean for block in means for mean in block.tolist()]
 
 
 def reasons(
-    formula: Formula, X: Any, n: int, toward: Any, means: Sequence[float] | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's `n` largest contributions: the columns behind each, and its size. Both (rows, n).
+    formula: Formula,
+    X: Any,
+    n: int,
+    toward: Any,
+    means: Sequence[float] | None = None,
+    signs: Any = 1,
+) -> tuple[list[tuple[int, ...]], np.ndarray, np.ndarray]:
+    """Each row's `n` largest contributions that have its sign, or with `signs` of None, that of
+    their sum. Returns the sets of columns, and (rows, n) of positions among them and of sizes.
 
     A contribution is the sum of the terms that read the same columns, less its mean, in the score
     of class `toward` (one position, or one a row) against the rest. Without `means`, it is
     measured from a row that holds what fills each gap, and none of the formula's categories.
-    A row with fewer contributions is padded with "" and NaN.
+    A row with fewer contributions is padded with the empty set, which comes first, and NaN.
     """
     terms = decompose(formula)
     origin = terms.values(_plain_row(formula))[0] if means is None else np.asarray(means)
     if len(origin) != len(terms.positions):
         raise ValueError("The means are not those of this formula's terms.")
     coefficients, n_rows = terms.against_the_rest(), len(terms.values(X, []))
-    toward = np.broadcast_to(toward, n_rows)
-    names = ["", *(" & ".join(formula.columns[j] for j in group) for group in terms.groups())]
+    toward, groups = np.broadcast_to(toward, n_rows), terms.groups()
+
+    def effects(group: list[int]) -> np.ndarray:
+        return ((terms.values(X, group) - origin[group]) * coefficients[group].T[toward]).sum(
+            axis=1
+        )
+
+    signs = np.sign(sum(map(effects, groups.values()))) if signs is None else signs
     # Only the n largest so far are kept, so that memory does not grow with the terms.
     amounts, sources = np.zeros((n_rows, n + 1)), np.zeros((n_rows, n + 1), dtype=np.intp)
-    for source, group in enumerate(terms.groups().values(), 1):
-        effects = (terms.values(X, group) - origin[group]) * coefficients[group].T[toward]
-        amounts[:, n], sources[:, n] = effects.sum(axis=1), source
-        order = np.argsort(-np.abs(amounts), axis=1, kind="stable")
+    for source, group in enumerate(groups.values(), 1):
+        amounts[:, n], sources[:, n] = effects(group) * signs, source
+        order = np.argsort(-amounts, axis=1, kind="stable")
         amounts = np.take_along_axis(amounts, order, 1)
         sources = np.take_along_axis(sources, order, 1)
-    amounts, sources = amounts[:, :n], sources[:, :n]
-    return np.array(names, dtype=object)[sources], np.where(sources > 0, amounts, np.nan)
+    amounts, sources = amounts[:, :n] * np.reshape(signs, (-1, 1)), sources[:, :n]
+    return [(), *groups], sources, np.where(sources > 0, amounts, np.nan)
 
 
 def _plain_row(formula: Formula) -> dict[str, list[Any]]:

@@ -109,6 +109,11 @@ class Graph:
                 total = self._store(Node("add" if coefficient > 0 else "sub", (total, product)))
         return total
 
+    def as_a_sum(self, position: int) -> int:
+        """The node if it is a sum, and otherwise 0 plus it."""
+        is_sum = self.nodes[position].name in ("add", "sub", "constant")
+        return position if is_sum else self._store(Node("add", (self.constant(0), position)))
+
     def formula(
         self,
         roots: Sequence[int],

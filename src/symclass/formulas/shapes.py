@@ -15,12 +15,20 @@ _PIECEWISE = ("max", "min", "greater", "less")
 
 
 class Piece(NamedTuple):
-    """Between two cuts, the column adds `level` + `slope` * (column - the lower cut, or 0)."""
+    """Between two cuts, the column adds `level` + `slope` * (column - `origin`)."""
 
     low: Cut | None
     high: Cut | None
     level: float
     slope: float
+
+    @property
+    def origin(self) -> float:
+        return _origin(self.low, self.high)
+
+
+def _origin(low: Cut | None, high: Cut | None) -> float:
+    return (low or high or (0, True))[0]
 
 
 class Cases(NamedTuple):
@@ -78,14 +86,23 @@ def _groups(nodes: list[Node], terms: Weighted) -> dict[int, Weighted]:
     """The terms that are piecewise linear in one column, by its node. Others get a key below 0."""
     groups: dict[int, Weighted] = defaultdict(list)
     for place, (b, term) in enumerate(terms):
-        name, arguments, _ = nodes[term]
-        cut = name in _PIECEWISE and nodes[arguments[1]].name == "constant"
-        subject = arguments[0] if cut or name == "in_set" else term
+        subject = _subject(nodes, term)
         repeated = (subject in groups) and term in (other for _, other in groups[subject])
         groups[subject if _is_column(nodes, subject) and not repeated else -1 - place].append(
             (b, term)
         )
     return groups
+
+
+def _subject(nodes: Sequence[Node], term: int) -> int:
+    name, arguments, _ = nodes[term]
+    cut = name in _PIECEWISE and nodes[arguments[1]].name == "constant"
+    return arguments[0] if cut or name == "in_set" else term
+
+
+def is_piecewise(formula: Formula, term: int) -> bool:
+    """Whether a term would be in its column's table."""
+    return _is_column(formula.nodes, _subject(formula.nodes, term))
 
 
 def _is_column(nodes: Sequence[Node], position: int) -> bool:
@@ -98,7 +115,7 @@ def _tidy(value: float) -> float:
 
 
 def _shape(nodes: list[Node], subject: int, terms: Weighted) -> tuple[Cases, float]:
-    """And what is left for the intercept, so that the first piece has no constant."""
+    """And what is left for the intercept, so that the first piece ends at 0."""
     if nodes[terms[0][1]].name == "in_set":
         effects: dict[str, float] = defaultdict(float)
         for b, term in terms:
@@ -112,9 +129,9 @@ def _shape(nodes: list[Node], subject: int, terms: Weighted) -> tuple[Cases, flo
     parts = [(b, *_kind_and_cut(nodes, subject, term)) for b, term in terms]
     cuts = sorted({cut for _, _, cut in parts if cut})
     lines = [(low, high, *_line(parts, low)) for low, high in pairwise([None, *cuts, None])]
-    shift = lines[0][2]
+    shift = lines[0][2] + lines[0][3] * _origin(*lines[0][:2])
     pieces = [
-        Piece(low, high, _tidy(_tidy(a + b * (low[0] if low else 0)) - _tidy(shift)), _tidy(b))
+        Piece(low, high, _tidy(_tidy(a + b * _origin(low, high)) - _tidy(shift)), _tidy(b))
         for low, high, a, b in lines
     ]
     return Cases(subject, pieces, []), shift

@@ -36,7 +36,7 @@ def model_files(model: Model) -> dict[str, bytes]:
             "features": list(map(feature_record, model.black_box.features)),
             "mean": model.black_box.mean.tolist(),
             "scale": model.black_box.scale.tolist(),
-            "calibration": asdict(model.calibration),
+            "calibration": asdict(model.black_box.calibration),
         }
     data = {
         "format_version": FORMAT_VERSION,
@@ -99,7 +99,6 @@ def _model(folder: Path, data: dict[str, Any]) -> Model:
         _black_box(folder, data) if black_box else None,
         Formula.from_dict(data["formula"]) if data["formula"] else None,
         _record(Decision, data["decision"]),
-        _record(Calibration, black_box["calibration"]) if black_box else Calibration(),
         {name: _record(Profile, profile) for name, profile in data["profiles"].items()},
         data["header"],
         data["term_means"],
@@ -124,4 +123,4 @@ def _black_box(folder: Path, data: dict[str, Any]) -> BlackBox:
     estimator.n_features_in_ = len(features)
     estimator.load_weights(weights)
     mean, scale = (np.array(saved[key], dtype=np.float64) for key in ("mean", "scale"))
-    return BlackBox(features, mean, scale, estimator)
+    return BlackBox(features, mean, scale, estimator, _record(Calibration, saved["calibration"]))

@@ -89,10 +89,21 @@ _ENTRIES = [
             "parsimony": {"low": 0.4, "high": 2.5, "log": True},
         },
         "#882255",
-        version=3,
+        version=4,
         takes_frames=True,
         tuned_on_pmlb=True,
-        in_select=InSelect(turn=2, space={"parsimony": {"low": 0.8, "high": 2.5, "log": True}}),
+        in_select=InSelect(
+            2, space={"parsimony": {"low": 0.8, "high": 2.5, "log": True}}, sums=True
+        ),
+    ),
+    _symbolic(
+        "PointsClf",
+        {"max_points": {"low": 2, "high": 5}},
+        "#B35806",
+        takes_frames=True,
+        cost=Cost("FormulaClf", 0.4),
+        select="for points",
+        in_select=InSelect(turn=-1, capped=False, sums=True),
     ),
     _symbolic("ClaSyCo", _POPULATION, "#D55E00", in_select=_READABLE),
     _symbolic(
@@ -156,6 +167,7 @@ _ENTRIES = [
         colour="#5F6B7A",
         cost=Cost("XGBoost", 0.13),
         select="baseline",
+        in_select=InSelect(sums=True),
     ),
     _background("AMAXSC", _MUTATION, "#A6761D", 0.4, {}, capped=True),
     _background("MDC", {**_MUTATION, "sweeps": {"low": 0, "high": 5}}, "#663311", 1.3, {}),

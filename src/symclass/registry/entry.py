@@ -35,6 +35,7 @@ class InSelect(NamedTuple):
     space: Mapping[str, Any] = {}
     start: Mapping[str, Any] = {}  # The first trial, where that is not the estimator's defaults.
     capped: bool = True  # Whether `max_nodes` bounds the whole model. A fitted head is outside it.
+    sums: bool = False  # Whether its formula is a weighted sum of plain terms.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Entry:
     colour: str | None = None  # In figures. Without one, it gets a spare colour.
     cost: Cost = field(default_factory=Cost)
     library_backend: LibraryBackend | None = None
-    select: Literal["baseline", "by default", "on request", "never"] = "never"  # In `select`.
+    select: Literal["baseline", "by default", "on request", "for points", "never"] = "never"
     in_select: InSelect = field(default_factory=InSelect)
     tuned_on_pmlb: bool = False  # Whether its defaults were chosen on PMLB's tuning half.
     weights: str | None = None  # The file of a saved model that holds `dump_weights()`.

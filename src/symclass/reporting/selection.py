@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 
 from symclass import __version__
+from symclass.formulas.card import Card, as_card, percent
+from symclass.formulas.export.text import card_lines, card_rule, gap_notes, symbol
+from symclass.formulas.export.wording import least_total
 from symclass.reporting.figures import selection as figures
 from symclass.reporting.scorecard import scorecard_html
 from symclass.reporting.templating import template
@@ -21,6 +24,7 @@ from symclass.tables.columns import described, inner_range, shown
 from symclass.tables.errors import CellNote
 from symclass.tables.labelled import LabelledTable
 
+_MOST_COLUMNS = 200
 _SCORES = {
     "auc": ("AUC", "higher"),
     "log_loss": ("Log loss", "lower"),
@@ -39,8 +43,10 @@ def selection_page(selection: Selection) -> str:
     }
     page = template("selection.html.j2", colour=figures.colour, **filters)
     table, problem = selection.table, selection.problem
-    confusion = np.zeros((len(table.classes),) * 2, dtype=int)  # (true, predicted)
-    np.add.at(confusion, (selection.truth, selection.winner.predicted), 1)
+    scored, confusion = selection.winner.held_out, np.zeros((len(table.classes),) * 2)
+    np.add.at(confusion, (scored.truth, scored.predicted), scored.shares * len(scored.truth))
+    order, formula = problem.order or range(len(table.classes)), selection.model.formula
+    card = formula and as_card(formula)
     return page.render(
         title=f"Predicting {table.target}",
         selection=selection,
@@ -51,14 +57,17 @@ def selection_page(selection: Selection) -> str:
         score_names=_SCORES,
         scores=_score_columns(selection),
         guess=_guess_scores(selection),
-        scorecard=_scorecard(selection),
+        card=card and _card(selection, card),
+        scorecard=_scorecard(selection) if not card else "",
+        decision_curve=problem.options.cut and figures.decision_curve_image(selection),
+        order=order,
         calibration=figures.calibration_image(selection),
         most_panels=figures.MOST_PANELS,
         class_rows=np.bincount(table.codes[table.train_rows]),
         confusion=confusion,
         history=figures.history_image(selection),
         notes=_notes(table),
-        columns=[_column_row(table, column) for column in table.columns],
+        columns=[_column_row(table, column) for column in _listed_columns(selection)],
         version=__version__,
     )
 
@@ -89,9 +98,29 @@ def _score_columns(selection: Selection) -> list[tuple[str, str, dict[str, Estim
 
 def _guess_scores(selection: Selection) -> dict[str, Estimate]:
     """Those of giving every row the training rows' shares, and their commonest class."""
-    counts = np.bincount(selection.table.codes[selection.problem.outer.train])
+    table, rows = selection.table, selection.problem.outer.train
+    counts = np.bincount(table.codes[rows], table.weights_of(rows), len(table.classes))
     risks = np.tile(counts / counts.sum(), (len(selection.truth), 1))
-    return all_scores(Predictions(selection.truth, risks.argmax(axis=1), risks), Design())
+    guess = Predictions(
+        selection.truth, risks.argmax(axis=1), risks, None, selection.design.weights
+    )
+    return all_scores(guess, Design(weights=guess.weights))
+
+
+def _card(selection: Selection, card: Card) -> dict[str, Any]:
+    formula, model = selection.model.required_formula(), selection.model
+    symbols = [symbol(column) for column in model.columns]
+    return {
+        "lines": card_lines(formula, card, symbols),
+        "risks": list(zip(card.totals, map(percent, card.risks), strict=True)),
+        "least": least_total(card, model.decision),
+        "label": formula.labels[card.positive],
+        "notes": [
+            card_rule(formula, card, model.decision),
+            *gap_notes(formula, symbols),
+            *model.unit_notes(),
+        ],
+    }
 
 
 def _scorecard(selection: Selection) -> str:
@@ -99,19 +128,18 @@ def _scorecard(selection: Selection) -> str:
     if formula is None or finalist is None:
         return ""
     rows = table.train_rows
-    codes, balanced = table.codes[rows], selection.problem.options.class_weight
     return scorecard_html(
         formula,
         table.columns,
         table.columns_of(rows),
-        codes,
+        table.codes[rows],
         positive=selection.problem.positive,
         refits=list(filter(None, finalist.candidate.formulas)),
         supported=supported_columns(selection.problem, finalist),
         path=finalist.sizes,
         n_nodes=finalist.n_nodes,
         groups=None if table.groups is None else table.groups[rows],
-        weights=len(codes) / (len(table.classes) * np.bincount(codes)[codes]) if balanced else None,
+        weights=selection.problem.fit_weights,
         searched=finalist.trial.classifier != BASELINE,
     )
 
@@ -123,6 +151,17 @@ def _notes(table: LabelledTable) -> list[str]:
     about = f", on {listing(names)}" if names else ""
     withheld = f"Notes that quote cells were printed, and are not kept here: {len(quoting)}{about}."
     return [note for note in table.notes if note not in quoting] + [withheld] * bool(quoting)
+
+
+def _listed_columns(selection: Selection) -> list[Column]:
+    """Of a very wide table, the first few and the formula's."""
+    columns, formula = selection.table.columns, selection.model.formula
+    used = formula.used_columns()[:_MOST_COLUMNS] if formula else []
+    return (
+        columns
+        if len(columns) <= _MOST_COLUMNS
+        else [columns[j] for j in sorted({*range(20), *used})]
+    )
 
 
 def _column_row(table: LabelledTable, column: Column) -> tuple[str, str, int, str]:

@@ -53,8 +53,12 @@ class Evaluation:
 
     def fit(self, estimator: Any, fold: Fold) -> Fit:
         """Fit the estimator itself, and predict the fold's test rows."""
-        estimator.fit(fold.X_train, fold.y_train)
-        predictions = self.predict(estimator, fold.X_test, fold.y_test)
+        step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
+        weights = {} if fold.w_train is None else {f"{step}sample_weight": fold.w_train}
+        estimator.fit(fold.X_train, fold.y_train, **weights)
+        predictions = self.predict(estimator, fold.X_test, fold.y_test)._replace(
+            weights=fold.w_test
+        )
         size = getattr(final_step(estimator), "n_nodes_", None)
         return Fit(estimator, predictions, None if size is None else int(size))
 

@@ -21,13 +21,19 @@ class Predictions(NamedTuple):
     predicted: np.ndarray  # (rows,)
     probabilities: np.ndarray | None = None  # (rows, classes)
     folds: np.ndarray | None = None  # (rows,) equal where one fitted model made the predictions
+    weights: np.ndarray | None = None  # (rows,) of sampling, on any scale
 
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
-        truth, predicted, risks, _ = zip(*parts, strict=True)
-        folds = np.repeat(np.arange(len(parts)), list(map(len, truth)))
-        joined = None if risks[0] is None else np.concatenate(risks)
-        return cls(np.concatenate(truth), np.concatenate(predicted), joined, folds)
+        fields = (
+            None if own[0] is None else np.concatenate(own) for own in zip(*parts, strict=True)
+        )
+        folds = np.repeat(np.arange(len(parts)), [len(part.truth) for part in parts])
+        return cls(*fields)._replace(folds=folds)  # type: ignore[arg-type]
+
+    @property
+    def shares(self) -> np.ndarray:
+        return shares_of(self.weights, len(self.truth))
 
     def of(self, rows: np.ndarray | slice) -> "Predictions":
         return Predictions(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
@@ -47,19 +53,30 @@ class Measured(NamedTuple):
 Metric = Callable[[Predictions], Measured]
 
 
-def mean(values: np.ndarray) -> Measured:
-    return Measured(float(values.mean()), (values - values.mean()) / len(values))
+def shares_of(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Each row's share of the whole weight."""
+    return np.ones(n_rows) / n_rows if weights is None else weights / weights.sum()
 
 
-def mean_of_classes(values: np.ndarray, truth: np.ndarray) -> Measured:
+def mean(values: np.ndarray, weights: np.ndarray | None = None) -> Measured:
+    value = float(np.average(values, weights=weights))
+    return Measured(value, (values - value) * shares_of(weights, len(values)))
+
+
+def mean_of_classes(
+    values: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+) -> Measured:
     """The mean of each class's mean, over the classes in `truth`."""
-    _, codes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
-    means = np.bincount(codes, values) / sizes
-    return Measured(float(means.mean()), (values - means[codes]) / (sizes[codes] * len(sizes)))
+    codes = np.unique_inverse(truth)[1]
+    sizes, own = np.bincount(codes, weights), 1 if weights is None else weights
+    means = np.bincount(codes, values * own) / sizes
+    return Measured(
+        float(means.mean()), (values - means[codes]) * own / (sizes[codes] * len(sizes))
+    )
 
 
 def accuracy(rows: Predictions) -> Measured:
-    return mean(rows.truth == rows.predicted)
+    return mean(rows.truth == rows.predicted, rows.weights)
 
 
 def balanced_accuracy(rows: Predictions) -> Measured:
@@ -69,6 +86,8 @@ def balanced_accuracy(rows: Predictions) -> Measured:
     would decide a tie that belongs to the earliest trial.
     """
     right = rows.truth == rows.predicted
+    if rows.weights is not None:
+        return mean_of_classes(right, rows.truth, rows.weights)
     _, codes, sizes = np.unique(rows.truth, return_inverse=True, return_counts=True)
     hits = np.bincount(codes[right], minlength=len(sizes))
     value = float(sum(map(Fraction, hits.tolist(), sizes.tolist())) / len(sizes))
@@ -80,17 +99,18 @@ def row_losses(rows: Predictions) -> np.ndarray:
 
 
 def log_loss(rows: Predictions) -> Measured:
-    return mean(row_losses(rows))
+    return mean(row_losses(rows), rows.weights)
 
 
 def balanced_log_loss(rows: Predictions) -> Measured:
-    return mean_of_classes(row_losses(rows), rows.truth)
+    return mean_of_classes(row_losses(rows), rows.truth, rows.weights)
 
 
 def explained(rows: Predictions) -> Measured:
     """The share of log loss saved, against always answering with the classes' shares."""
-    shares = np.bincount(rows.truth) / len(rows.truth)
-    return _saved(log_loss(rows), -np.log(shares[rows.truth]).mean() or 1.0)
+    totals = np.bincount(rows.truth, rows.weights)
+    constant = mean(-np.log(totals[rows.truth] / totals.sum()), rows.weights).value
+    return _saved(log_loss(rows), constant or 1.0)
 
 
 def balanced_explained(rows: Predictions) -> Measured:
@@ -103,7 +123,7 @@ def _saved(loss: Measured, constant: float) -> Measured:
 
 
 def brier(rows: Predictions) -> Measured:
-    return mean(row_errors(rows))
+    return mean(row_errors(rows), rows.weights)
 
 
 def row_errors(rows: Predictions) -> np.ndarray:
@@ -132,20 +152,25 @@ def class_auc(rows: Predictions, k: int) -> Measured:
     folds = [own for own in folds if 0 < inside[own].sum() < own.sum()]
     # DeLong's placements: the share of its rivals that a row is rightly ordered with.
     placed, rivals = np.zeros((2, len(risks)))
+    sizes = np.ones(len(risks)) if rows.weights is None else rows.weights / rows.weights.min()
     for own in folds or [np.ones(len(risks), dtype=bool)]:
         high, low = own & inside, own & ~inside
-        placed[high], rivals[high] = _share_below(risks[high], risks[low]), low.sum()
-        placed[low], rivals[low] = 1 - _share_below(risks[low], risks[high]), high.sum()
-    weights = rivals / max(rivals[inside].sum(), 1)
+        placed[high] = _share_below(risks[high], risks[low], sizes[low])
+        placed[low] = 1 - _share_below(risks[low], risks[high], sizes[high])
+        rivals[high], rivals[low] = sizes[low].sum(), sizes[high].sum()
+    weights = rivals * sizes / max((rivals * sizes)[inside].sum(), 1)
     area = float(placed[inside] @ weights[inside]) if weights.any() else 0.5
     return Measured(area, (placed - area) * weights)
 
 
-def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Ties count as half."""
-    ordered = np.sort(others)
-    twice = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-    return twice / (2 * max(len(others), 1))
+def _share_below(values: np.ndarray, others: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Of the others' `sizes`. Ties count as half."""
+    order = np.argsort(others, kind="stable")
+    ordered, below = others[order], np.r_[0, sizes[order].cumsum()]
+    twice = (
+        below[ordered.searchsorted(values, "left")] + below[ordered.searchsorted(values, "right")]
+    )
+    return twice / (2 * max(below[-1], 1))
 
 
 def standard_error(influence: np.ndarray, clusters: np.ndarray | None = None) -> float:

@@ -36,17 +36,17 @@ def build_model(
         black_box,
         formula,
         decision,
-        Calibration(),
         table.profiles(rows),
         table.header,
-        additive.term_means(formula, table.columns_of(rows)) if formula else None,
+        additive.term_means(formula, table.columns_of(rows), table.weights_of(rows))
+        if formula
+        else None,
     )
 
 
-def black_box_of(fitted: Any, fold: Fold) -> BlackBox:
+def black_box_of(fitted: Any, fold: Fold, calibration: Calibration) -> BlackBox:
     """From what `Entry.build` made, once it is fitted on `fold`."""
     if hasattr(fitted, "steps"):
-        return BlackBox(fold.features, fitted[0].mean_, fitted[0].scale_, fitted[-1])
-    return BlackBox(
-        fold.features, np.zeros(len(fold.features)), np.ones(len(fold.features)), fitted
-    )
+        return BlackBox(fold.features, fitted[0].mean_, fitted[0].scale_, fitted[-1], calibration)
+    width = len(fold.features)
+    return BlackBox(fold.features, np.zeros(width), np.ones(width), fitted, calibration)

@@ -12,7 +12,7 @@ from typing import Any
 from symclass.registry import REGISTRY, Entry
 from symclass.search.trials import one_line
 from symclass.selection.choice import Form
-from symclass.selection.options import BASELINE
+from symclass.selection.options import BASELINE, CARD
 from symclass.selection.problem import Problem
 from symclass.tables.errors import TableError
 
@@ -48,7 +48,7 @@ def load_entrants(problem: Problem) -> Entrants:
 def form(entry: Entry) -> Form:
     if not entry.symbolic:
         return Form.BLACK_BOX
-    return Form.SUM_OF_TERMS if entry.name == BASELINE or _prunes(entry) else Form.NESTED_FORMULA
+    return Form.SUM_OF_TERMS if entry.in_select.sums else Form.NESTED_FORMULA
 
 
 def first_params(entry: Entry) -> dict[str, Any]:
@@ -98,12 +98,27 @@ def _adapted(entry: Entry, problem: Problem) -> Entry:
         fixed["class_weight"] = problem.options.class_weight
     if problem.options.max_nodes and (limit := _node_limit(entry, problem)):
         fixed["max_nodes"] = limit
+    wishes = {
+        "include": problem.included,
+        "ordered": problem.order,
+        "max_conditions": problem.options.points,
+    }
+    fixed |= {name: wish for name, wish in wishes.items() if wish and name in _parameters(entry)}
     return entry.changed(fixed, space)
 
 
 def _unsuited(entry: Entry, problem: Problem) -> str | None:
     if problem.directions and "monotonic_cst" not in _parameters(entry):
         return "cannot honour a direction"
+    if entry.name == CARD and len(problem.table.classes) > 2:
+        return "needs two classes"
+    for wish, parameter, reason in [
+        (problem.options.points, "max_conditions", "cannot make a points card"),
+        (problem.order, "ordered", "cannot give ordered classes one score"),
+        (problem.included, "include", "cannot be made to use a column"),
+    ]:
+        if wish and entry.symbolic and parameter not in _parameters(entry):
+            return reason
     if problem.options.max_nodes and entry.symbolic and not _node_limit(entry, problem):
         return f"cannot keep to --max-nodes {problem.options.max_nodes}"
     return None

@@ -95,7 +95,9 @@ class FinalFits:
 
         def loss(formula: Formula) -> float:
             risks = formula.predict_proba(table.columns_of(table.train_rows))
-            return -self._problem.explained(self._problem.predictions(table.codes, risks)).value
+            return -self._problem.explained(
+                self._problem.predictions(table.train_rows, risks)
+            ).value
 
         return Finalist(
             candidate, pooled, min(whole, key=loss), None, candidate.trial.n_nodes, sizes
@@ -122,9 +124,8 @@ class FinalFits:
     def _with_all_rows(self, formula: Formula, trained: np.ndarray) -> Formula:
         problem, table = self._problem, self._problem.table
         rows = table.train_rows
-        codes, weights = table.codes[rows], np.ones(len(rows))
-        if problem.options.class_weight:
-            weights = len(rows) / (len(table.classes) * np.bincount(codes)[codes])
+        codes, weights = table.codes[rows], problem.fit_weights
+        weights = np.ones(len(rows)) if weights is None else weights
         if formula.one_vs_rest:  # Uncalibrated trees, with no coefficient to fit.
             return formula
         new = ~np.isin(rows, trained)

@@ -1,6 +1,6 @@
 """The fits of a selection. They run in workers, and give the same whichever runs them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +8,12 @@ import numpy as np
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.formulas import Formula
 from symclass.formulas.algebra import calibrated, over_columns
+from symclass.model.decision import Calibration
 from symclass.model.model import BlackBox
 from symclass.registry import Entry
 from symclass.search.evaluation import Fit, timed
 from symclass.search.loop import Proposal
+from symclass.search.metrics import Predictions
 from symclass.search.splits import Split
 from symclass.selection.assembly import black_box_of
 from symclass.selection.calibration import needed_calibration
@@ -68,26 +70,55 @@ def fit_final(shared: Shared, proposal: Proposal, split: Split) -> FoldFit:
 
 def _fit(problem: Problem, proposal: Proposal, fold: Fold, sizes: bool = False) -> FoldFit:
     estimator, fold = _prepared(problem, proposal, fold)
+    fold, prior = _as_sampled(problem, fold)
     fit, table = problem.evaluation.fit(estimator, fold)._replace(model=None), problem.table
-    if not proposal.entry.symbolic:
-        return FoldFit(fit, black_box=black_box_of(estimator, fold))
-    if len(estimator.classes_) < len(table.classes):  # Such a formula says little of the others.
-        return FoldFit(fit)
+
+    def scored(risks: np.ndarray) -> Predictions:
+        labels = problem.decision(problem.outer.train).apply(risks)
+        return fit.predictions._replace(predicted=labels, probabilities=risks)
+
+    black_box = black_box_of(estimator, fold, prior) if proposal.entry.weights else None
+    # A formula that lacks a class says little of the others.
+    if not proposal.entry.symbolic or len(estimator.classes_) < len(table.classes):
+        return FoldFit(
+            fit._replace(predictions=scored(prior.apply(fit.predictions.risks))), None, black_box
+        )
     formula = estimator.formula_
     # An evolved tree has no coefficients of its own. It gets two, from the rows that it came from.
     # With class weights the probabilities are not meant to be risks.
-    mending = None
+    mendings = [prior]
     if form(proposal.entry) is Form.NESTED_FORMULA and not problem.options.class_weight:
         seen = problem.evaluation.predict(estimator, fold.X_train, fold.y_train)
-        mending = needed_calibration(seen)
-    if mending is not None:
+        mendings.insert(0, needed_calibration(seen._replace(weights=fold.w_train)) or Calibration())
+    for mending in filter(None, mendings):
         formula = calibrated(formula, mending.slope, mending.offsets)
-        risks = formula.predict_proba(fold.X_test)
-        fit = fit._replace(predictions=problem.predictions(fold.y_test, risks))
+    if any(mendings):
+        cells = fold.X_test.values if proposal.entry.takes_frames else fold.X_test
+        fit = fit._replace(predictions=scored(formula.predict_proba(cells)))
+
+    def explained(size: int) -> float:
+        risks = estimator.pruned(max(size, 1)).predict_proba(fold.X_test)
+        return problem.explained(scored(prior.apply(risks))).value
+
+    curve = [(n, explained(n)) for n in _sizes(estimator) if sizes or problem.cross_validated]
     formula = over_columns(formula, fold.features, table.columns, table.classes)
-    wanted = sizes or problem.cross_validated
-    black_box = black_box_of(estimator, fold) if proposal.entry.weights else None
-    return FoldFit(fit, formula, black_box, _sizes(problem, estimator, fold) if wanted else ())
+    return FoldFit(fit, formula, black_box, tuple(curve))
+
+
+def _as_sampled(problem: Problem, fold: Fold) -> tuple[Fold, Calibration]:
+    """The fold with weights that leave each class its share of the rows, and what then brings a
+    model's risks to the population's, by Bayes' rule.
+
+    The many cases of a case-control sample then count as the evidence that they are.
+    """
+    if fold.w_train is None:
+        return fold, Calibration()
+    n_classes = len(problem.table.classes)
+    totals, rows = (np.bincount(fold.y_train, w, n_classes) for w in (fold.w_train, None))
+    means = np.where(rows > 0, totals / np.maximum(rows, 1), 1)
+    offsets = np.log(means / means[0]).round(2) * (not problem.options.class_weight)
+    prior = Calibration(1.0, tuple(offsets.tolist()) if offsets.any() else ())
+    return replace(fold, w_train=fold.w_train / means[fold.y_train]), prior
 
 
 def _prepared(problem: Problem, proposal: Proposal, fold: Fold) -> tuple[Any, Fold]:
@@ -102,13 +133,8 @@ def _prepared(problem: Problem, proposal: Proposal, fold: Fold) -> tuple[Any, Fo
     return estimator, fold.taken(frames)
 
 
-def _sizes(problem: Problem, model: Any, fold: Fold) -> tuple[tuple[int, float], ...]:
+def _sizes(model: Any) -> list[int]:
+    """Some of those that it can be pruned to."""
     sizes = [step.n_nodes for step in getattr(model, "path_", [])]
-    if len(sizes) > _MOST_SIZES:
-        sizes = [sizes[i] for i in np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)]
-
-    def explained(size: int) -> float:
-        rows = problem.evaluation.predict(model.pruned(max(size, 1)), fold.X_test, fold.y_test)
-        return problem.explained(rows).value
-
-    return tuple((size, explained(size)) for size in sizes)
+    places = np.linspace(0, len(sizes) - 1, min(len(sizes), _MOST_SIZES)).round().astype(int)
+    return [sizes[place] for place in places]

@@ -11,6 +11,7 @@ from symclass.registry import REGISTRY
 from symclass.tables.errors import TableError
 
 DEFAULT_TRIALS = 24
+_MOST_CONDITIONS = 30
 # What the search can optimise, and how its score is called. Higher is better for each.
 METRICS = {
     "log_loss": "share of log loss explained",
@@ -25,7 +26,7 @@ def names_with(*uses: str) -> tuple[str, ...]:
     return tuple(name for name, entry in REGISTRY.items() if entry.select in uses)
 
 
-(BASELINE,) = names_with("baseline")
+(BASELINE,), (CARD,) = names_with("baseline"), names_with("for points")
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,20 @@ class Options:
     max_nodes: int | None = None
     increasing: Iterable[str] = ()
     decreasing: Iterable[str] = ()
+    include: Iterable[str] = ()
+    ordered: Iterable[Any] = ()
+    points: int | None = None
+    costs: tuple[float, float] | None = None  # Of a missed positive, and of a false alarm.
     jobs: int | None = None
     started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:
         _check_count("The number of trials", self.trials)
-        for what, count in (("--max-nodes", self.max_nodes), ("--jobs", self.jobs)):
+        for what, count in (
+            ("--max-nodes", self.max_nodes),
+            ("--points", self.points),
+            ("--jobs", self.jobs),
+        ):
             if count is not None:
                 _check_count(what, count)
         if self.time_limit is not None and not self.time_limit > 0:
@@ -62,6 +71,25 @@ class Options:
         threshold = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
             raise TableError(f"The threshold is a probability between 0 and 1, not {threshold!r}.")
+        if (self.points or 0) > _MOST_CONDITIONS:
+            raise TableError(
+                f"A card has at most {_MOST_CONDITIONS} conditions, not {self.points}."
+            )
+        for given, problem in [
+            (self.costs and threshold, "--costs sets the threshold, so give no --threshold."),
+            (
+                self.costs and self.class_weight,
+                "--costs needs true risks, so give no --class-weight.",
+            ),
+            (self.points and self.max_nodes, "--points sets the size, so give no --max-nodes."),
+        ]:
+            if given:
+                raise TableError(problem)
+
+    @property
+    def cut(self) -> float | None:
+        """The threshold, as given, or the risk at which both mistakes cost the same."""
+        return self.costs[1] / sum(self.costs) if self.costs else self.threshold
 
     def seconds_left(self) -> float:
         return self.started + (self.time_limit or math.inf) - time.monotonic()
@@ -70,17 +98,35 @@ class Options:
         return bool(self.max_nodes and n_nodes and n_nodes > self.max_nodes)
 
 
-def chosen_classifiers(names: Iterable[str] | str | None) -> tuple[str, ...]:
+def read_costs(given: Any) -> tuple[float, float] | None:
+    """From two numbers, or from text such as "5,1"."""
+    if given is None:
+        return None
+    try:
+        miss, alarm = map(float, given.split(",") if isinstance(given, str) else given)
+    except (TypeError, ValueError):
+        miss = alarm = math.nan
+    if not (min(miss, alarm) > 0 and 0 < alarm / (miss + alarm) < 1):
+        raise TableError(
+            "--costs takes two numbers above 0, for a missed positive and a false alarm, "
+            f"such as 5,1; not {given!r}."
+        )
+    return miss, alarm
+
+
+def chosen_classifiers(names: Iterable[str] | str | None, points: bool = False) -> tuple[str, ...]:
     """The registry's spelling of each name. None: the default ones, and the baseline."""
     if names is None:
-        return names_with("by default", "baseline")
-    known = {name.casefold(): name for name in names_with("by default", "baseline", "on request")}
+        usual = names_with("by default", "baseline")
+        return (CARD, *(n for n in usual if not REGISTRY[n].symbolic)) if points else usual
+    uses = "by default", "baseline", "on request", "for points"
+    known = {name.casefold(): name for name in names_with(*uses)}
     wanted = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
     for name in wanted or [""]:
         if name.casefold() not in known:
             raise TableError(f"{name!r} is no classifier; choose from {', '.join(known.values())}.")
     keys = {name.casefold() for name in wanted}
-    return tuple(name for key, name in known.items() if key in keys)
+    return tuple(name for key, name in known.items() if key in keys or (points and name == CARD))
 
 
 def _check_count(what: str, count: Any) -> None:

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from symclass.model.decision import Decision
+from symclass.registry import REGISTRY
 from symclass.search import metrics
 from symclass.search.evaluation import Evaluation
 from symclass.search.splits import PARTS, Split, clusters, table_splits
 from symclass.selection.options import Options
+from symclass.tables.cells.words import tidy
 from symclass.tables.errors import TableError
 from symclass.tables.labelled import LabelledTable
 
@@ -34,21 +36,34 @@ class Problem:
     outer: Split  # Its test rows are the hold-out. Without any, the folds score the procedure.
     folds: list[Split]  # Of its training rows.
     positive: int | None  # Of two classes, the one whose risk is meant.
-    directions: dict[str, int]  # By column: 1 or -1, toward the second class.
+    directions: dict[str, int]  # By column: 1 or -1, toward the second class, or the highest.
+    included: list[str]  # The columns that a formula must use.
+    order: list[int]  # Three or more classes from the lowest, if they share one score.
 
     def decision(self, rows: np.ndarray) -> Decision:
         """The rule of a model that is fitted on these rows."""
         options = self.options
-        if options.threshold is not None:
-            return Decision(positive=self.positive, threshold=float(options.threshold))
+        if options.cut is not None:
+            return Decision(positive=self.positive, threshold=float(options.cut))
         if options.class_weight or options.metric == "accuracy":
             return Decision(positive=self.positive)
-        shares = np.bincount(self.table.codes[rows]) / len(rows)
-        return Decision(tuple(shares.tolist()), self.positive)
+        totals = np.bincount(self.table.codes[rows], self.table.weights_of(rows))
+        return Decision(tuple((totals / totals.sum()).tolist()), self.positive)
 
-    def predictions(self, truth: np.ndarray, risks: np.ndarray) -> metrics.Predictions:
-        """With the labels of a model that has not seen the hold-out."""
-        return metrics.Predictions(truth, self.decision(self.outer.train).apply(risks), risks)
+    def predictions(self, rows: np.ndarray, risks: np.ndarray) -> metrics.Predictions:
+        """For these rows, with the labels of a model that has not seen the hold-out."""
+        labels, table = self.decision(self.outer.train).apply(risks), self.table
+        return metrics.Predictions(table.codes[rows], labels, risks, weights=table.weights_of(rows))
+
+    @property
+    def fit_weights(self) -> np.ndarray | None:
+        """Of the training rows, for their sampling and their classes. The mean is 1."""
+        table = self.table
+        codes, weights = table.codes[table.train_rows], table.weights_of(table.train_rows)
+        if not self.options.class_weight:
+            return weights
+        own = (1 if weights is None else weights) / np.bincount(codes, weights)[codes]
+        return own / own.mean()
 
     @property
     def metric(self) -> metrics.Metric:
@@ -95,7 +110,12 @@ class Problem:
 def new_problem(table: LabelledTable, options: Options) -> Problem:
     """Raise TableError if the options do not suit the table."""
     directions = _directions(table, options)
-    positive = _positive(table, options, needed=bool(directions) or options.threshold is not None)
+    order, included = _order(table, options), table.column_names(options.include)
+    positive = _positive(table, options, order, bool(directions))
+    if options.points is not None and len(included) > options.points:
+        raise TableError(
+            f"A card of --points {options.points} cannot include {len(included)} columns."
+        )
     if positive == 0:
         directions = {name: -sign for name, sign in directions.items()}
     splits = table_splits(table, int(options.seed))
@@ -111,7 +131,9 @@ def new_problem(table: LabelledTable, options: Options) -> Problem:
             f"{'times' if table.time else 'groups'} that hold each class"
             + (", or --independent." if table.recognised else ".")
         )
-    return Problem(table, options, outer, folds, positive, directions)
+    return Problem(
+        table, options, outer, folds, positive, directions, included, order if order[2:] else []
+    )
 
 
 def _is_enough(table: LabelledTable, split: Split) -> bool:
@@ -134,16 +156,44 @@ def _check_test_rows(table: LabelledTable) -> None:
         raise TableError(f"Every row of the test table is of class {label!r}; a score needs two.")
 
 
-def _positive(table: LabelledTable, options: Options, needed: bool) -> int | None:
+def _order(table: LabelledTable, options: Options) -> list[int]:
+    """The classes from the lowest, as they are given, or as an ordered Categorical has them."""
+    if not (given := list(options.ordered)):
+        can_share = any(REGISTRY[name].in_select.sums for name in options.classifiers)
+        order = [table.class_position(label) for label in table.order]
+        return list(dict.fromkeys(order)) if can_share and len(table.classes) > 2 else []
+    whole = {tidy(label) for label in table.classes}
+    labels = [
+        label
+        for each in given
+        for label in ([each] if tidy(each) in whole else str(each).split(","))
+    ]
+    order = [table.class_position(label) for label in labels]
+    if sorted(order) != list(range(len(table.classes))):
+        raise TableError(
+            "--ordered must name each class once, from the lowest: "
+            f"{', '.join(map(repr, table.classes))}."
+        )
+    return order
+
+
+def _positive(
+    table: LabelledTable, options: Options, order: list[int], directed: bool
+) -> int | None:
+    needed = directed or options.cut is not None
     if len(table.classes) > 2:
-        if needed or options.positive is not None:
+        wishes = {"--positive": options.positive, "--threshold": options.threshold}
+        wishes |= {"--costs": options.costs, "--points": options.points}
+        wishes["Without --ordered, a direction"] = (directed and not order) or None
+        for option in (option for option, wish in wishes.items() if wish is not None):
             raise TableError(
-                "--positive, --threshold, --increasing and --decreasing need two classes, "
-                f"and {table.target!r} has {len(table.classes)}."
+                f"{option} needs two classes, and {table.target!r} has {len(table.classes)}."
             )
         return None
     if options.positive is not None:
         return table.class_position(options.positive)
+    if order:
+        return order[1]
     words = [str(label).casefold() for label in table.classes]
     for no, yes in _NO_AND_YES:
         if set(words) == {no, yes}:
@@ -151,10 +201,10 @@ def _positive(table: LabelledTable, options: Options, needed: bool) -> int | Non
     if needed:
         first, second = table.classes
         raise TableError(
-            f"A threshold or a direction needs --positive, to say which of {first!r} and "
+            f"A threshold, a cost or a direction needs --positive, to say which of {first!r} and "
             f"{second!r} it is for."
         )
-    first, second = np.bincount(table.codes[table.train_rows])
+    first, second = np.bincount(table.codes[table.train_rows], table.weights_of(table.train_rows))
     return int(second <= first)  # The rarer class is most often the event.
 
 

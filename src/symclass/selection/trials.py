@@ -143,7 +143,7 @@ class TrialRunner:
             pooled = Predictions.joined([fold.fit.predictions for fold in folds])
             formulas, sizes = [fold.formula for fold in folds], [fold.sizes for fold in folds]
             new = Candidate(proposal, trial, form(proposal.entry), pooled, formulas, sizes)
-            if self._is_unreadable(new):
+            if new.name == BASELINE and self._is_not_as_wanted(new):
                 new = replace(new, form=Form.BLACK_BOX, formulas=[None] * len(folds))
             own = [*self.found.candidates.get(new.name, []), new]
             # A choice without one fold may be any of them. A large table has not the memory.
@@ -151,9 +151,12 @@ class TrialRunner:
             self.found.candidates[new.name] = own if keep_all else pareto_front(own)
         return trial
 
-    def _is_unreadable(self, candidate: Candidate) -> bool:
-        """A very long regression may still win, but leaves the formula to a shorter one."""
-        others = [name for name in self._problem.options.classifiers if name != BASELINE]
-        longest = _READABLE_NODES * len(self._problem.table.classes)
-        too_long = candidate.name == BASELINE and (candidate.trial.n_nodes or 0) > longest
-        return too_long and any(REGISTRY[name].symbolic for name in others)
+    def _is_not_as_wanted(self, regression: Candidate) -> bool:
+        """One that is very long, is no card or lacks a column may win, but is not the formula."""
+        problem = self._problem
+        others = [name for name in problem.options.classifiers if name != BASELINE]
+        too_long = (regression.trial.n_nodes or 0) > _READABLE_NODES * len(problem.table.classes)
+        used = [{f.columns[j] for j in f.used_columns()} for f in regression.formulas if f]
+        lacking = bool(used) and not set(problem.included) <= set.union(*used)
+        has_rival = any(REGISTRY[name].symbolic for name in others)
+        return bool(problem.options.points) or lacking or (too_long and has_rival)

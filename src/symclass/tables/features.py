@@ -15,6 +15,7 @@ from symclass.tables.cells import Column
 from symclass.tables.cells.typed import coalesce, gaps, in_set, is_missing
 
 MAX_CATEGORIES = 30  # of one column; the others share the effect of an unseen one
+_FEWEST_KEPT = 1000  # columns of a wide table
 
 
 class Number(NamedTuple):
@@ -142,3 +143,17 @@ def feature_from_record(record: dict[str, Any]) -> Feature:
     if "members" in record:
         return Members(record["column"], tuple(record["members"]))
     return Number(record["column"], record["fill"]) if "fill" in record else Gap(record["column"])
+
+
+def screened(columns: Sequence[np.ndarray], codes: np.ndarray) -> np.ndarray:
+    """Which columns to keep. Of far more numbers than there are rows, it is those whose means
+    differ most between the classes. The others would take nearly all of a fit's time."""
+    kept, most = np.ones(len(columns), dtype=bool), max(_FEWEST_KEPT, 2 * len(codes))
+    if len(numeric := [j for j, cells in enumerate(columns) if cells.dtype != object]) > most:
+        X = np.column_stack([columns[j] for j in numeric])
+        means = np.nansum(X, axis=0) / np.maximum(np.sum(X == X, axis=0), 1)
+        X = np.nan_to_num(X - means)
+        between = sum(X[codes == k].sum(axis=0) ** 2 / np.sum(codes == k) for k in np.unique(codes))
+        shares = between / np.maximum(np.square(X).sum(axis=0), 1e-300)
+        kept[np.take(numeric, np.argsort(-shares, kind="stable")[most:])] = False
+    return kept

@@ -19,6 +19,8 @@ class Fold:
     columns: Sequence[Column]
     features: Sequence[Feature] = ()  # How the columns were encoded, if X is not they themselves.
     typed: Callable[[], "Fold"] | None = None
+    w_train: np.ndarray | None = None  # Weights of sampling.
+    w_test: np.ndarray | None = None
 
     def taken(self, frames: bool) -> "Fold":
         """With `frames`, the same rows for a classifier that takes gaps and categories."""

@@ -12,7 +12,7 @@ from symclass.tables.cells import Column
 from symclass.tables.checks.drift import Profile, profile_of
 from symclass.tables.columns import TypedTable
 from symclass.tables.errors import TableError
-from symclass.tables.features import Feature, Gap, encode, feature_matrix
+from symclass.tables.features import Feature, Gap, encode, feature_matrix, screened
 from symclass.tables.fold import Fold
 from symclass.tables.labels import class_position
 from symclass.tables.names import all_named
@@ -43,6 +43,11 @@ class LabelledTable:
     # The values of columns that name rows or groups of them, and are no predictors.
     identifiers: dict[str, tuple[Column, np.ndarray]] = field(default_factory=dict)
     n_test: int = 0
+    weight: str | None = None
+    weights: np.ndarray | None = None  # Of sampling: positive, with a mean of 1 in each table.
+    by: str | None = None
+    subgroups: pd.Categorical | None = None  # Each row's, by that column.
+    order: list[Any] = field(default_factory=list)  # The labels of an ordered Categorical.
 
     @property
     def train_rows(self) -> np.ndarray:
@@ -61,12 +66,16 @@ class LabelledTable:
         """The typed columns of some rows, by name."""
         return {name: values[rows] for name, values in self.values.items()}
 
+    def weights_of(self, rows: Rows = ALL) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
+
     def features(self, rows: Rows = ALL) -> list[Feature]:
         """Inputs for a classifier of numbers, with medians and categories from `rows` alone."""
+        cells = list(self.columns_of(rows).values())
         return [
             feature
-            for j, column in enumerate(self.columns)
-            for feature in encode(j, column, self.values[column.name][rows])
+            for j in np.flatnonzero(screened(cells, self.codes[rows])).tolist()
+            for feature in encode(j, self.columns[j], cells[j])
         ] or [Gap(0)]
 
     def matrix(self, features: Sequence[Feature], rows: Rows = ALL) -> np.ndarray:
@@ -83,7 +92,8 @@ class LabelledTable:
         features = self.features(train)
         X_train, X_test = self.matrix(features, train), self.matrix(features, test)
         typed = partial(self._typed_fold, train, test, y)
-        return Fold(X_train, y[train], X_test, y[test], self.columns, features, typed)
+        weights = self.weights_of(train), self.weights_of(test)
+        return Fold(X_train, y[train], X_test, y[test], self.columns, features, typed, *weights)
 
     def column_names(self, names: Iterable[str] | str) -> list[str]:
         """The predictors that a user's names, or lists of names with commas, stand for."""
@@ -99,4 +109,5 @@ class LabelledTable:
 
     def _typed_fold(self, train: np.ndarray, test: np.ndarray, y: np.ndarray) -> Fold:
         X_train, X_test = (TypedTable(self.columns, self.columns_of(r)) for r in (train, test))
-        return Fold(X_train, y[train], X_test, y[test], self.columns)
+        weights = self.weights_of(train), self.weights_of(test)
+        return Fold(X_train, y[train], X_test, y[test], self.columns, (), None, *weights)

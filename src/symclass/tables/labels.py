@@ -40,10 +40,14 @@ def read_labels(cells: pd.Series, typed: bool, categorical: bool = False) -> Lab
     # Nobody writes both 2.1 and 2.10 in every few rows of a measurement.
     coded = categorical or (spellings.literal and len(keys) * FEWEST_ROWS <= len(cells))
     _check_classes(name, [None if coded else numbers[key] for key in keys], len(cells))
-    code_of = {label: code for code, forms in enumerate(written) for label in forms}
-    codes = np.array([code_of.get(label, -1) for label in labels])
     classes = [forms[0] for forms in written]
     classes = classes if typed else _whole_numbers(classes)
+    if all(isinstance(label, str) for label in classes):  # in the order that scikit-learn assumes
+        classes, written, keys = map(
+            list, zip(*sorted(zip(classes, written, keys, strict=True)), strict=True)
+        )
+    code_of = {label: code for code, forms in enumerate(written) for label in forms}
+    codes = np.array([code_of.get(label, -1) for label in labels])
     if len(classes) == 1:
         raise TableError(f"The target {name!r} has a single class, {classes[0]!r}; it needs two.")
     _check_counts(cells, classes, codes)

@@ -3,7 +3,7 @@
 from symclass.tables.errors import TableError
 
 MAX_ROWS = 2_000_000
-MAX_COLUMNS = 5_000
+MAX_COLUMNS = 50_000
 MAX_CELLS = 100_000_000
 MAX_BYTES = 2_000_000_000
 

@@ -45,6 +45,18 @@ def training_labels(
     return codes, weights
 
 
+def class_ranks(ordered: Any, classes: np.ndarray, y: Any = None) -> tuple[int, ...]:
+    """Each class's place from the lowest, by an estimator's `ordered`. Two classes need none."""
+    if np.ndim(ordered) == 0:
+        has_order = getattr(getattr(y, "dtype", None), "ordered", False)
+        ordered = (y.dtype.categories if has_order else classes) if ordered else []
+    order = list(ordered)
+    if order and (len(set(order)) < len(order) or not set(classes) <= set(order)):
+        raise ValueError(f"ordered must name each of the classes {classes.tolist()} once.")
+    places = [order.index(label) for label in classes] if order and len(classes) > 2 else []
+    return tuple(sorted(places).index(place) for place in places)
+
+
 class Weights(NamedTuple):
     """Each is (rows,)."""
 

@@ -16,6 +16,7 @@ from symclass.classifiers.base.fitting import all_or_nothing
 from symclass.classifiers.base.inputs import prediction_data, row_weights, training_labels
 from symclass.classifiers.base.sample import Sample, new_sample
 from symclass.formulas import Formula
+from symclass.formulas.additive import term_means
 from symclass.formulas.export.latex import latex_source
 from symclass.formulas.export.python import module_source
 from symclass.formulas.export.text import class_formulas, describe
@@ -93,7 +94,15 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator, ABC):
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         self._fit_sample(sample, int(seed))
+        self._mean_row = (
+            sample.mean if self.standardize else np.average(sample.X, 0, sample.weights)
+        )
         return self
+
+    def _term_means(self) -> list[float] | None:
+        """The usual value of each of the formula's terms, from which reasons are measured."""
+        row = getattr(self, "_mean_row", None)  # which earlier releases did not keep
+        return None if row is None else term_means(self.formula_, [row])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "formula_")

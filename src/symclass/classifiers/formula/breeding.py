@@ -7,6 +7,7 @@ import numpy as np
 from symclass.classifiers.formula.fit import Solution
 from symclass.classifiers.formula.prices import columns_of, distinct_terms
 from symclass.classifiers.formula.vocabulary import WIDEST, Vocabulary
+from symclass.engine.linalg.dense import gram, inner_products
 from symclass.engine.terms.values import BELOW, PLAIN
 
 _SET_SIZES = (2, 3, 4, 5, 7, 10, 14, 20)
@@ -24,6 +25,7 @@ def candidates(
     own = distinct_terms(fit.variables.terms[~fit.variables.is_intercept])[0]
     singles = np.concatenate([_sets(vocabulary, fit, rng), _shapes(vocabulary, own, rng)])
     pool = [_as_terms(singles), own, parents, _nudged(vocabulary, own)]
+    pool.append(_pairs(vocabulary, fit, own, rng))
     pool.append(_children(vocabulary, own, parents, n_children, rng))
     terms = distinct_terms(-np.sort(-np.concatenate(pool), axis=1))[0]
     return terms[vocabulary.are_readable(terms)]
@@ -82,6 +84,30 @@ def _nudged(vocabulary: Vocabulary, terms: np.ndarray) -> np.ndarray:
     children = terms[rows[changed]]
     children[np.arange(len(children)), slots[changed]] = new[changed, choice]
     return children
+
+
+def _pairs(
+    vocabulary: Vocabulary, fit: Solution, own: np.ndarray, rng: np.random.RandomState
+) -> np.ndarray:
+    """The products, among all of some factors and terms, that go best with the model's errors.
+
+    Two matrix products rate thousands, also of columns that have no effect alone.
+    """
+    factors, count = vocabulary.factors, vocabulary.tuning.paired
+    joinable = np.flatnonzero(factors["joins"] & ~factors["divisor"])
+    if not len(joinable):
+        return own
+    columns = factors["column"][joinable]
+    turns = rng.random_sample(len(joinable)) * np.bincount(columns)[columns]  # columns take turns
+    drawn = _as_terms(joinable[np.argsort(turns, kind="stable")[:count]])
+    parts = np.concatenate([drawn, rng.permutation(own[own[:, -1] == 0])[: count // 4]])
+    values, k = vocabulary.values(parts)[0], rng.randint(len(fit.point.residuals))
+    pulls = inner_products(values * fit.point.residuals[k], values)[: len(drawn)]
+    spreads = gram(np.square(values) * np.sqrt(fit.point.curvatures[k]))[: len(drawn)]
+    gains = np.triu(np.square(pulls) / (spreads + fit.ridge), 1)
+    new, old = np.divmod(np.argsort(-gains.ravel(), kind="stable")[: count // 2], len(parts))
+    products = np.c_[parts[old, :-1], drawn[new, 0]]
+    return np.concatenate([products, _nudged(vocabulary, products[: count // 12])])
 
 
 def _children(

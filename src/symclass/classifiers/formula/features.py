@@ -12,14 +12,16 @@ _MOST_CATEGORIES = 60  # of one column; the rarer ones share the effect of an un
 
 
 def choose_features(
+    wanted: Sequence[int],
     columns: Sequence[Column],
     values: Sequence[np.ndarray],
     counts: np.ndarray,
     directions: np.ndarray,
 ) -> list[Feature]:
-    """Every column's features, column by column. Each row stands for `counts` rows, above 0."""
+    """The features of the `wanted` columns, in turn. Each row stands for `counts` rows, above 0."""
     features: list[Feature] = []
-    for j, (column, cells) in enumerate(zip(columns, values, strict=True)):
+    for j in wanted:
+        column, cells = columns[j], values[j]
         own = encode(j, column, cells, int(directions[j]), counts, _MOST_CATEGORIES)
         match own:
             case [Number() as number, *_]:

@@ -8,7 +8,7 @@ from symclass.classifiers.formula.loss import LogLoss, Point
 from symclass.classifiers.formula.vocabulary import WIDEST, Vocabulary
 from symclass.deadline import check_deadline
 from symclass.engine.linalg.dense import rows_of
-from symclass.engine.terms.quadratic import sweep
+from symclass.engine.terms.quadratic import add_outer, sweep
 from symclass.engine.terms.values import own_products, weighted_sums
 
 _INTERCEPT_RIDGE = 1e-3  # Adding a number to every class's score must not be free.
@@ -39,11 +39,8 @@ class Solution(NamedTuple):
     moments: np.ndarray  # (variables, 2) the mean and the scale of each one's term
     point: Point
     ridge: float
+    ridges: np.ndarray  # of each variable
     covariance: np.ndarray  # roughly
-
-    @property
-    def ridges(self) -> np.ndarray:
-        return ridges(self.variables, self.ridge)
 
     @property
     def objective(self) -> float:
@@ -73,24 +70,28 @@ def _updated(covariance: np.ndarray, step: np.ndarray, change: np.ndarray) -> np
     if curvature <= 1e-9:
         return covariance
     half = ((1 + (change * image).sum() / curvature) / 2 * step - image) / curvature
-    return covariance + (outer := half[:, None] * step) + outer.T
+    add_outer(covariance := covariance.copy(), half, step)
+    return covariance
 
 
 class Fitter(NamedTuple):
     vocabulary: Vocabulary
     loss: LogLoss
 
-    def constant(self, ridge: float) -> Solution:
-        outputs = np.arange(self.loss.n_outputs)
-        variables = Variables(np.zeros((len(outputs), WIDEST), dtype=np.int64), outputs)
-        return self.fit(variables, self.loss.priors, None, ridge)
+    def first(self, ridge: float) -> Solution:
+        """The intercepts, and a term of each column that has to be in the model."""
+        priors, required = self.loss.priors, self.vocabulary.required
+        terms = np.zeros((len(priors) + len(required), WIDEST), dtype=np.int64)
+        terms[len(priors) :, 0] = required
+        outputs = np.minimum(np.arange(len(terms)), len(priors) - 1)
+        return self.fit(Variables(terms, outputs), np.pad(priors, (0, len(required))), None, ridge)
 
     def fit(
         self, variables: Variables, start: np.ndarray, covariance: np.ndarray | None, ridge: float
     ) -> Solution:
         """Without any variable that would go against its column's direction."""
         while True:
-            found = self._minimum(variables, start, covariance, ridge)
+            found = self._minimum(self.as_it_is(variables, start, ridge), covariance)
             directions = self.vocabulary.factors["direction"][variables.terms[:, 0]]
             if (agreement := found.coefficients * directions).min() >= 0:
                 return found
@@ -100,19 +101,19 @@ class Fitter(NamedTuple):
     def as_it_is(self, variables: Variables, coefficients: np.ndarray, ridge: float) -> Solution:
         values, moments = self.vocabulary.values(variables.terms)
         point = self._point(values, variables.outputs, coefficients)
-        return Solution(variables, coefficients, values, moments, point, ridge, np.empty(0))
+        penalties = ridges(variables, ridge)
+        return Solution(
+            variables, coefficients, values, moments, point, ridge, penalties, np.empty(0)
+        )
 
     def _point(self, values: np.ndarray, outputs: np.ndarray, coefficients: np.ndarray) -> Point:
         scores = rows_of(self.loss.n_outputs, values.shape[1])
         weighted_sums(values, outputs, coefficients, scores)
         return self.loss.at(scores)
 
-    def _minimum(
-        self, variables: Variables, start: np.ndarray, covariance: np.ndarray | None, ridge: float
-    ) -> Solution:
+    def _minimum(self, fit: Solution, covariance: np.ndarray | None) -> Solution:
         """BFGS, from a guess at the covariance, as an exact one would be most of the work."""
-        fit = self.as_it_is(variables, start, ridge)
-        values, outputs, penalties = fit.values, variables.outputs, fit.ridges
+        values, outputs, penalties = fit.values, fit.variables.outputs, fit.ridges
 
         def at(coefficients: np.ndarray) -> Solution:
             point = self._point(values, outputs, coefficients)
@@ -127,7 +128,7 @@ class Fitter(NamedTuple):
             if covariance is None or done % _STEPS_A_HESSIAN == 0:
                 covariance = covariance_of(self.loss.hessian(fit.point, values, outputs), penalties)
             step = (covariance * pull).sum(axis=1)
-            if (step * pull).sum() / 2 < _CONVERGED * len(step) ** 0.5:
+            if (step * pull).sum() / 2 < _CONVERGED * len(step):
                 break
             tries = (at(fit.coefficients + step / 4**cuts) for cuts in range(8))
             if (new := next((t for t in tries if t.objective < fit.objective), None)) is None:
@@ -136,6 +137,17 @@ class Fitter(NamedTuple):
             covariance = _updated(covariance, new.coefficients - fit.coefficients, old - pull)
             fit = new
         return fit._replace(covariance=covariance)  # type: ignore[arg-type]
+
+    def along(self, fit: Solution, basis: np.ndarray, start: np.ndarray) -> np.ndarray:
+        """The best multiples of a few sets of coefficients, (sets, variables), of one output."""
+        values = np.array([(row[:, None] * fit.values).sum(axis=0) for row in basis], np.float32)
+        penalties = (fit.ridges * basis**2).sum(axis=1) + 1e-9
+        variables = Variables(fit.variables.terms[[0] * len(basis)], np.zeros(len(basis), np.int64))
+        point = self._point(values, variables.outputs, start)
+        few = Solution(
+            variables, start, values, fit.moments, point, fit.ridge, penalties, np.empty(0)
+        )
+        return self._minimum(few, None).coefficients
 
     def with_own_ridge(self, fit: Solution) -> Solution:
         """One step of MacKay's rule, toward the ridge under which the labels are most probable."""

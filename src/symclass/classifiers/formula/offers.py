@@ -23,8 +23,8 @@ class Offer(NamedTuple):
 def offers(number: Number, x: np.ndarray, shares: np.ndarray, most_cuts: int) -> list[Offer]:
     """The first is the column as it comes."""
     distinct, places = np.unique(x, return_inverse=True)
-    if distinct.tolist() == [0, 1] and not number.direction:
-        return [Offer("condition", [0]), Offer("equal", [0])]
+    if distinct.tolist() == [0, 1]:
+        return [Offer("condition", [0]), Offer("equal", [0])][: 1 if number.direction else 2]
     origin = origin_of(distinct[0], distinct[-1])
     found = [Offer("shifted" if origin else "line", [origin])]
     if len(distinct) > 1:
@@ -42,7 +42,8 @@ def _shapes(distinct: np.ndarray, shares: np.ndarray, most_cuts: int) -> Iterato
     cases = distinct if len(distinct) <= _FEW_VALUES else distinct[:1][shares[:1] > _SPIKE]
     short_ones = [value for value in cases.tolist() if float(f"{value:.4g}") == value]
     yield Offer("equal", short_ones, max(len(cases), 2))
-    if len(distinct) == 2:
+    if len(distinct) == 2:  # A cut is for where `equal` will not do.
+        yield Offer("above", _round_cuts(distinct, np.array([0])), 3)
         return
     quantiles = np.linspace(0, 1, most_cuts + 2)[1:-1]
     places = np.unique(shares.cumsum().searchsorted(quantiles).clip(0, len(distinct) - 2))
@@ -70,8 +71,7 @@ def _curves(distinct: np.ndarray) -> Iterator[Offer]:
     if least > 0:
         guard = [float(f"{least / 2:.1g}")]
         yield from (Offer("log", guard, 2), Offer("square", [0], 3))
-        if distinct[-1] < 1000 * least:  # Else a few small values would be all that a ratio sees.
-            yield from (Offer("inverse", guard, 2), Offer("inverse_square", guard, 3))
+        yield from (Offer("inverse", guard, 2), Offer("inverse_square", guard, 3))
     elif least == 0:
         yield from (Offer("root", [0], 2), Offer("square", [0], 3))
         yield Offer("shifted_log", [float(f"{distinct[1]:.1g}")], 2)

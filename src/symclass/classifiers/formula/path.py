@@ -24,6 +24,7 @@ class Step(NamedTuple):
     loss: float  # the weighted mean log loss on the training rows
     terms: list[list[Token]]  # in postfix order
     coefficients: np.ndarray  # (outputs, 1 + terms), the intercept first
+    cuts: tuple[float, ...] = ()  # With ordered classes there is one output, and no intercept.
 
 
 def path(fitter: Fitter, fit: Solution) -> list[Step]:
@@ -34,7 +35,7 @@ def path(fitter: Fitter, fit: Solution) -> list[Step]:
         fit = smaller(fitter, fit, size - max(_SHRINK * size, (size - _LONG) / 3, 1))
         if (step := _step(fitter, fit)).n_nodes < steps[-1].n_nodes:
             steps.append(step)
-    if steps[-1].n_nodes > 1:
+    if fitter.loss.n_outputs > 1 and steps[-1].n_nodes > 1:
         steps.append(_one_node(fitter))
     return steps[::-1]
 
@@ -61,10 +62,11 @@ def _step(fitter: Fitter, fit: Solution) -> Step:
     table[outputs[own], places] = slopes[own]
     order = _reading_order(vocabulary, terms, np.bincount(places, np.abs(fit.coefficients[own])))
     rounded = [*map(short, intercepts, tolerances[~own] / 2)]
-    coefficients = np.column_stack([rounded, table[:, order]])
-    size = max(int(vocabulary.n_nodes(terms).sum() + np.count_nonzero(coefficients)), 1)
+    cuts = tuple(short(cut - intercepts[0], tolerances[0] / 2) for cut in fit.point.cuts)
+    coefficients = np.column_stack([[0] if cuts else rounded, table[:, order]])
+    size = max(int(vocabulary.n_nodes(terms).sum() + np.count_nonzero(coefficients)) + len(cuts), 1)
     written = [term_tokens(vocabulary, term) for term in terms[order]]
-    return Step(size, fit.point.value / fitter.loss.total, written, coefficients)
+    return Step(size, fit.point.value / fitter.loss.total, written, coefficients, cuts)
 
 
 def _reading_order(vocabulary: Vocabulary, terms: np.ndarray, effects: np.ndarray) -> np.ndarray:

@@ -48,7 +48,8 @@ def current_prices(fitter: Fitter, fit: Solution, parsimony: float) -> Prices:
         + tuning.classes * np.sqrt(max(n_outputs - 2, 0))  # noise has a chance in each class
     )
     discount = min(tuning.few_classes / n_outputs, 1)
-    each = tuning.node * discount, tuning.choice * discount, max(float(column), 0)
+    length = max(n_nodes(vocabulary, fit.variables) / (tuning.usual_nodes * n_outputs), 1)
+    each = tuning.node * discount / length, tuning.choice * discount, max(float(column), 0)
     return Prices(vocabulary, *(parsimony * price for price in each))
 
 

@@ -10,6 +10,7 @@ from symclass.classifiers.formula.prices import Prices, columns_of, distinct_ter
 from symclass.engine.terms.quadratic import sweep
 
 _LEAST_GAIN = 0.02
+_SPARE = 30  # variables that may give way to one of another output
 
 
 class Stepwise:
@@ -28,6 +29,8 @@ class Stepwise:
         self._reads = (columns[:, :, None] == columns_of(vocabulary, terms)).any(axis=1) * 1.0
         self._directions = vocabulary.factors["direction"][variables.terms[:, 0]]
         self._clashes = _clashes(vocabulary.families(variables.terms), columns[:, 0], variables)
+        required = vocabulary.factors["column"][vocabulary.required]
+        self._anchors = vocabulary.anchored(variables.terms)[:, None] == required
         # How many active variables have each term, read each column, and clash with each variable.
         self._uses = np.bincount(self._term, self.active)
         self._readers = self._reads[self.active].sum(axis=0)
@@ -60,7 +63,12 @@ class Stepwise:
         """Drop what loses least for its nodes, until the model fits or is a constant."""
         while self.n_nodes > most_nodes and (own := self.active & self._free).any():
             nodes = 1 + self._term_nodes / np.maximum(self._uses[self._term], 1)
+            own = spare if (spare := own & ~self._needed()).any() else own
             self._toggle(int(np.where(own, self._changes() / nodes, np.inf).argmin()))
+
+    def _needed(self) -> np.ndarray:
+        """Which variables are the last of a column that has to stay."""
+        return self._anchors[:, self._anchors[self.active].sum(axis=0) == 1].any(axis=1)
 
     def _changes(self) -> np.ndarray:
         """How far the loss falls if a variable is taken in, or rises if it is taken out."""
@@ -91,7 +99,8 @@ class Stepwise:
     def _drop_needless(self, kept: int | None = None) -> tuple[float, list[int]]:
         gain, dropped = 0.0, list[int]()
         while True:
-            net = np.where(self.active & self._free, self._costs()[0] - self._changes(), -np.inf)
+            spare = self.active & self._free & ~self._needed()
+            net = np.where(spare, self._costs()[0] - self._changes(), -np.inf)
             if kept is not None:
                 net[kept] = -np.inf
             net[self.active & (self._matrix[:-1, -1] * self._directions < 0)] = np.inf
@@ -105,6 +114,7 @@ class Stepwise:
 
         Drop what is then needless. Undo it all unless that is a gain.
         """
+        anchored = self._anchors[self.active].any(axis=0)
         gain = sum(map(self._toggle, move))
         newcomer = move[-1]
         for i in np.flatnonzero((self._term == self._term[newcomer]) & ~self.active).tolist():
@@ -112,7 +122,8 @@ class Stepwise:
             if pays and self.n_nodes < most_nodes and not self._blockers[i] and i not in move:
                 gain, move = gain + self._toggle(i), [*move, i]
         more, dropped = self._drop_needless(kept=newcomer)
-        if gain + more > _LEAST_GAIN and self.n_nodes <= most_nodes:
+        whole = (self._anchors[self.active].any(axis=0) >= anchored).all()
+        if gain + more > _LEAST_GAIN and self.n_nodes <= most_nodes and whole:
             return True
         for i in reversed(move + dropped):
             self._toggle(i)
@@ -132,22 +143,26 @@ class Stepwise:
         )
         allowed = (self._blockers[outside] == 0) & (nodes[outside] <= room) & (pull * signs >= 0)
         net = np.where(allowed, self._changes()[outside] - price[outside], -np.inf)
-        # (inside, outside) from here on.
-        regressions = matrix[np.ix_(inside, outside)]
-        parts = regressions / -matrix.diagonal()[inside, None]
-        pulls = pull + parts * matrix[inside, -1:]
-        swaps = np.square(pulls) / (2 * (left + parts * regressions)) - price[outside]
-        swaps += (price - self._changes())[inside, None]
+        # Pairs from here on: those within an output, and those with a leaver that is little missed.
+        outputs, slack = self.variables.outputs, (price - self._changes())[inside]
+        paired = outputs[inside, None] == outputs[outside]
+        paired[np.argsort(-slack, kind="stable")[:_SPARE]] = True
+        a, b = np.nonzero(paired)
+        old, new = inside[a], outside[b]
+        regressions = matrix[old, new]
+        parts = regressions / -matrix[old, old]
+        pulls = pull[b] + parts * matrix[old, -1]
+        swaps = np.square(pulls) / (2 * (left[b] + parts * regressions)) - price[new] + slack[a]
         # What the leaver would free and the newcomer needs is not saved. Counts are exact in BLAS.
-        freed = self._reads[inside] * (self._readers == 1)
-        swaps -= self._prices.column * (freed @ self._reads[outside].T)
-        same = (self._term[inside, None] == self._term[outside]) & (nodes[inside, None] > 1)
-        swaps -= same * self._term_price[outside]
-        fits = nodes[outside] - np.where(same, 1, nodes[inside, None]) <= room
-        unblocked = self._blockers[outside] == self._clashes[np.ix_(inside, outside)]
-        options = np.vstack(
-            [np.where(fits & unblocked & (pulls * signs >= 0), swaps, -np.inf), net]
-        )
+        last = self._readers == 1
+        freed = self._reads[inside][:, last] @ self._reads[outside][:, last].T
+        same = (self._term[old] == self._term[new]) & (nodes[old] > 1)
+        swaps -= self._prices.column * freed[a, b] + same * self._term_price[new]
+        fits = nodes[new] - np.where(same, 1, nodes[old]) <= room
+        fits &= (self._blockers[new] == self._clashes[old, new]) & (pulls * signs[b] >= 0)
+        fits &= ~self._needed()[old] | (self._anchors[old] & self._anchors[new]).any(axis=1)
+        options = np.full((len(inside) + 1, len(outside)), -np.inf)
+        options[a[fits], b[fits]], options[-1] = swaps[fits], net
         leavers, best = options.argmax(axis=0), options.max(axis=0)
         return [
             [*inside[leavers[j] : leavers[j] + 1].tolist(), int(outside[j])]

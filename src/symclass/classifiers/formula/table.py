@@ -67,24 +67,31 @@ def _column(name: str, kind: str, cells: Any, values: np.ndarray) -> Column:
     return Column(name, kind, categories=tuple(levels), ordered=ordered)
 
 
-def column_directions(monotonic_cst: Any, columns: Sequence[Column], n_classes: int) -> np.ndarray:
-    """1, -1 or 0 for each column."""
+def column_position(parameter: str, key: Any, columns: Sequence[Column]) -> int:
+    """Of the column that a parameter names or numbers."""
     names = [column.name for column in columns]
+    if key not in (range(len(names)) if isinstance(key, Integral) else names):
+        raise ValueError(f"{parameter} names {key!r}, which is not a column of X.")
+    return int(key) if isinstance(key, Integral) else names.index(key)
+
+
+def column_directions(monotonic_cst: Any, columns: Sequence[Column]) -> np.ndarray:
+    """1, -1 or 0 for each column."""
     given = {} if monotonic_cst is None else monotonic_cst
     if not isinstance(given, Mapping):
-        if np.shape(given) != (len(names),):
-            raise ValueError(f"monotonic_cst must have a value for each of {len(names)} columns.")
+        if np.shape(given) != (len(columns),):
+            raise ValueError(f"monotonic_cst must have a value for each of {len(columns)} columns.")
         given = dict(enumerate(given))
-    directions = np.zeros(len(names), dtype=np.int64)
+    directions = np.zeros(len(columns), dtype=np.int64)
     for key, value in given.items():
-        if key not in (range(len(names)) if isinstance(key, Integral) else names):
-            raise ValueError(f"monotonic_cst names {key!r}, which is not a column of X.")
-        j = int(key) if isinstance(key, Integral) else names.index(key)
+        column = columns[j := column_position("monotonic_cst", key, columns)]
         if value not in (-1, 0, 1):
-            raise ValueError(f"monotonic_cst must be 1, -1 or 0 for {names[j]!r}, not {value!r}.")
-        if value and columns[j].kind == "category" and not columns[j].ordered:
-            raise ValueError(f"monotonic_cst cannot direct {names[j]!r}: categories have no order.")
+            raise ValueError(
+                f"monotonic_cst must be 1, -1 or 0 for {column.name!r}, not {value!r}."
+            )
+        if value and column.kind == "category" and not column.ordered:
+            raise ValueError(
+                f"monotonic_cst cannot direct {column.name!r}: categories have no order."
+            )
         directions[j] = value
-    if directions.any() and n_classes > 2:
-        raise ValueError(f"monotonic_cst needs two classes, but y has {n_classes}.")
     return directions

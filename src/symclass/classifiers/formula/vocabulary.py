@@ -13,10 +13,10 @@ import numpy as np
 from symclass.classifiers.formula.forms import FORMS, Family
 from symclass.classifiers.formula.offers import Offer, is_moderate, offers
 from symclass.classifiers.formula.tuning import Tuning
-from symclass.engine.linalg.dense import logs, padded, rows_of
+from symclass.engine.linalg.dense import inner_products, logs, padded, rows_of
 from symclass.engine.terms.values import PLAIN, standard_terms
 from symclass.formulas.operators import OPERATORS
-from symclass.tables.features import Feature, Members, Number
+from symclass.tables.features import Feature, Gap, Members, Number
 
 WIDEST = 3
 _FORM_NAMES = list(FORMS)
@@ -24,7 +24,7 @@ _FACTOR = np.dtype(
     [
         *((name, np.int64) for name in ("feature", "column", "form", "family", "shape", "base")),
         *((name, np.int64) for name in ("n_nodes", "direction")),
-        *((name, bool) for name in ("condition", "number", "divisor", "joins", "echo")),
+        *((name, bool) for name in ("condition", "number", "divisor", "joins", "gap", "echo")),
         ("constant", float),  # in the column's units
         ("on_base", np.float32),  # the same, in those of the base
         ("unit", float),  # what its values have been divided by
@@ -47,6 +47,7 @@ class Vocabulary:
         self.levels: dict[int, list[int]] = {}  # by column: the factors of single categories
         self.members: dict[int, frozenset[int]] = {}  # by factor: those of its categories
         self._sets: dict[frozenset[int], int] = {}
+        self.required: list[int] = []  # see `require`
         self._bases, self._n_bases = rows_of(2 * len(features) + 1, len(self.shares)), 1
         self._new: list[tuple] = []
         self._cuts = int(np.clip(tuning.all_cuts // len(features), 1, tuning.cuts))
@@ -60,6 +61,24 @@ class Vocabulary:
             self.factors["rivals"][levels] = _log(max(len(levels) - 1, 1) if levels[2:] else 1)
         self._mark_echoes()
         self.n_columns = len(np.unique(self.factors["column"])) - 1
+
+    def require(self, column: int, residuals: np.ndarray) -> None:
+        """The model is to keep a term of this column alone. At first it is the one that goes best
+        with these residuals, (outputs, rows)."""
+        own = np.flatnonzero(self.factors["column"] == column)
+        terms = np.pad(own[:, None], ((0, 0), (0, WIDEST - 1)))
+        terms = terms[self.are_readable(terms) & (self.anchored(terms) == column)]
+        if plain := np.isin(terms[:, 0], self.plain).nonzero()[0].tolist():
+            terms = terms[plain]
+        pulls = inner_products(self.values(terms)[0], residuals)[:, -1]
+        directions = self.factors["direction"][terms[:, 0]]
+        order = np.argsort(-np.where(directions, pulls * directions, np.abs(pulls)), kind="stable")
+        self.required += terms[order[:1], 0].tolist()
+
+    def anchored(self, terms: np.ndarray) -> np.ndarray:
+        """The column whose own effect each term is, or -1. That of its gaps does not count."""
+        first = self.factors[["column", "gap"]][terms[:, 0]]
+        return np.where((terms[:, 1] > 0) | first["gap"], -1, first["column"])
 
     def _add_feature(self, j: int, feature: Feature, x: np.ndarray, shares: np.ndarray) -> None:
         self.plain.append(len(self.factors) + len(self._new))
@@ -110,7 +129,17 @@ class Vocabulary:
         own_unit = 1.0 if roles[0] else unit * unit if offer.form == "bowl" else unit
         last = own_unit, origin * (offer.form in ("floor", "cap")), _log(offer.rivals)
         self._new += [
-            (*first, *size, *roles, joins, False, c, (c - origin) / unit, *last)
+            (
+                *first,
+                *size,
+                *roles,
+                joins,
+                isinstance(feature, Gap),
+                False,
+                c,
+                (c - origin) / unit,
+                *last,
+            )
             for c in offer.constants
         ]
 

@@ -1,10 +1,11 @@
 """A model of the path as a formula over the caller's columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from symclass.classifiers.formula.path import Step
 from symclass.engine.core.opcodes import Token
 from symclass.formulas.graph import Graph
+from symclass.formulas.scale import ordered_scores
 from symclass.tables.features import Feature, Number
 
 
@@ -24,8 +25,10 @@ def _negations(term: list[Token], features: Mapping[int, Feature]) -> list[Token
     return written
 
 
-def add_scores(graph: Graph, step: Step, features: Mapping[int, Feature]) -> list[int]:
-    """Add a model's score for each class. Returns their positions."""
+def add_scores(
+    graph: Graph, step: Step, features: Mapping[int, Feature], ranks: Sequence[int] = ()
+) -> list[int]:
+    """Add a model's score for each class, which may have `ranks`. Returns their positions."""
     nodes = [0] * (max(features, default=0) + 1)
     for j in used_features(step):
         nodes[j] = features[j].node(graph)
@@ -34,4 +37,6 @@ def add_scores(graph: Graph, step: Step, features: Mapping[int, Feature]) -> lis
         graph.weighted_sum(zip(slopes, terms, strict=True), intercept)
         for intercept, *slopes in step.coefficients.tolist()
     ]
+    if step.cuts:
+        return ordered_scores(graph, scores[0], ranks, step.cuts)
     return scores if len(scores) > 1 else [graph.constant(0), *scores]

@@ -25,7 +25,7 @@ def _eliminate(row: np.ndarray, i: int, own: np.ndarray, k: int) -> None:
         for j in range(len(row)):
             row[j] /= abs(pivot)
         row[k] = -1 / pivot
-    else:
+    elif own[i] != 0:
         ratio = own[i] / pivot
         for j in range(len(row)):
             row[j] -= ratio * own[j]
@@ -95,3 +95,12 @@ def best_gains(
             pull, lost = gradient + part * coefficients[i], coefficients[i] ** 2 / inverse[i, i]
             best = max(best, (pull * pull / (left + part * regression[i]) - lost) / 2 + refunds[i])
         out[c] = best
+
+
+@kernel
+def add_outer(matrix: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """Add a b' + b a'."""
+    for i in range(len(matrix)):
+        row, a_i, b_i = matrix[i], a[i], b[i]
+        for j in range(len(row)):
+            row[j] += a_i * b[j] + b_i * a[j]

@@ -4,7 +4,6 @@ import numpy as np
 from numpy import float32
 
 from symclass.engine.core.jit import helper, kernel
-from symclass.engine.core.vectors import item
 from symclass.engine.linalg.dense import dot
 
 # What is done to a base x, with a constant c.
@@ -90,19 +89,3 @@ def own_products(
     """Write the product of each row of `values` with its own output's vector."""
     for v in range(len(values)):
         out[v] = dot(values[v], vectors[outputs[v]])
-
-
-@kernel
-def gather(
-    values: np.ndarray,
-    outputs: np.ndarray,
-    chosen: np.ndarray,
-    rows: np.ndarray,
-    factors: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Write some `rows` of the `chosen` values, times their own output's `factors` for those."""
-    for place, v in enumerate(chosen):
-        source, factor, target = values[v], factors[outputs[v]], out[place]
-        for i in range(len(rows)):
-            target[i] = item(source, rows[i]) * factor[i]

@@ -4,9 +4,9 @@ import numpy as np
 
 from symclass.engine.core.jit import LANES
 from symclass.engine.linalg.dense import gram, inner_products, logs, rows_of
-from symclass.engine.terms.quadratic import best_gains, sweep, weighted_squares
+from symclass.engine.terms.quadratic import add_outer, best_gains, sweep, weighted_squares
 from symclass.engine.terms.softmax import softmax_loss
-from symclass.engine.terms.values import gather, own_products, standard_terms, weighted_sums
+from symclass.engine.terms.values import own_products, standard_terms, weighted_sums
 
 
 def warm_up_terms() -> None:
@@ -14,7 +14,7 @@ def warm_up_terms() -> None:
     standard_terms(rows, none, none, rows_of(1, 1), rows[0], np.ones((1, 2)), rows)
     weighted_sums(rows[:1], none[0], one, rows)
     own_products(rows, np.arange(2), rows, gram(rows)[0])
-    gather(rows, none[0], none[0], none[0], rows, rows)
+    add_outer(np.eye(1), one, one)
     softmax_loss(rows, rows, rows)
     weighted_squares(rows, rows[0], rows[1], logs(np.ones(2)))
     best_gains(inner_products(rows[:1], rows), one, np.eye(1), one, one, 1.0, np.ones(2))

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from symclass.formulas.card import Card, as_card, percent
 from symclass.formulas.export import wording
 from symclass.formulas.export.infix import Notation, call, plain_number, write
 from symclass.formulas.export.text import has_brackets, meanings
 from symclass.formulas.export.wording import Rule, Wording, printable
 from symclass.formulas.formula import Formula
+from symclass.formulas.graph import Graph
 from symclass.formulas.operators import ARGUMENTS, OPERATORS
+from symclass.formulas.scale import Scale, as_scale
 from symclass.formulas.shapes import for_reading
 
 _ESCAPES = str.maketrans(
@@ -35,6 +38,7 @@ _TEMPLATES = {
     "max": r"\max\left({0}, {1}\right)",
 }
 _WIDEST = 24  # nodes in a term; a page cannot scroll, so a larger one is set in parts
+_TOTALS_A_LINE = 7
 _LONGEST = 30  # lines in a display, which cannot run over the foot of a page
 
 
@@ -83,13 +87,50 @@ def latex_source(formula: Formula, rule: Rule | None = None, notes: Sequence[str
 
     Without a `rule`, the largest score wins. `notes` are sentences to end with.
     """
-    lines = _equations(formula) + _decision(formula, rule)
+    if card := as_card(formula):
+        lines = _card(formula, card) + _decision(formula, rule)
+    elif scale := as_scale(formula):
+        lines = _equations(scale.score) + _bands(formula, scale, rule)
+    else:
+        lines = _equations(formula) + _decision(formula, rule)
     lines += [*_glossary(formula), *(f"&{_text(note)}" for note in notes)]
     end = " \\displaybreak[0] \\\\\n" if len(lines) > _LONGEST else " \\\\\n"
     return "\\begin{align*}\n" + end.join(lines) + "\n\\end{align*}\n"
 
 
-def _equations(formula: Formula) -> list[str]:
+def _card(formula: Formula, card: Card) -> list[str]:
+    graph = Graph()
+    graph.insert(formula)
+    total = graph.weighted_sum(card.conditions, 0)
+    points = graph.formula(
+        [graph.constant(0), total], formula.labels, formula.columns, kinds=formula.kinds
+    )
+    lines = _equations(points, r"\text{total}")
+    for start in range(0, len(card.totals), _TOTALS_A_LINE):
+        own = slice(start, start + _TOTALS_A_LINE)
+        totals, risks = (
+            " & ".join(map(str, card.totals[own])),
+            " & ".join(_text(percent(p)) for p in card.risks[own]),
+        )
+        cells = rf"\text{{total}} & {totals} \\ \text{{risk}} & {risks}"
+        lines.append(rf"&\begin{{array}}{{l{'r' * len(card.totals[own])}}} {cells} \end{{array}}")
+    return [*lines, rf"s &= {_number(card.intercept)} + {_number(card.slope)} \cdot \text{{total}}"]
+
+
+def _bands(formula: Formula, scale: Scale, rule: Rule | None) -> list[str]:
+    labels = [_text(formula.labels[k]) for k in scale.order]
+    lines = [
+        rf"\ln \frac{{P({high})}}{{P({low})}} &= s {'-' if cut > 0 else '+'} {_number(abs(cut))}"
+        for low, high, cut in zip(labels, labels[1:], scale.cuts, strict=False)
+    ]
+    *bands, (top, _) = scale.bands(rule.shares if rule else ())
+    rows = [
+        (_text(formula.labels[k]), rf"s \leq {_number(float(f'{end:.4g}'))}") for k, end in bands
+    ]
+    return [*lines, rf"\hat{{y}} &= {_cases([*rows, (_text(formula.labels[top]), '')], '')}"]
+
+
+def _equations(formula: Formula, score: str = "s") -> list[str]:
     prefix, names = wording.part_prefix(formula.columns), [_text(c) for c in formula.columns]
     shown, shapes = for_reading(formula)
     texts = wording.leaves(formula, names, _WORDING, wording.plain_fills(formula))
@@ -107,7 +148,7 @@ def _equations(formula: Formula) -> list[str]:
     named, scores = write(shown.nodes, shown.roots, notation, wording.named_parts(shown, _WIDEST))
     equations = list(named.values())
     if (k := formula.scored_class()) is not None:
-        equations.append(("s", scores[k]))
+        equations.append((score, scores[k]))
     else:
         pairs = zip(formula.labels, scores, strict=True)
         equations += [(f"s_{{{_text(label)}}}", pieces) for label, pieces in pairs]

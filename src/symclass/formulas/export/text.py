@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from symclass.formulas.card import Card, as_card, percent
 from symclass.formulas.export import wording
 from symclass.formulas.export.infix import (
     ARITHMETIC,
@@ -18,7 +19,8 @@ from symclass.formulas.export.infix import (
 from symclass.formulas.export.wording import Rule, Wording, printable
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import ARGUMENTS, OPERATORS
-from symclass.formulas.shapes import for_reading
+from symclass.formulas.scale import Scale, as_scale
+from symclass.formulas.shapes import Cases, for_reading
 from symclass.tables.cells import Column
 
 _TEMPLATES = ARITHMETIC | {
@@ -51,6 +53,7 @@ _WORDING = Wording(
     at_least=">=",
 )
 _FUNCTIONS = {template.partition("(")[0] for template in _TEMPLATES.values()}
+_TOTALS_A_LINE = 10
 _INDENT = "\n" + " " * len("score ")
 
 
@@ -100,11 +103,71 @@ def describe(
     `symbols` is ready-made text for each column, in place of its name. Without a `rule`, the
     largest score wins.
     """
+    if card := as_card(formula):
+        lines = _card(formula, card, symbols, rule)
+        return "\n".join([*lines, *gap_notes(formula, symbols)])
+    scale = as_scale(formula)
+    lines = _equations(scale.score if scale else formula, symbols)
+    lines += _bands(formula, scale, rule) if scale else _decision(formula, rule)
+    return "\n".join([*lines, *glossary(formula), *gap_notes(formula, symbols)])
+
+
+def card_lines(
+    formula: Formula, card: Card, symbols: Sequence[str] | None = None
+) -> list[tuple[str, str]]:
+    """Each condition's points, and its words."""
+    notation = text_notation(formula, wording.plain_fills(formula), symbols)
+    return [
+        (f"{points:+d}", one_line(formula, at, notation)[1:-1]) for points, at in card.conditions
+    ]
+
+
+def card_rule(formula: Formula, card: Card, rule: Rule | None) -> str:
+    yes, no = (repr(formula.labels[k]) for k in (card.positive, 1 - card.positive))
+    least = wording.least_total(card, rule)
+    if least in (None, card.totals[0]):
+        return f"Predict {no if least is None else yes} whatever the total."
+    return f"Predict {yes} from a total of {least} up, else {no}."
+
+
+def _card(
+    formula: Formula, card: Card, symbols: Sequence[str] | None, rule: Rule | None
+) -> list[str]:
+    lines = [
+        "Add up the points:",
+        *(f"{p:>6}  if {text}" for p, text in card_lines(formula, card, symbols)),
+    ]
+    risk, cells = (
+        f"P({formula.labels[card.positive]!r})",
+        [*zip(card.totals, map(percent, card.risks), strict=True)],
+    )
+    for start in range(0, len(cells), _TOTALS_A_LINE):
+        for k, name in enumerate(["Total", risk]):
+            lines.append(
+                name.ljust(len(risk))
+                + "".join(f"{cell[k]:>7}" for cell in cells[start : start + _TOTALS_A_LINE])
+            )
+    line = f"{plain_number(card.intercept)} + {plain_number(card.slope)} * total"
+    return [*lines, f"{risk} = 1 / (1 + exp(-({line}))).", card_rule(formula, card, rule)]
+
+
+def _bands(formula: Formula, scale: Scale, rule: Rule | None) -> list[str]:
+    labels = [repr(formula.labels[k]) for k in scale.order]
+    cuts = map("{} for {} against {}".format, map(plain_number, scale.cuts), labels[1:], labels)
+    *bands, (top, _) = scale.bands(rule.shares if rule else ())
+    rules = [f"{formula.labels[k]!r} up to a score of {end:.4g}" for k, end in bands]
+    return [
+        *_sentence("A class's log odds against the one below are the score less", cuts),
+        *_sentence("Predict", [*rules, f"and {formula.labels[top]!r} above that"]),
+    ]
+
+
+def _equations(formula: Formula, symbols: Sequence[str] | None) -> list[str]:
     notation = text_notation(formula, wording.plain_fills(formula), symbols)
     shown, shapes = for_reading(formula)
     names, texts = symbols or [quoted(name) for name in formula.columns], dict(notation.leaves)
     for position, shape in shapes.items():
-        texts[position] = _table(*wording.shape_rows(formula, shape, names, texts, _WORDING))
+        texts[position] = _table(*shape_table(formula, shape, names, notation))
     notation = notation._replace(leaves=texts)
     named, scores = write(shown.nodes, shown.roots, notation, wording.named_parts(shown))
     equations = list(named.values())
@@ -113,12 +176,16 @@ def describe(
     else:
         pairs = zip(formula.labels, scores, strict=True)
         equations += [(f"score[{label!r}]", pieces) for label, pieces in pairs]
-    lines = [
+    return [
         f"{name} = {(_INDENT if wording.is_long(pieces) else ' ').join(pieces)}"
         for name, pieces in equations
     ]
-    lines += _decision(formula, rule)
-    return "\n".join([*lines, *glossary(formula), *gap_notes(formula, symbols)])
+
+
+def shape_table(
+    formula: Formula, shape: Cases, names: Sequence[str], notation: Notation
+) -> tuple[str, list[tuple[str, str]]]:
+    return wording.shape_rows(formula, shape, names, dict(notation.leaves), _WORDING)
 
 
 def _table(name: str, rows: list[tuple[str, str]]) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from symclass.formulas.card import Card
 from symclass.formulas.export.infix import plain_number, repeated_parts
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import OPERATORS
@@ -31,6 +32,7 @@ class Rule(Protocol):
     def threshold(self) -> float | None: ...
     @property
     def cut(self) -> float: ...
+    def apply(self, probabilities: np.ndarray) -> np.ndarray: ...
 
 
 class Wording(NamedTuple):
@@ -169,7 +171,7 @@ def _members(members: Iterable[str], wording: Wording) -> str:
 def _amount(piece: Piece, x: str, cut: Callable[[float], str], wording: Wording) -> str:
     if not piece.slope:
         return wording.number(piece.level)
-    if piece.low and (start := piece.low[0]):
+    if start := piece.origin:
         x = f"({x} - {cut(start)})" if start > 0 else f"({x} + {wording.number(-start)})"
     if not piece.level:
         return f"{wording.number(piece.slope)} {wording.times} {x}"
@@ -232,6 +234,15 @@ def cut_sign(rule: Rule) -> str:
     """How the positive class's probability is compared with the cut. Without a threshold, a tie
     goes to the first class."""
     return ">" if rule.threshold is None and rule.positive else ">="
+
+
+def least_total(card: Card, rule: Rule | None) -> int | None:
+    """From which the card's class is predicted, if from any."""
+    risks = np.column_stack([1 - card.risks, card.risks])[:, :: 1 if card.positive else -1]
+    predicted = rule.apply(risks) if rule else risks.argmax(axis=1)
+    return next(
+        (t for t, k in zip(card.totals, predicted, strict=True) if k == card.positive), None
+    )
 
 
 def is_by_scores(rule: Rule) -> bool:

@@ -13,7 +13,9 @@ from matplotlib.ticker import MaxNLocator
 
 from symclass.registry import REGISTRY
 from symclass.reporting.figures.style import GREY, INK, STYLE, canvas
+from symclass.search.metrics import shares_of
 from symclass.selection.options import METRICS
+from symclass.selection.result.decisions import net_benefit
 from symclass.selection.result.findings import Findings
 from symclass.selection.result.scores import Design, share_estimate
 
@@ -78,6 +80,33 @@ def calibration_image(found: Findings) -> str:
         return _data_url(figure)
 
 
+def decision_curve_image(found: Findings) -> str:
+    """The net benefit of flagging by each model, and of flagging everyone, over the thresholds."""
+    positive, cut = found.problem.positive, found.model.decision.cut
+    event, shares = found.truth == positive, found.winner.held_out.shares
+    share, risks = float(shares @ event), found.winner.held_out.risks[:, positive]
+    last = min(max(1.5 * cut, 3 * share, np.quantile(risks, 0.9)), max(0.95, cut))
+    cuts = np.linspace(0, last, 60)
+    with mpl.style.context(["default", STYLE]):
+        figure, ((axes,),) = canvas(3.2)
+        models = {each.trial.classifier: each for each in (found.winner, found.formula) if each}
+        for name, model in models.items():
+            benefit = net_benefit(model.held_out.risks[:, positive], event, shares, cuts)
+            axes.plot(cuts, benefit, color=colour(name), label=name, zorder=3)
+        everyone = net_benefit(np.ones(len(event)), event, shares, cuts)
+        axes.plot(cuts, everyone, color=GREY, linewidth=1, linestyle="--", label="flag everyone")
+        axes.axhline(0, color=GREY, linewidth=1, label="flag no one")
+        axes.axvline(cut, color=INK, linewidth=1, linestyle=":", label="the threshold")
+        axes.set(
+            xlabel="Threshold",
+            ylabel="Net benefit",
+            xlim=(0, last),
+            ylim=(-0.15 * share, 1.05 * share),
+        )
+        figure.legend(loc="outside right upper")
+        return _data_url(figure)
+
+
 def _reliability(
     axes: Axes, risks: np.ndarray, event: np.ndarray, design: Design, ink: str
 ) -> None:
@@ -89,7 +118,8 @@ def _reliability(
     edges = ordered[np.searchsorted(progress, np.arange(1, n_bins) / n_bins)]
     bins = np.searchsorted(edges, risks)
     members = [bins == number for number in np.unique(bins)]
-    predicted = [risks[own].mean() for own in members]
+    shares = shares_of(design.weights, len(risks))
+    predicted = [np.average(risks[own], weights=shares[own]) for own in members]
     value, low, high = np.transpose([share_estimate(event[own], design.of(own)) for own in members])
     top = min(1.0, 1.1 * max(*predicted, *high))
     axes.plot([0, top], [0, top], color=GREY, linewidth=1, linestyle="--")
@@ -102,7 +132,8 @@ def _spread(axes: Axes, found: Findings, risks: np.ndarray, event: np.ndarray, i
     assert decision.positive is not None
     labels = [_short(found.table.classes[k]) for k in (decision.positive, 1 - decision.positive)]
     edges = np.linspace(0, min(1.0, 1.05 * max(risks.max(), decision.cut)), 26)
-    events, others = (np.histogram(risks[own], edges)[0] for own in (event, ~event))
+    rows = found.winner.held_out.shares * len(risks)
+    events, others = (np.histogram(risks, edges, weights=rows * own)[0] for own in (event, ~event))
     lower = axes.bar(edges[:-1], events, edges[1], align="edge", color=ink)
     upper = axes.bar(edges[:-1], others, edges[1], events, align="edge", color="#c4ccd4")
     line = axes.axvline(decision.cut, color=INK, linewidth=1)

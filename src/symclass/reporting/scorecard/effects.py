@@ -1,7 +1,7 @@
 """What a formula's columns do to its scores, measured on a sample of the training rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,10 +63,12 @@ def value_name(column: Column, value: Any, apart: float = 0) -> str:
     return shown(column, float(f"{value:.{digits}g}"), max(digits, 9))
 
 
-def sample_rows(cells: Cells, names: Sequence[str]) -> Cells:
+def sample_rows(cells: Cells, names: Iterable[str], weights: np.ndarray | None = None) -> Cells:
     """SAMPLE rows in a random order. A small table is repeated, shuffled anew each time."""
     rng, count = np.random.default_rng(0), len(next(iter(cells.values())))
     rows = np.concatenate([rng.permutation(count) for _ in range(-(-SAMPLE // count))])[:SAMPLE]
+    if weights is not None:
+        rows = rng.choice(count, SAMPLE, p=weights / weights.sum())
     return {name: cells[name][rows] for name in names}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from symclass.formulas.additive import Terms
-from symclass.reporting.scorecard.effects import Cells, Effects, Levels, value_name
+from symclass.reporting.scorecard.effects import Effects, Levels, value_name
 from symclass.reporting.words import listing
 from symclass.tables.cells import Column
 from symclass.tables.cells.typed import gaps
@@ -105,19 +105,27 @@ class Uncertainty:
 
     def __init__(
         self,
-        terms: Terms,
-        cells: Cells,
+        values: np.ndarray,
+        risks: np.ndarray,
+        ranks: np.ndarray,
         codes: np.ndarray,
         groups: np.ndarray | None,
         weights: np.ndarray | None,
     ) -> None:
-        values = terms.values(cells)
+        """`values` are (rows, terms). Each class has the score times its rank, and an intercept."""
         self._scale = np.where(np.ptp(values, axis=0) > 0, np.ptp(values, axis=0), 1)
-        design = np.column_stack(
-            [np.ones(len(codes)), (values - values.mean(axis=0)) / self._scale]
+        values, self._cuts = (values - values.mean(axis=0)) / self._scale, len(ranks) - 1
+        weight = np.ones(len(codes)) if weights is None else weights
+
+        def gradients(classes: np.ndarray) -> np.ndarray:
+            """Of each row's log probability of such a class."""
+            errors = np.eye(len(ranks))[classes] - risks
+            return np.column_stack([errors[:, 1:], values * (errors @ ranks)[:, None]])
+
+        each = (
+            (gradients(np.full(len(codes), k)), weight * risks[:, k]) for k in range(len(ranks))
         )
-        p, weight = terms.formula.predict_proba(cells)[:, 1], 1 if weights is None else weights
-        information = design.T @ (design * (weight * p * (1 - p))[:, None])
+        information = np.sum([own.T @ (own * chance[:, None]) for own, chance in each], axis=0)
         inverse = np.linalg.pinv(information, rtol=1e-11, hermitian=True)
         self._projection, self._covariance = inverse @ information, inverse
         self._quantile = stats.norm.ppf(0.975)
@@ -125,13 +133,13 @@ class Uncertainty:
             from statsmodels.stats.sandwich_covariance import cov_cluster
 
             units = np.arange(len(codes)) if groups is None else np.unique_inverse(groups)[1]
-            scores = design * (weight * (codes - p))[:, None]
+            scores = gradients(codes) * weight[:, None]
             self._covariance = cov_cluster((scores, inverse), units)
             self._quantile = stats.t.ppf(0.975, units.max())
 
     def margin(self, change: Sequence[float] | np.ndarray) -> float | None:
         """Half the 95% interval of a log odds ratio, or None if the rows cannot determine it."""
-        direction = np.append(0, change / self._scale)
+        direction = np.append(np.zeros(self._cuts), change / self._scale)
         residue = np.linalg.norm(self._projection @ direction - direction)
         if residue > 1e-4 * np.linalg.norm(direction):
             return None

@@ -8,8 +8,11 @@ import numpy as np
 from markupsafe import Markup
 
 from symclass.formulas import Formula
-from symclass.formulas.export.text import glossary, one_line, symbol, text_notation
+from symclass.formulas.algebra import weighted_terms
+from symclass.formulas.export.text import glossary, one_line, shape_table, symbol, text_notation
 from symclass.formulas.export.wording import plain_fills
+from symclass.formulas.scale import as_scale
+from symclass.formulas.shapes import for_reading, is_piecewise
 from symclass.reporting.scorecard import charts
 from symclass.reporting.scorecard.charts import Panel
 from symclass.reporting.scorecard.effects import Cells, Effects, Levels, column_grid, sample_rows
@@ -70,15 +73,24 @@ def scorecard_html(
     of the log loss that it explains on rows it did not see; `n_nodes` is this one's size.
     `searched` says whether these rows chose the terms, and not just their coefficients.
     """
-    card = Scorecard(formula, columns, values, codes, positive, refits)
+    whole, scale = formula, as_scale(formula)
+    if scale:
+        formula, positive = scale.score, 1
+        refits = [own.score for own in map(as_scale, refits) if own]
+    card = Scorecard(formula, columns, values, codes, positive, refits, weights)
     if has_intervals(card.effects.terms, len(codes)):
-        card.uncertainty = Uncertainty(card.effects.terms, values, codes, groups, weights)
+        ranks = np.array(scale.ranks if scale else [0, 1])
+        risks = whole.predict_proba(values)
+        card.uncertainty = Uncertainty(
+            card.effects.terms.values(values), risks, ranks, codes, groups, weights
+        )
     card.supported = supported or {}
     own, others = card.column_entries()
     shared, more_shared = card.shared_entries()
     html = template("scorecard.html.j2", count=count, listing=listing, short=short).render(
         card=card,
         labels=formula.labels,
+        ordered=scale is not None,
         own=own,
         others=others,
         shared=shared,
@@ -116,6 +128,7 @@ class Scorecard:
         codes: np.ndarray,
         positive: int | None,
         refits: Sequence[Formula],
+        weights: np.ndarray | None = None,
     ) -> None:
         by_name, n_classes = {column.name: column for column in columns}, len(formula.labels)
         self.columns, self.values = [by_name[name] for name in formula.columns], values
@@ -123,7 +136,12 @@ class Scorecard:
         self.positive = None if n_classes > 2 else 1 if positive is None else positive
         self.base = int(np.bincount(codes).argmax())  # With more classes, odds are against this.
         self.many_classes = n_classes > MOST_CLASSES
-        sample = sample_rows(values, formula.columns)
+        sample = sample_rows(
+            values,
+            {f.columns[j] for f in (formula, *refits) for j in f.used_columns()}
+            or formula.columns[:1],
+            weights,
+        )
         self.effects = Effects(formula, sample, self.positive)
         self.refits = [Effects(refit, sample, self.positive) for refit in refits]
         self.uncertainty: Uncertainty | None = None
@@ -131,6 +149,21 @@ class Scorecard:
         self._fills = plain_fills(formula)
         self._notation = text_notation(formula, self._fills, symbols)
         self.supported: Mapping[str, bool] = {}
+        self.constants, self._cases = self.effects.intercepts, dict[int, list[TermRow]]()
+        if self.positive is not None and formula.scored_class() == self.positive:
+            readable, shapes = for_reading(formula)
+            self.constants = np.array(
+                [weighted_terms(readable.nodes, readable.roots[self.positive])[1]]
+            )
+            for shape in shapes.values():
+                name, rows = shape_table(formula, shape, symbols, self._notation)
+                self._cases[symbols.index(name)] = [
+                    TermRow(
+                        f"if {case}" if case else "otherwise",
+                        [amount.replace("-", "\N{MINUS SIGN}")],
+                    )
+                    for amount, case in rows
+                ]
 
     def column_entries(self) -> tuple[list[CardRow], list[str]]:
         """The most important columns, and the names of the others that have terms."""
@@ -195,12 +228,18 @@ class Scorecard:
             sizes = effects.terms.values(effects.sample, group).std(axis=0)
             sizes *= np.abs(effects.coefficients[group]).mean(axis=1)
             group = [group[i] for i in np.argsort(-sizes, kind="stable")]
+        cases = [] if key[1:] else self._cases.get(key[0], [])
+        group = [
+            term
+            for term in group
+            if not (cases and is_piecewise(effects.formula, effects.terms.positions[term]))
+        ]
         more = len(group[MOST_LINES:])
         return CardRow(
             name=listing((self.columns[j].name for j in key), 4),
             importance=importance,
             supported=None if key[1:] else self.supported.get(self.columns[key[0]].name),
-            terms=[self._term(term) for term in group[:MOST_LINES]],
+            terms=cases + [self._term(term) for term in group[:MOST_LINES]],
             notes=[f"And {count(more, 'smaller term')}."] if more else [],
         )
 

@@ -12,6 +12,8 @@ from symclass.selection.result.scores import Design, score_estimate
 
 def of_the_search(found: Findings) -> Iterator[str]:
     yield from found.entrants.notes
+    if found.problem.order and not list(found.problem.options.ordered):
+        yield "The target is an ordered Categorical, so a formula gives its classes one score."
     if found.stopped:
         yield _early_end(found)
     failed = [trial for trial in found.found.baseline_trials + found.trials if trial.error]
@@ -64,7 +66,9 @@ def _of_a_decline(found: Findings) -> Iterator[str]:
     """A mean over the folds of a time series can hide that the model has stopped working."""
     rows = found.winner.held_out
     last = np.isin(found.holdout, found.problem.folds[-1].test)
-    latest = score_estimate(rows.truth[last], rows.predicted[last], Design())
+    latest = score_estimate(
+        rows.truth[last], rows.predicted[last], Design(weights=rows.weights).of(last)
+    )
     if latest.high < found.score.low:
         yield f"On the last {last.sum():,} rows, the balanced accuracy is only {latest.value:.3f}."
 

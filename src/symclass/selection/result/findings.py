@@ -13,12 +13,12 @@ from symclass.selection.choice import Candidate, ranked
 from symclass.selection.entrants import Entrants
 from symclass.selection.finalists import Finalist
 from symclass.selection.problem import Problem
+from symclass.selection.result import decisions
 from symclass.selection.result.scores import (
     Design,
     Estimate,
     all_scores,
     cost_estimate,
-    share_estimate,
     slope_estimate,
 )
 from symclass.selection.trials import Found
@@ -29,8 +29,6 @@ _BOARD_METRICS = {
     "log_loss": metrics.log_loss,
     "balanced_accuracy": metrics.balanced_accuracy,
 }
-_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_FEWEST = 5  # Rows on either side of a threshold, for it to be listed.
 
 
 @dataclass(repr=False)
@@ -85,7 +83,9 @@ class Findings:
     @cached_property
     def design(self) -> Design:
         folds = self.winner.held_out.folds if self.problem.cross_validated else None
-        return Design(self.problem.clusters(self.holdout), folds)
+        return Design(
+            self.problem.clusters(self.holdout), folds, self.table.weights_of(self.holdout)
+        )
 
     @property
     def truth(self) -> np.ndarray:
@@ -124,7 +124,7 @@ class Findings:
         risks[self.problem.fold_rows] = winner.candidate.pooled.risks
         risks[self.holdout] = winner.held_out.risks
         labels = np.array([*map(str, table.classes), ""], dtype=object)
-        chosen = self.problem.predictions(table.codes, risks).predicted
+        chosen = self.problem.predictions(np.arange(len(risks)), risks).predicted
         part = np.where(np.isin(np.arange(len(risks)), table.test_rows), "test", "training")
         return pd.DataFrame(
             ({"table": part.astype(object)} if table.n_test else {})
@@ -180,28 +180,35 @@ class Findings:
         """
         if (positive := self.problem.positive) is None:
             return None
-        risks, event = self.winner.held_out.risks[:, positive], self.truth == positive
         chosen = self.problem.decision(self.problem.outer.train).cut
+        return decisions.thresholds(self.winner.held_out, self.design, positive, chosen)
 
-        def share(hits: np.ndarray, among: np.ndarray) -> Estimate | None:
-            return share_estimate(hits[among], self.design.of(among)) if among.any() else None
+    @cached_property
+    def costs(self) -> dict[str, Estimate] | None:
+        """With `costs`: the mean cost of a row by the winner, by the formula, and if everyone or
+        no one is flagged."""
+        costs, positive = self.problem.options.costs, self.problem.positive
+        if costs is None or positive is None:
+            return None
+        models = {"winner": self.winner, "formula": self.formula}
+        rules = {name: model.predicted == positive for name, model in models.items() if model}
+        rules |= {"everyone": self.truth >= 0, "no one": self.truth < 0}
+        event = self.truth == positive
+        return {
+            name: decisions.expected_cost(own, event, costs, self.design)
+            for name, own in rules.items()
+        }
 
-        rows = []
-        telling = [t for t in _THRESHOLDS if _FEWEST <= (risks >= t).sum() <= len(risks) - _FEWEST]
-        for cut in sorted({chosen, *telling}):
-            flagged = self.winner.predicted == positive if cut == chosen else risks >= cut
-            rows.append(
-                {
-                    "threshold": cut,
-                    "chosen": cut == chosen,
-                    "flagged": flagged.mean(),
-                    "sensitivity": share(flagged, event),
-                    "specificity": share(~flagged, ~event),
-                    "ppv": share(event, flagged),
-                    "npv": share(~event, ~flagged),
-                }
-            )
-        return pd.DataFrame(rows)
+    @cached_property
+    def subgroups(self) -> pd.DataFrame | None:
+        """With `by`: the winner's scores for each value of that column."""
+        return self.subgroups_of(self.winner)
+
+    def subgroups_of(self, finalist: Finalist) -> pd.DataFrame | None:
+        if self.table.subgroups is None:
+            return None
+        values = self.table.subgroups[self.holdout]
+        return decisions.subgroups(finalist.held_out, self.design, values, self.problem.positive)
 
 
 def _best_trial(candidate: Candidate | None) -> dict[str, object]:

@@ -48,6 +48,7 @@ class Design(NamedTuple):
 
     clusters: np.ndarray | None = None  # equal within a group or a period; None: independent
     folds: np.ndarray | None = None  # of a cross-validation; None: one model made all predictions
+    weights: np.ndarray | None = None  # of sampling
 
     @property
     def cross_validated(self) -> bool:
@@ -73,21 +74,27 @@ class Design(NamedTuple):
         if self.folds is None or variance < 1e-24:
             return worth
         # If the folds' models clearly differ from each other, so will the saved one.
-        sizes = np.bincount(self.folds)
-        means = np.bincount(self.folds, influence)[sizes > 0] / sizes[sizes > 0] * len(influence)
-        spread = np.square(means).sum() / max(len(means) - 1, 1) / (variance * len(influence))
+        shares = metrics.shares_of(self.weights, len(influence))
+        sizes = np.bincount(self.folds, shares)
+        means = np.bincount(self.folds, influence)[sizes > 0] / sizes[sizes > 0]
+        spread = np.square(means).sum() / max(len(means) - 1, 1) / (influence**2 / shares).sum()
         return float(1 / (1 / worth + max(spread - _BY_CHANCE * len(means) / worth, 0)))
 
     def worth_to_the_mean(self, influence: np.ndarray) -> float:
         """About the mean of the folds' models: at least one row for each cluster."""
-        n_rows = len(influence)
-        if self.clusters is None:
-            return n_rows / self.inflation
-        sizes = np.unique(self.clusters, return_counts=True)[1]
-        fewest = n_rows**2 / np.square(sizes).sum() / self.inflation
-        if (alone := _Z * standard_error(influence)) < 1e-12:  # No mistake to judge by.
+        shares = metrics.shares_of(self.weights, len(influence))
+        most = fewest = 1 / np.square(shares).sum() / self.inflation  # Kish's effective size
+        if self.clusters is not None:
+            totals = np.bincount(np.unique_inverse(self.clusters)[1], shares)
+            fewest = 1 / np.square(totals).sum() / self.inflation
+        if (spread := (influence**2 / shares).sum()) < 1e-20:  # No mistake to judge by.
             return fewest
-        return max(n_rows * (alone / self.radius(influence, len(sizes))) ** 2, fewest)
+        # It is less if the heavy rows are those that err.
+        alone = min(spread / np.square(influence).sum() / self.inflation, most)
+        if self.clusters is None:
+            return alone
+        found = spread * (_Z / self.radius(influence, len(totals))) ** 2
+        return min(max(found, fewest * alone / most), most)
 
 
 def _fewest_units(truth: np.ndarray, design: Design) -> int:
@@ -120,7 +127,7 @@ def _inverted(value: float, variance: Callable[[float], float]) -> Estimate:
 
 def share_estimate(hits: np.ndarray, design: Design) -> Estimate:
     """The share of true values, with Wilson's interval and a correction for continuity."""
-    share = metrics.mean(hits)
+    share = metrics.mean(hits, design.weights)
     if design.units(len(hits)) < 2:
         return Estimate(share.value, 0.0, 1.0)
     size = design.worth(share.influence)
@@ -134,7 +141,7 @@ def share_estimate(hits: np.ndarray, design: Design) -> Estimate:
 
 def score_estimate(truth: np.ndarray, predicted: np.ndarray, design: Design) -> Estimate:
     """The mean recall, and the recalls' intervals combined by squaring and adding."""
-    score = metrics.balanced_accuracy(Predictions(truth, predicted)).value
+    score = metrics.balanced_accuracy(Predictions(truth, predicted, weights=design.weights)).value
     if _too_few(truth, design):
         return Estimate(score, 0.0, 1.0)
     members = [truth == k for k in np.unique(truth)]
@@ -175,13 +182,15 @@ def _loss_estimate(
     The worst mistakes may not have happened yet. So the upper end also reckons with one more row
     or cluster, of which the labels are wrong.
     """
-    loss = metrics.mean(losses(rows))
+    loss = metrics.mean(losses(rows), rows.weights)
     if _too_few(rows.truth, design):
         return Estimate(loss.value, 0.0, most)
     units, fewest = design.units(len(rows.truth)), _fewest_units(rows.truth, design)
     radius = design.radius(loss.influence, min(units, fewest * rows.risks.shape[1]))
     others = np.where(np.arange(rows.risks.shape[1]) == rows.truth[:, None], -1, rows.risks)
-    unseen = losses(rows._replace(truth=others.argmax(axis=1))).mean() / units
+    unseen = (
+        losses(rows._replace(truth=others.argmax(axis=1))) @ rows.shares**2 * len(others) / units
+    )
     worse = loss.value + unseen
     low = loss.value * np.exp(-radius / loss.value) if loss.value else 0.0
     high = worse * np.exp(min(np.hypot(radius, _Z * unseen) / worse, 1.5))
@@ -192,9 +201,7 @@ def all_scores(rows: Predictions, design: Design) -> dict[str, Estimate]:
     two = rows.risks.shape[1] == 2
     accuracy = share_estimate(rows.truth == rows.predicted, design)
     # With rare events it is just how many rows a fit flags, which a few of them decide.
-    by_luck = _unsteady(rows.truth, design) and np.bincount(rows.truth).max() > 0.8 * len(
-        rows.truth
-    )
+    by_luck = _unsteady(rows.truth, design) and np.bincount(rows.truth, rows.shares).max() > 0.8
     return {
         "auc": auc_estimate(rows, design),
         "log_loss": _loss_estimate(metrics.row_losses, rows, design, np.inf),
@@ -232,10 +239,12 @@ def cost_estimate(
     """
     _, codes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
     change = (winner == truth).astype(int) - (other == truth)
-    cost, influence = metrics.mean_of_classes(change, codes)
+    cost, influence = metrics.mean_of_classes(change, codes, design.weights)
     if _too_few(truth, design):
         return Estimate(cost, -1.0, 1.0)
-    gained, lost = np.bincount(codes, change > 0), np.bincount(codes, change < 0)
+    shares = metrics.shares_of(design.weights, len(codes))
+    rows = shares * (sizes / np.bincount(codes, shares))[codes]
+    gained, lost = np.bincount(codes, rows * (change > 0)), np.bincount(codes, rows * (change < 0))
     variances = (gained + lost + 1 - (gained - lost) ** 2 / (sizes + 2)) / (sizes + 2) ** 2
     worth = np.array(
         [design.of(codes == k).worth(influence[codes == k]) for k in range(len(sizes))]

@@ -1,8 +1,12 @@
 """The result of `symclass.select`."""
 
+import html
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+
+from symclass.formulas.export.wording import printable
 from symclass.selection.result import cautions, verdicts
 from symclass.selection.result.findings import Findings
 
@@ -25,6 +29,22 @@ class Selection(Findings):
     def cautions(self) -> list[str]:
         return [*cautions.of_the_search(self), *cautions.of_the_scores(self), *self.saving_notes]
 
+    def _subgroup_lines(self) -> list[str]:
+        if (table := self.subgroups) is None:
+            return []
+        shown = table.filter(
+            ["auc", "observed", "mean_risk", "sensitivity", "specificity", "error_rate"]
+        )
+        shown = shown.map(
+            lambda cell: "" if cell is None else f"{getattr(cell, 'value', cell):.3f}"
+        )
+        names = [printable(str(value)) for value in table["value"]]
+        text = pd.concat([table["rows"], shown], axis=1).set_axis(names).to_string()
+        return ["", f"By {self.table.by!r}; the page has the intervals:", text]
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
     def __repr__(self) -> str:
         trials = f"{len(self.trials)} trial{'s' * (len(self.trials) != 1)}"
         lines = [
@@ -37,6 +57,7 @@ class Selection(Findings):
             beside = f"; logistic regression has {baseline[key].value:.3f}" if baseline else ""
             lines.append(f"{name}: {self.scores[key]}{beside}")
         lines += ["", *verdicts.all_of(self)]
+        lines += self._subgroup_lines()
         text = self.model.describe().split("\n") if self.formula else []
         if len(text) > _MOST_LINES:
             lines += ["", f"The formula takes {len(text):,} lines; see the page, or `describe()`."]

@@ -26,9 +26,10 @@ def supported_columns(problem: Problem, finalist: Finalist) -> dict[str, bool]:
     ]
     if not folds or len(names) > _MOST_COLUMNS:
         return {}
-    clusters = problem.clusters(np.concatenate([rows for _, rows in folds]))
+    scored = np.concatenate([rows for _, rows in folds])
+    clusters, weights = problem.clusters(scored), problem.table.weights_of(scored)
     rises = [_rises(problem, formula, rows, names) for formula, rows in folds]
-    gains = map(mean, np.concatenate(rises, axis=1))
+    gains = (mean(own, weights) for own in np.concatenate(rises, axis=1))
     return {
         name: gain.value > _STANDARD_ERRORS * standard_error(gain.influence, clusters)
         for name, gain in zip(names, gains, strict=True)
@@ -39,10 +40,10 @@ def _rises(problem: Problem, formula: Formula, rows: np.ndarray, names: list[str
     """(columns, rows): how much each row's loss rises when a column comes from another row."""
     rng, copies = np.random.default_rng(0), np.tile(rows, _SHUFFLES)
     donors = np.concatenate([rng.permutation(rows) for _ in range(_SHUFFLES)])
-    values, truth = problem.table.columns_of(copies), problem.table.codes[copies]
+    values = problem.table.columns_of(copies)
 
     def losses(changed: dict[str, np.ndarray]) -> np.ndarray:
-        predictions = problem.predictions(truth, formula.predict_proba(values | changed))
+        predictions = problem.predictions(copies, formula.predict_proba(values | changed))
         return row_losses(predictions).reshape(_SHUFFLES, -1).mean(axis=0)
 
     used, own = {formula.columns[j] for j in formula.used_columns()}, losses({})

@@ -1,13 +1,23 @@
 """A selection's conclusions in plain words, for the summary and the page."""
 
+import numpy as np
+
 from symclass.search import metrics
 from symclass.selection.choice import ranked
 from symclass.selection.finalists import Finalist
+from symclass.selection.options import CARD
 from symclass.selection.result.findings import Findings
 from symclass.selection.result.scores import Estimate, difference
 
 
 def held_out_rows(found: Findings) -> str:
+    weight, weights = found.table.weight, found.design.weights
+    return _rows(found) + (
+        f", weighted by {weight!r}" if weights is not None and np.ptp(weights) else ""
+    )
+
+
+def _rows(found: Findings) -> str:
     table, rows = found.table, f"{len(found.holdout):,}"
     if table.n_test:
         return f"the test table's {rows} rows"
@@ -23,7 +33,12 @@ def held_out_rows(found: Findings) -> str:
 
 
 def all_of(found: Findings) -> list[str]:
-    sentences = [on_the_choice(found), on_the_formula(found), on_the_baseline(found)]
+    sentences = [
+        on_the_choice(found),
+        on_the_formula(found),
+        on_the_baseline(found),
+        on_the_costs(found),
+    ]
     return [sentence for sentence in sentences if sentence]
 
 
@@ -50,9 +65,12 @@ def on_the_formula(found: Findings) -> str:
         return "There is no formula, as no symbolic classifier finished a trial."
     if (cost := found.formula_cost) is None:
         return "The winner is a formula, so choosing it costs nothing."
+    maker = found.formula.trial.classifier
+    name = "The points card" if maker == CARD else f"The best formula, by {maker},"
     gain = Estimate(-cost.value, -cost.high, -cost.low)
     return (
-        f"The best formula, by {found.formula.trial.classifier}, has a balanced accuracy of "
+        f"{name} has an AUC of {metrics.auc(found.formula.held_out).value:.3f}, "
+        "and a balanced accuracy of "
         f"{found.formula_score.value:.3f}; choosing it "
         f"{f'gains {gain}' if cost.value < 0 else f'costs {cost}'}.\n"
         f"Its risks are {_compared(found, found.formula, found.winner, 'the winner')}."
@@ -63,13 +81,29 @@ def on_the_baseline(found: Findings) -> str | None:
     own, baseline = found.formula or found.winner, found.baseline
     if found.winner is baseline and len({each.name for each in found.contenders}) > 1:
         return "Nothing did clearly better than logistic regression, the baseline."
-    if baseline is None or own is baseline:
+    if baseline is None or own is baseline or found.winner is baseline:
         return None
     sizes = ""
     if own.n_nodes:
         sizes = f", with {own.n_nodes:,} nodes against {baseline.n_nodes:,}"
     subject = "The formula" if found.formula else "The winner"
     return f"{subject}'s risks are {_compared(found, own, baseline, 'logistic regression')}{sizes}."
+
+
+def on_the_costs(found: Findings) -> str | None:
+    if not (costs := found.costs):
+        return None
+    own, everyone, no_one = (costs[rule] for rule in ("winner", "everyone", "no one"))
+    formula = (
+        ""
+        if found.formula is None or found.formula is found.winner
+        else f" The formula's is {costs['formula'].value:,.4g}."
+    )
+    return (
+        f"The expected cost of a row is {own.value:,.4g} "
+        f"(95% interval {own.low:,.4g} to {own.high:,.4g}); "
+        f"flagging everyone costs {everyone.value:,.4g}, and no one {no_one.value:,.4g}.{formula}"
+    )
 
 
 def on_the_labels(found: Findings) -> str:
@@ -79,6 +113,7 @@ def on_the_labels(found: Findings) -> str:
     if decision.positive is not None:
         label = classes[decision.positive]
         share = " (its share of the rows)" if decision.shares else ""
+        equally = ", where flagging a row begins to cost less than not" if found.costs else equally
         return (
             f"{label!r} is predicted from a probability of {decision.cut:.3g}{share} up{equally}."
         )

@@ -18,6 +18,7 @@ from symclass.tables.cells.words import (
     category_key,
     find_column,
     fold,
+    name_key,
     tidy,
 )
 from symclass.tables.errors import TableError, UnreadableCell
@@ -59,8 +60,10 @@ class Column(NamedTuple):
 
 def find_columns(names: Iterable[Any], columns: Sequence[Column]) -> list[Any]:
     """Each column's name among `names`, or an error that says which are missing."""
-    names = list(names)
-    found = [find_column(names, column.name, column.exact_name) for column in columns]
+    alike: dict[str, list[Any]] = {}
+    for name in names:
+        alike.setdefault(name_key(name), []).append(name)
+    found = [find_column(alike.get(name_key(c.name), []), c.name, c.exact_name) for c in columns]
     missing = [repr(c.name) for c, match in zip(columns, found, strict=True) if match is None]
     if missing:
         raise TableError(f"The table has no column {', '.join(missing)}, which the model needs.")

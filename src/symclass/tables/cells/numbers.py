@@ -50,8 +50,11 @@ _THOUSANDS = {  # In threes, or in India's twos and a three.
 
 def parse_number(text: str, decimal: str = ".", unit: str = "") -> float | None:
     """Folded text as a number, or None. A percentage is a fraction, unless `unit` is its sign."""
-    if decimal == "." and PLAIN_NUMBER.fullmatch(text):
-        return float(text)
+    if PLAIN_NUMBER.fullmatch(text):  # Most are, so they get a short cut.
+        if decimal == "." or not (unit or "." in text):
+            return float(text)
+        if not unit:
+            return float(text.replace(".", "")) if _THOUSANDS[","].fullmatch(text) else None
     for pattern in unit_patterns(unit):
         text = re.sub(pattern, "", text, count=1)
     text = _POWER_OF_TEN.sub(lambda power: f"{power[1] or 1}e", text.translate(_SIGNS).strip())

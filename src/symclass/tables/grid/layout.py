@@ -45,6 +45,7 @@ class Grid:
     decimal: str | None = None  # The decimal mark that the file's format suggests.
     stored: dict[str, Stored] = field(default_factory=dict)  # A workbook's columns, but for text.
     uncomputed: dict[str, str] = field(default_factory=dict)  # A formula with no value, by column.
+    knows_order: bool = True  # Stata's labels come as ordered, whatever they are.
 
     def where(self, row: int) -> str:
         return f"{self.cells.index.name} {self.cells.index[row]}"

@@ -2,6 +2,7 @@
 
 import struct
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -79,4 +80,4 @@ def read_typed_file(path: Path, suffix: str, encoding: str) -> Grid:
         raise TableError(f"The text in {path} is not {encoding}; name its --encoding.") from error
     except (pa.ArrowException, ValueError, LookupError, StopIteration, struct.error) as error:
         raise TableError(f"{path} is not a {name} file, or is damaged.") from error
-    return read_frame(frame)
+    return replace(read_frame(frame), knows_order=suffix != ".dta")

@@ -1,0 +1,124 @@
+"""PointsClf's card is what a person would add up, and is the best one that can be found."""
+
+import itertools
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from symclass import PointsClf
+from symclass.formulas.card import as_card
+
+
+def patients(rows=3000, seed=0):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": random.integers(20, 90, rows),
+            "smoker": random.random(rows) < 0.4,
+            "ward": random.choice(list("abcd"), rows),
+            "dose": np.where(random.random(rows) < 0.2, np.nan, random.normal(5, 1, rows)),
+            "flag": random.integers(0, 2, rows),
+            "noise": random.normal(size=rows),
+        }
+    )
+    total = 3 * (X.age > 60) + 2 * X.smoker - 2 * X.ward.isin(["a", "c"]) + X.dose.isna() - X.flag
+    return X, random.random(rows) < expit(0.7 * total - 1)
+
+
+def by_hand(text, X):
+    """The totals, from the printed card alone."""
+    total = np.zeros(len(X), dtype=int)
+    fills = dict(re.findall(r"(\w+) is ([\d.]+)\b", text.partition("Where it is missing")[2]))
+    filled = X.fillna({name: float(value) for name, value in fills.items()})
+    for points, condition in re.findall(r"^ +([+-]\d+)  if (.*)$", text, re.MULTILINE):
+        if name := re.fullmatch(r"(\w+) is missing", condition):
+            total += int(points) * X[name[1]].isna()
+            continue
+        for words, code in {
+            " is true": "",
+            " is false": " == 0",
+            " = ": " == ",
+            "{": "[",
+            "}": "]",
+        }.items():
+            condition = condition.replace(words, code)
+        total += int(points) * filled.eval(condition, engine="python")
+    return np.asarray(total)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_adding_up_the_printed_card_gives_the_models_risk(seed):
+    X, y = patients(300, seed)
+    most = 1 + seed
+    model = PointsClf(most, 3, random_state=seed).fit(X, y)
+    text, card = model.describe(), as_card(model.formula_)
+    assert 1 <= len(card.conditions) <= most
+    assert all(1 <= abs(points) <= 3 for points, _ in card.conditions)
+    totals = " ".join(re.findall(r"^Total +(.*)$", text, re.MULTILINE)).split()
+    risks = re.findall(r"([\d.]+)%", text)
+    table = dict(zip(map(int, totals), map(float, risks), strict=True))
+    looked_up = [table[total] / 100 for total in by_hand(text, X)]
+    np.testing.assert_allclose(looked_up, model.predict_proba(X)[:, 1], atol=0.0051)
+    least = re.search(r"from a total of (-?\d+) up", text)
+    np.testing.assert_array_equal(
+        model.predict(X), by_hand(text, X) >= int(least[1]) if least else False
+    )
+
+
+def test_a_planted_card_is_found():
+    X, y = patients(8000)
+    text = PointsClf(5, 3, random_state=0).fit(X, y).describe()
+    assert "+3  if age > 60" in text
+    assert "noise" not in text
+    truth = 3 * (X.age > 60) + 2 * X.smoker - 2 * X.ward.isin(["a", "c"]) + X.dose.isna() - X.flag
+    assert np.ptp(by_hand(text, X) - truth) == 0
+
+
+def test_it_is_as_good_as_the_best_of_all_cards():
+    random = np.random.default_rng(1)
+    X = (random.random((3000, 4)) + random.random((3000, 1)) > 1).astype(float)
+    y = random.random(3000) < expit(X @ [1.9, -1.1, 0.7, 0.45] - 1)
+
+    def loss(points):
+        total = (X @ points)[:, None]
+        return log_loss(y, LogisticRegression(C=1e6).fit(total, y).predict_proba(total))
+
+    cards = [
+        c for c in itertools.product(range(3), *[range(-2, 3)] * 3) if 0 < np.count_nonzero(c) <= 3
+    ]
+    near = sorted(cards, key=lambda card: -abs(np.corrcoef(X @ card, y)[0, 1]))[:15]
+    found = PointsClf(3, 2, random_state=0).fit(X, y)
+    assert log_loss(y, found.predict_proba(X)) < min(map(loss, near)) + 2e-4
+
+
+def test_directions_and_included_columns_hold():
+    X, y = patients(600)
+    model = PointsClf(
+        4, monotonic_cst={"age": -1, "flag": -1}, include=["noise"], random_state=0
+    ).fit(X, y)
+    assert "if noise" in model.describe()
+    for changed in (X.assign(age=X.age + 15), X.assign(flag=X.flag + 1)):
+        assert (model.predict_proba(changed)[:, 1] <= model.predict_proba(X)[:, 1]).all()
+    assert pickle.loads(pickle.dumps(model)).describe() == model.describe()
+
+
+def test_nothing_to_go_by_gives_the_share_of_the_class():
+    model = PointsClf().fit(np.ones((40, 2)), np.arange(40) < 10)
+    assert model.predict_proba([[1, 1]])[0, 1] == pytest.approx(0.25, abs=0.001)
+
+
+@parametrize_with_checks(
+    [PointsClf(3)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "`counts` stands for repeats"
+    },
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
