@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from symclass.classifiers.dnn.estimator import DNNClf
     from symclass.classifiers.formula.estimator import FormulaClf
     from symclass.classifiers.formula.points import PointsClf
+    from symclass.classifiers.outside.one_vs_rest import SymbolicOneVsRest
     from symclass.classifiers.paper.cartesian_clf import CartesianClf
     from symclass.classifiers.paper.clasyco import ClaSyCo
     from symclass.classifiers.paper.gplearn_clf import GPLearnClf
     from symclass.classifiers.projection.argmax import AMAXSC, MDC
     from symclass.classifiers.projection.discriminant import EvolutionaryLDA, LDAPlusPlus
     from symclass.classifiers.projection.mahalanobis import M2GP, M3GP, M4GP
+    from symclass.formulas.tracing import primitive
     from symclass.tables.errors import TableWarning
 
 __version__ = "0.2.0"
@@ -33,8 +35,10 @@ __all__ = [
     "GPLearnClf",
     "LDAPlusPlus",
     "PointsClf",
+    "SymbolicOneVsRest",
     "TableWarning",
     "load_model",
+    "primitive",
     "save_model",
     "select",
 ]
@@ -54,6 +58,8 @@ _MODULES = {
     "M4GP": "classifiers.projection.mahalanobis",
     "EvolutionaryLDA": "classifiers.projection.discriminant",
     "LDAPlusPlus": "classifiers.projection.discriminant",
+    "SymbolicOneVsRest": "classifiers.outside.one_vs_rest",
+    "primitive": "formulas.tracing",
     "TableWarning": "tables.errors",
     "load_model": "model.store",
     "save_model": "api",

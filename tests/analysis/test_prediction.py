@@ -4,7 +4,7 @@ import pytest
 from made_up_study import SIX, one_each, results, run
 from sklearn.tree import DecisionTreeClassifier
 
-from symclass.analysis import meta, paper, recommender
+from symclass.analysis import meta, pmlb, recommender
 
 TREE = {"Tree": DecisionTreeClassifier()}
 
@@ -30,7 +30,7 @@ def test_a_random_split_of_runs_scores_without_any_pattern():
 
 
 def test_duplicates_are_held_out_together():
-    pairs = paper.DUPLICATES
+    pairs = pmlb.DUPLICATES
     runs = [run(name, 0, [(f"winner {i}", 1)]) for i, pair in enumerate(pairs) for name in pair]
     described = {name: {"rows": 100 + i} for i, pair in enumerate(pairs) for name in pair}
     scores = meta.meta_scores(results(runs, described), 5, TREE)

@@ -37,9 +37,16 @@ def test_constant_winners_and_lightgbm_on_tiny_data():
 
 
 def test_the_best_formula_is_the_smallest_of_the_best():
-    found = [(0.8, 1), (0.9, 30), (0.9, 7)]
+    found = [(0.8, 1), (0.9, 31), (0.9, 7)]
     runs = [
-        run("a", r, [("ClaSyCo", s)], formula=f'"f{r}"', formula_score=s, formula_nodes=n)
+        run(
+            "a",
+            r,
+            [("ClaSyCo", s)],
+            formula=f'"x{" + x" * (n // 2)}"',
+            formula_score=s,
+            formula_nodes=9,
+        )
         for r, (s, n) in enumerate(found)
     ]
     assert trials.best_formulas(results(runs))[["replicate", "nodes"]].to_numpy().tolist() == [

@@ -99,16 +99,16 @@ def test_intervals_resample_datasets_not_runs():
     runs = [run(f"d{d}", r, [(SIX[5 * (d % 2)], 1)]) for d in range(10) for r in range(20)]
     table = wins.wins(results(runs))
     # Ten coin tosses. Resampling the 200 runs would give 43 to 57.
-    expected = 10 * stats.binom.ppf([0.025, 0.975], 10, 0.5)
-    assert [binary(table, end)["DNN"] for end in ("low", "high")] == list(expected)
+    expected = stats.ttest_1samp([0, 100] * 5, 0).confidence_interval()
+    ends = [binary(table, end)["DNN"] for end in ("low", "high")]
+    assert ends == pytest.approx(list(expected), abs=0.001)
 
 
-def test_mean_interval_agrees_with_scipy():
+def test_mean_interval_is_students_and_reaches_further_on_the_side_of_a_long_tail():
     values = np.random.default_rng(0).exponential(size=60)
-    expected = stats.bootstrap(
-        [values], np.mean, method="percentile", random_state=0
-    ).confidence_interval
-    assert mean_interval(values) == pytest.approx(expected, abs=0.02)
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert mean_interval(values)[0] == pytest.approx(low)
+    assert high + 0.01 < mean_interval(values)[1] < high + 0.15
 
 
 def test_wins_by_size_by_hand():

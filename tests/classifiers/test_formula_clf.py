@@ -176,8 +176,9 @@ def test_a_condition_is_never_used_as_a_number_and_no_formula_is_long():
         assert "mul" in users <= {"mul", "add", "sub"}
 
 
-@pytest.mark.parametrize("n_classes", [2, 5])
-def test_columns_of_noise_rarely_get_in(n_classes):
+# Above four classes, each class has its own chance to take a column.
+@pytest.mark.parametrize(("n_classes", "most"), [(2, 5), (4, 10), (5, 15)])
+def test_columns_of_noise_rarely_get_in(n_classes, most):
     taken = 0
     for seed in range(5):
         random = np.random.default_rng(seed)
@@ -187,7 +188,7 @@ def test_columns_of_noise_rarely_get_in(n_classes):
         )
         model = FormulaClf(random_state=seed).fit(X, scores.argmax(axis=1))
         taken += sum(j >= 3 for j in model.formula_.used_columns())
-    assert taken <= 10  # of 50
+    assert taken <= most  # of 50
 
 
 def test_an_average_of_searches_is_longer_and_better_on_a_rough_truth():

@@ -4,10 +4,12 @@ from gplearn.genetic import SymbolicRegressor
 from numba import njit
 from scipy.stats import ks_2samp
 
+from symclass.engine.core.driver import Monitor
 from symclass.engine.core.opcodes import ARITIES
 from symclass.engine.core.program import operations
 from symclass.engine.core.rng import below, generator, uniform
 from symclass.engine.gp import variation
+from symclass.engine.gp.breeding import new_breeding
 from symclass.engine.gp.population import new_populations
 from symclass.engine.gp.scorer import new_scorer
 from symclass.engine.gp.selection import tournament
@@ -21,7 +23,8 @@ def evolved(functions, n_features, max_nodes, count, generations):
     scorer = new_scorer(X, np.arange(4) % 2, np.ones(4), max_nodes, np.inf)
     primitives = variation.new_primitives(operations(functions), n_features, (-1, 1), max_nodes)
     population = new_populations(1, count, max_nodes, 0.001, 5)
-    evolve_trees(generator(0), scorer, primitives, population, 1, generations, lambda _: None)
+    breeding = new_breeding(scorer, count, "tournament", 0.9, 0.03, 0)
+    evolve_trees(generator(0), scorer, primitives, population, breeding, 1, generations, Monitor())
     return population
 
 

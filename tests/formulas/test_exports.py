@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -161,7 +162,7 @@ def test_a_narrow_column_far_from_zero_is_found_and_named(model):
     y = table.c2 > 5000
     model.set_params(random_state=0).fit(table[:300], y[:300])
     assert model.score(table[300:], y[300:]) >= 0.95
-    assert "c2 - " in model.describe()
+    assert re.search(r"c2 [->] (5000|4999\.9)", model.describe())
     np.testing.assert_array_equal(
         exported(model.to_python())["predict"](table), model.predict(table)
     )

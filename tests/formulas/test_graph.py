@@ -167,7 +167,10 @@ def test_version_2_opens():
     stored = json.loads((FIXTURES / "formula-v2.json").read_text())
     formula = Formula.from_dict(stored)
     np.testing.assert_allclose(formula.outputs(FRAME)[:, 1], SCORES)
-    assert json.loads(json.dumps(formula.to_dict())) == stored
+    assert json.loads(json.dumps(formula.to_dict())) == stored | {
+        "format_version": 3,
+        "operators": [],
+    }
     assert pickle.loads(pickle.dumps(formula)) == formula
 
 
@@ -215,7 +218,7 @@ def test_log_sigmoid_holds_far_out():
 
 
 def test_every_operation_of_the_engine_is_an_operator():
-    for name in OPERATIONS.keys() - {"feature", "constant", "sqrt"}:
+    for name in OPERATIONS.keys() - {"feature", "constant", "sqrt", "call1", "call2", "call3"}:
         assert OPERATORS[name].arity == OPERATIONS[name].arity
 
 

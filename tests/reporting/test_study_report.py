@@ -21,6 +21,10 @@ from symclass.reporting.latex import to_latex
 from symclass.reporting.page import markdown_text
 from symclass.reporting.tables import to_tsv
 
+# These take as many datasets as the paper's, or stored probabilities and histories.
+NOT_IN_THIS_STUDY = {"matched_wins", "metrics", "convergence"} | {
+    f"tradeoffs_{metric}" for metric in ("log_loss", "auc", "balanced_accuracy")
+}
 MINE = "<b>$k_1$|*NN*"
 DATASETS = ["007", "NA", "cmc", "contraceptive", *(f"set_{i}" for i in range(8))]
 
@@ -55,16 +59,18 @@ def sentences(folder, runs, described=None, **settings):
 
 def test_every_captioned_table_and_figure_is_written(folder):
     for kind, suffixes in {"tables": ("tsv", "tex"), "figures": ("png", "pdf")}.items():
-        names = CAPTIONS[kind].keys() - {
-            "matched_wins"
-        }  # That takes as many datasets as the paper.
+        names = CAPTIONS[kind].keys() - NOT_IN_THIS_STUDY
         expected = {f"{name}.{suffix}" for name in names for suffix in suffixes}
         assert {path.name for path in (folder / kind).iterdir()} == expected
 
 
 def test_the_page_is_self_contained_and_its_links_work(folder):
     page, readme = ((folder / name).read_text() for name in ("index.html", "README.md"))
-    assert page.count('src="data:image/png') == page.count("src=") == len(CAPTIONS["figures"])
+    assert (
+        page.count('src="data:image/png')
+        == page.count("src=")
+        == len(CAPTIONS["figures"].keys() - NOT_IN_THIS_STUDY)
+    )
     for link in re.findall('href="(.*?)"', page) + re.findall('src="(.*?)"', readme):
         assert f'id="{link[1:]}"' in page if link.startswith("#") else (folder / link).exists()
     for text in (page, readme):
@@ -148,16 +154,16 @@ def test_the_back_end_and_fixed_parameters_are_named(tmp_path):
             "estimator": "symclass.GPLearnClf",
             "fixed": {"backend": "library", "n_pop": 9},
         },
-        "SVM": {"estimator": "sklearn.svm.SVC", "fixed": {}},
+        "Nu": {"estimator": "sklearn.svm.NuSVC", "fixed": {}},
     }
     experiments = {
         "all": {"classifiers": list(settings), "protocol": "paper", "settings": settings}
     }
     text = sentences(
-        tmp_path, [run("a", 0, [("SVM", 1)], backend="library")], experiments=experiments
+        tmp_path, [run("a", 0, [("Nu", 1)], backend="library")], experiments=experiments
     )
     assert "the library back end" in text
-    assert "The config sets GPLearnClf (n_pop=9) and SVM (sklearn.svm.SVC)." in text
+    assert "The config sets GPLearnClf (n_pop=9) and Nu (sklearn.svm.NuSVC)." in text
 
 
 def test_troubles_are_put_in_words(tmp_path):

@@ -51,6 +51,7 @@ rule collect:
         trials=study.reports / "trials.tsv.gz",
         replicates=study.reports / "replicates.tsv",
         datasets=study.reports / "datasets.tsv",
+        details=study.reports / "details.tsv.gz",
         study=study.reports / "study.json",
         collected=study.collected,
     log:

@@ -9,21 +9,6 @@ SYMBOLIC_TOTAL = "Symbolic total"
 META_LEARNER_SCORE = 0.35
 DATASETS = 162
 
-# PMLB names with the same shape and, by their names, the same source. The paper counts each.
-DUPLICATES = (
-    ("breast_cancer_wisconsin", "wdbc"),
-    ("buggyCrx", "credit_a", "crx"),
-    ("chess", "kr_vs_kp"),
-    ("cleve", "heart_c"),
-    ("cmc", "contraceptive"),
-    ("colic", "horse_colic"),
-    ("credit_g", "german"),
-    ("diabetes", "pima"),
-    ("glass", "prnn_fglass"),
-    ("heart_h", "hungarian"),
-    ("house_votes_84", "vote"),
-)
-
 
 @dataclass(frozen=True)
 class Tally:

@@ -1,8 +1,10 @@
 """Comparisons on the untouched test fold, with one observation per dataset."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,28 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from symclass.analysis.intervals import mean_interval
+from symclass.analysis.pmlb import LEAKS
 from symclass.analysis.results import Results
+from symclass.analysis.sizes import printed_size
 
 ALPHA = 0.05
 # Scores are rounded before they are compared, so that equal ones tie whatever their last bits.
 DECIMALS = 10
 COSTS = ("n_nodes", "fit_seconds", "search_seconds")
+
+
+class Measure(NamedTuple):
+    column: str  # of the replicates
+    name: str
+    sign: int  # that makes higher better
+    most: float
+
+
+MEASURES = {
+    "balanced_accuracy": Measure("score", "balanced accuracy", 1, 1),
+    "log_loss": Measure("log_loss", "log loss", -1, np.inf),
+    "auc": Measure("auc", "AUC", 1, 1),
+}
 
 
 def by_source(runs: pd.DataFrame, column: str, by: str) -> pd.DataFrame:
@@ -32,23 +50,24 @@ def overstatement(results: Results) -> pd.DataFrame:
         runs = runs.dropna(subset=["score", "selection_score"])  # One trial selects nothing.
         if len(runs) and results.setting(experiment, "protocol") == "holdout":
             chosen = by_source(runs, "selection_score", "experiment")[experiment]
-            tested = by_source(runs, "score", "experiment")[experiment]
-            gap = chosen - tested
-            means = chosen.mean(), tested.mean(), gap.mean()
+            column, _, sign, _ = MEASURES[results.metric(experiment)]
+            tested = by_source(runs, column, "experiment")[experiment]
+            gap = chosen - sign * tested
+            means = sign * chosen.mean(), tested.mean(), gap.mean()
             rows.append((experiment, len(gap), *means, *mean_interval(gap)))
     columns = ["experiment", "datasets", "selection_score", "score", "overstatement", "low", "high"]
     return pd.DataFrame(rows, columns=columns)
 
 
 def contenders(results: Results) -> dict[str, str]:
-    """The started holdout experiments of one classifier each, and the name each goes by."""
+    """The started holdout experiments, each named as its only classifier, if it has but one."""
     started = set(results.runs["experiment"])
     alone = {
-        experiment: results.classifiers(experiment)[0]
+        experiment: experiment
+        if results.classifiers(experiment)[1:]
+        else results.classifiers(experiment)[0]
         for experiment in results.experiments
-        if experiment in started
-        and results.setting(experiment, "protocol") == "holdout"
-        and len(results.classifiers(experiment)) == 1
+        if experiment in started and results.setting(experiment, "protocol") == "holdout"
     }
     uses = Counter(alone.values())
     names = {e: name if uses[name] == 1 else f"{name} ({e})" for e, name in alone.items()}
@@ -57,31 +76,69 @@ def contenders(results: Results) -> dict[str, str]:
     return names | {e: f"{names[e]} (1 trial)" for e in once}
 
 
-def paired_runs(results: Results) -> pd.DataFrame:
-    """The contenders' runs on the splits that all of them finished; none without a rival."""
-    names = contenders(results)
+def metrics_of(results: Results) -> list[str]:
+    """Those that every contender has, and first the one that most of them selected by."""
+    selected = Counter(results.metric(experiment) for experiment in contenders(results))
+    if not all(
+        results.setting(e, "outer_folds") or results.metric(e) != "balanced_accuracy"
+        for e in contenders(results)
+    ):
+        return ["balanced_accuracy"]
+    return (
+        sorted(MEASURES, key=lambda metric: -selected[metric])
+        if selected
+        else ["balanced_accuracy"]
+    )
+
+
+def left_out(results: Results) -> list[str]:
+    """The datasets that give their label away, unless the study has no others."""
+    leaking = sorted(LEAKS.keys() & set(results.datasets["dataset"]))
+    return leaking if len(leaking) < len(results.datasets) else []
+
+
+def paired_runs(results: Results, metric: str | None = None) -> pd.DataFrame:
+    """The contenders' runs on the splits that all of them finished; none without a rival.
+
+    `score` is by the `metric`, or the study's first, with the sign that makes higher better.
+    """
+    names, measure = contenders(results), MEASURES[metric or metrics_of(results)[0]]
     runs = results.runs[results.runs["experiment"].isin(list(names))].dropna(subset="score")
+    runs = runs[~runs["dataset"].isin(left_out(results))]
     finished = runs.groupby(["dataset", "replicate"])["experiment"].transform("size")
     runs = runs[finished == max(len(names), 2)]
-    return runs.assign(classifier=runs["experiment"].map(names))
+    return runs.assign(
+        classifier=runs["experiment"].map(names), score=measure.sign * runs[measure.column]
+    )
 
 
-def ranking(runs: pd.DataFrame) -> pd.DataFrame:
-    """Mean rank, score, fit time and size of each classifier, best rank first."""
-    scores = by_source(runs, "score", "classifier")
-    mean_ranks = scores.rank(axis=1, ascending=False).mean()
+def ranking(runs: pd.DataFrame, metric: str = "balanced_accuracy") -> pd.DataFrame:
+    """Mean rank, score, fit time and printed size of each classifier, best rank first."""
+    _, _, sign, most = MEASURES[metric]
+    scores = sign * by_source(runs, "score", "classifier")
+    mean_ranks = (sign * scores).rank(axis=1, ascending=False).mean()
+    texts = runs["formula"].where(runs["winner"] == runs["formula_classifier"]).dropna()
+    runs = runs.assign(n_nodes=texts.map(lambda text: printed_size(json.loads(text))))
     seconds, nodes = (by_source(runs, c, "classifier") for c in ("fit_seconds", "n_nodes"))
+    largest = runs["n_nodes"].astype(float).groupby(runs["classifier"]).max()
     # Most of a score's spread is how hard the dataset is. The paired interval leaves that out.
     paired = scores.sub(scores.mean(axis=1), axis=0) + scores.to_numpy().mean()
     rows = []
     for name in mean_ranks.sort_values(kind="stable").index:
-        intervals = *mean_interval(scores[name]), *mean_interval(paired[name])
-        costs = seconds[name].median(), nodes[name].dropna().median()
+        intervals = *mean_interval(scores[name], 0, most), *mean_interval(paired[name], 0, most)
+        costs = seconds[name].median(), nodes[name].dropna().median(), largest[name]
         rows.append((name, len(scores), mean_ranks[name], scores[name].mean(), *intervals, *costs))
-    columns = ["classifier", "datasets", "mean_rank", "score", "low", "high"]
-    return pd.DataFrame(
-        rows, columns=[*columns, "paired_low", "paired_high", "fit_seconds", "n_nodes"]
-    )
+    columns = [
+        "classifier",
+        "datasets",
+        "mean_rank",
+        "score",
+        "low",
+        "high",
+        "paired_low",
+        "paired_high",
+    ]
+    return pd.DataFrame(rows, columns=[*columns, "fit_seconds", "n_nodes", "most_nodes"])
 
 
 def friedman(scores: pd.DataFrame) -> pd.DataFrame:
@@ -117,13 +174,21 @@ def subgroup_ranks(scores: pd.DataFrame, groups: Mapping[str, pd.Index]) -> pd.D
     return pd.DataFrame(rows, columns=["subgroup", "datasets", "classifier", "mean_rank", "score"])
 
 
-def tradeoffs(runs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+def tradeoffs(runs: pd.DataFrame, table: pd.DataFrame, sign: int = 1) -> pd.DataFrame:
     """The `ranking` beside what each score costs, and whether it is on that cost's front."""
     searched = by_source(runs, "cpu_seconds", "classifier").median()
-    kept = ["classifier", "score", "paired_low", "paired_high", "n_nodes", "fit_seconds"]
+    kept = [
+        "classifier",
+        "score",
+        "paired_low",
+        "paired_high",
+        "n_nodes",
+        "most_nodes",
+        "fit_seconds",
+    ]
     costs = table[kept].assign(search_seconds=table["classifier"].map(searched))
     return costs.assign(
-        **{f"front_{cost}": on_front(costs["score"], costs[cost]) for cost in COSTS}
+        **{f"front_{cost}": on_front(sign * costs["score"], costs[cost]) for cost in COSTS}
     )
 
 

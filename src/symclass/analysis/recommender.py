@@ -16,7 +16,7 @@ FOLDS = 10
 
 
 def performance(results: Results) -> tuple[pd.DataFrame, bool]:
-    """(sources, classifiers) of scores, and whether they come from equal budgets under holdout.
+    """(sources, classifiers) of scores, and whether they come from equal trials under holdout.
 
     Without such experiments, a classifier scores its best trial in each run of the main contest.
     """
@@ -86,7 +86,7 @@ def evaluate(scores: pd.DataFrame, recommended: pd.DataFrame) -> pd.DataFrame:
                     len(scores),
                     accuracy,
                     regret.mean(),
-                    *mean_interval(regret),
+                    *mean_interval(regret, low=0),
                     gain.mean(),
                     *mean_interval(gain),
                 )

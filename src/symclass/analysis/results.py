@@ -1,6 +1,7 @@
 """A study's raw tables with the retention rule applied: what every analysis starts from."""
 
-from dataclasses import dataclass, replace
+import json
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symclass.analysis import paper
 from symclass.analysis.collect import read_raw
+from symclass.analysis.pmlb import DUPLICATES
 from symclass.analysis.retention import retain
 from symclass.registry import REGISTRY, Entry, users_entry
 
@@ -25,8 +26,14 @@ class Results:
     replicates: pd.DataFrame
     datasets: pd.DataFrame
     study: dict[str, Any]
+    histories: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __post_init__(self) -> None:
+        notes = self.datasets.set_index("dataset").get("notes", pd.Series()).dropna()
+        self.notes: dict[str, list[str]] = {
+            str(name): json.loads(text) for name, text in notes.items()
+        }
+        self.datasets = self.datasets.drop(columns="notes", errors="ignore")
         self.retention, counted = retain(self.replicates, self.study)
         self.datasets = self.datasets.assign(
             kind=np.where(self.datasets["classes"] > 2, KINDS[1], KINDS[0]),
@@ -39,7 +46,7 @@ class Results:
     @classmethod
     def read(cls, folder: Path | str) -> "Results":
         raw = read_raw(Path(folder))
-        return cls(raw.trials, raw.replicates, raw.datasets, raw.study)
+        return cls(raw.trials, raw.replicates, raw.datasets, raw.study, raw.histories)
 
     @cached_property
     def run_trials(self) -> pd.DataFrame:
@@ -92,6 +99,10 @@ class Results:
     def setting(self, experiment: str, key: str) -> Any:
         return self.study["experiments"][experiment].get(key, self.study.get(key))
 
+    def metric(self, experiment: str) -> str:
+        """What selected its winners."""
+        return self.setting(experiment, "metric") or "balanced_accuracy"
+
     def duplicates(self) -> list[list[str]]:
         """The groups of this study's datasets that have one source."""
         groups = self.datasets.groupby("source")["dataset"]
@@ -107,7 +118,7 @@ def _entry(name: str, settings: dict[str, Any]) -> Entry:
 
 def _sources(datasets: pd.DataFrame) -> list[str]:
     """Name each dataset after the first that PMLB repeats it under, or that has the same bytes."""
-    first_name = {name: group[0] for group in paper.DUPLICATES for name in group}
+    first_name = {name: group[0] for group in DUPLICATES for name in group}
     first_with: dict[str, str] = {}
     for name, sha256 in sorted(zip(datasets["dataset"], datasets["sha256"], strict=True)):
         first_with.setdefault(sha256, first_name.get(name, name))

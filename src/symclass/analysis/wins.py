@@ -11,7 +11,7 @@ from symclass.analysis.results import KINDS, RUN, TIE, Results
 from symclass.analysis.subgroups import size_of
 
 KEY = ["experiment", "kind", "classifier"]
-EQUAL_BUDGETS = "equal budgets"  # In place of an experiment's name, which has no spaces.
+EQUAL_TRIALS = "equal trials"  # In place of an experiment's name, which has no spaces.
 
 
 def wins(results: Results) -> pd.DataFrame:
@@ -55,12 +55,14 @@ def _contest_credit(results: Results) -> Iterator[tuple[str, str, pd.Series, pd.
 def _ranked_credit(results: Results) -> Iterator[tuple[str, str, pd.Series, pd.DataFrame]]:
     """The best test score wins a split. No classifier comes earlier, so equals share it."""
     contenders = ranks.contenders(results)
-    symbolic = [n for e, n in contenders.items() if results.classifiers(e)[0] in results.symbolic]
+    symbolic = [
+        n for e, n in contenders.items() if set(results.classifiers(e)) <= set(results.symbolic)
+    ]
     for kind, runs in ranks.paired_runs(results).groupby("kind"):
         scores = runs.pivot(index=["dataset", "replicate"], columns="classifier", values="score")
         best = scores[list(contenders.values())].ge(scores.max(axis=1) - TIE, axis=0)
         credit = _with_total(best.div(best.sum(axis=1), axis=0), symbolic).reset_index(drop=True)
-        yield EQUAL_BUDGETS, str(kind), pd.Series(scores.index.get_level_values("dataset")), credit
+        yield EQUAL_TRIALS, str(kind), pd.Series(scores.index.get_level_values("dataset")), credit
 
 
 def _wins(results: Results, groups: Iterable[tuple[str, str, pd.DataFrame]]) -> pd.DataFrame:
@@ -199,5 +201,5 @@ def _share(
 ) -> tuple[float, float, float]:
     """A percentage of runs, and its interval when whole units are resampled."""
     sums = pd.DataFrame({"won": credit * weight, "runs": weight}).groupby(unit).sum()
-    low, high = ratio_interval(sums["won"], sums["runs"])
+    low, high = np.clip(ratio_interval(sums["won"], sums["runs"]), 0, 1)
     return 100 * sums["won"].sum() / sums["runs"].sum(), 100 * low, 100 * high

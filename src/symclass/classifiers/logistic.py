@@ -50,7 +50,6 @@ class LogisticClf(SymbolicClassifier):
     }
     standardize = True
     random_state = 0  # Nothing is random.
-    ordered = False  # For pickles that were made without it.
 
     def __init__(
         self,

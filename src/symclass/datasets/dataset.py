@@ -17,3 +17,7 @@ class Dataset:
     def fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
         columns = [Column(name, "number") for name in self.columns]
         return Fold(self.X[train], self.y[train], self.X[test], self.y[test], columns)
+
+    def notes(self, quoting: bool = False) -> list[str]:
+        """On how it was read. Those that quote cells are not to be published."""
+        return []

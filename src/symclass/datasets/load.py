@@ -1,6 +1,7 @@
 """Reading a study's dataset, after checking that it is the one the study was planned for."""
 
 import gzip
+import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,10 @@ class TableDataset(Dataset):
 
     def fold(self, train: np.ndarray, test: np.ndarray) -> Fold:
         return self.table.fold(train, test, self.y)
+
+    def notes(self, quoting: bool = False) -> list[str]:
+        notes = self.table.notes if quoting else self.table.notes_to_hand_on()
+        return [re.sub(r"--(group|ignore|keep|categorical)\b", r"`\1`", note) for note in notes]
 
 
 def load_dataset(source: Source) -> Dataset:

@@ -1,15 +1,16 @@
 """The fitted model. Prediction and every export read this one graph, so they cannot disagree."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from symclass.formulas.operators import OPERATORS
+from symclass.formulas.operators import BUILT_IN, OPERATORS, define, titled
 from symclass.tables.cells.typed import coalesce, in_set, is_missing, typed_table
 
-FORMAT_VERSION = 2  # 1 had no kinds, and none of CELL_READERS.
+FORMAT_VERSION = 3  # 1 had no kinds, and none of CELL_READERS. 2 had no operators of its own.
 KINDS = ("number", "category", "boolean", "date")
 # Each takes one column, and the node's value: the members of the set, or what fills a gap.
 CELL_READERS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {
@@ -148,6 +149,11 @@ class Formula:
             "columns": list(self.columns),
             "kinds": list(self.kinds),
             "one_vs_rest": self.one_vs_rest,
+            "operators": [
+                [entry.title, entry.arity, json.loads(json.dumps(entry.definition))]
+                for name, entry in titled(node.name for node in self.nodes).items()
+                if name not in BUILT_IN
+            ],
         }
 
     @classmethod
@@ -155,6 +161,8 @@ class Formula:
         """Open any version of `to_dict`'s data. Raises ValueError if it is no whole formula."""
         if data["format_version"] > FORMAT_VERSION:
             raise ValueError("This formula was saved by a newer symclass. Upgrade to open it.")
+        for operator in data.get("operators", ()):
+            define(*operator)
         nodes = tuple(
             Node(name, tuple(arguments), tuple(value) if name == "in_set" else value)
             for name, arguments, value in data["nodes"]

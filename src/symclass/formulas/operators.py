@@ -5,15 +5,18 @@ operator is defined here, once and with its guard, as an expression over primiti
 and every export expand that one definition.
 """
 
+import hashlib
+import json
+import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from symclass.engine.core.opcodes import DIV_GUARD, GUARD, LOG_GUARD, Guard
+from symclass.engine.core.opcodes import DIV_GUARD, GUARD, LARGEST_POWER, LOG_GUARD, Guard
 
 T = TypeVar("T")
 # An argument ("a", "b" or "c"), a number, or an operator's name followed by its arguments.
@@ -62,13 +65,14 @@ def _if_equal(a: Any, b: Any, then: Any, otherwise: Any) -> np.ndarray:
     return np.where(a == b, then, otherwise)
 
 
-_PRIMITIVES = {
+OPERATORS = {
     "neg": Operator(1, operator.neg, Binding.SIGN),
     "abs": Operator(1, np.abs),
     "root": Operator(1, np.sqrt),  # The engine's protected root is that of an absolute value.
     "square": Operator(1, np.square, Binding.SIGN),
     "ln": Operator(1, np.log),
     "exp": Operator(1, np.exp),
+    "sin": Operator(1, np.sin),
     "add": Operator(2, operator.add, Binding.SUM),
     "sub": Operator(2, operator.sub, Binding.SUM),
     "mul": Operator(2, operator.mul, Binding.PRODUCT),
@@ -98,7 +102,7 @@ class _Function:
 
     @staticmethod
     def _call(name: str, parts: list[Any]) -> Any:
-        function = _PRIMITIVES[name].function
+        function = OPERATORS[name].function
         return lambda arguments: function(*[part(arguments) for part in parts])
 
     def __call__(self, *arguments: Any) -> Any:
@@ -116,7 +120,7 @@ def _guarded(guard: Guard, value: Expression) -> Expression:
 LEAST_EXPONENT = 700.0
 _SOFTPLUS_TAIL = ("ln", ("add", 1, ("exp", ("neg", ("min", ("abs", "a"), LEAST_EXPONENT)))))
 
-OPERATORS = _PRIMITIVES | {
+OPERATORS |= {
     "log": _defined("protected_log", 1, _guarded(LOG_GUARD, ("ln", ("abs", "a")))),
     "div": _defined("protected_div", 2, _guarded(DIV_GUARD, ("over", "a", "b"))),
     "smooth_div": _defined("smooth_div", 2, ("over", "a", ("root", ("add", 1, ("mul", "b", "b"))))),
@@ -128,6 +132,59 @@ OPERATORS = _PRIMITIVES | {
     "clip": _defined("clip", 3, ("min", ("max", "a", "b"), "c")),
     "log_sigmoid": _defined("log_sigmoid", 1, ("sub", ("min", "a", 0), _SOFTPLUS_TAIL)),
 }
+OPERATORS |= {
+    "protected_exp": _defined(
+        "protected_exp", 1, ("exp", ("min", ("max", "a", -LARGEST_POWER), LARGEST_POWER))
+    ),
+    # Common knowledge, so its definition is only for the languages that lack it.
+    "tanh": Operator(
+        1,
+        np.tanh,
+        definition=("sub", 1, ("over", 2, ("add", 1, ("protected_exp", ("mul", 2, "a"))))),
+    ),
+}
+BUILT_IN = frozenset(OPERATORS)
+
+
+def define(title: str, arity: int, definition: Any) -> str:
+    """Add an operator of a user's, and return its name, which holds a digest of what it does.
+
+    So a formula keeps its meaning, whatever else is later given that title.
+    """
+    definition = _checked(definition, arity)
+    if not (title.isascii() and title.isidentifier()) or arity not in (1, 2, 3):
+        raise ValueError(f"{title!r} is no name for a function of 1 to 3 arguments.")
+    digest = hashlib.sha256(json.dumps([arity, definition]).encode()).hexdigest()[:8]
+    OPERATORS.setdefault(name := f"{title}_{digest}", _defined(title, arity, definition))
+    return name
+
+
+def _checked(part: Any, arity: int) -> Expression:
+    match part:
+        case str() if part in list(ARGUMENTS[:arity]):
+            return part
+        case int() | float() if math.isfinite(part):
+            return float(part)
+        case [str(name), *rest] if name in BUILT_IN and len(rest) == OPERATORS[name].arity:
+            return (name, *(_checked(each, arity) for each in rest))
+    raise ValueError(f"{part!r} is no part of a definition.")
+
+
+def parts_of(expression: Expression) -> Iterator[Expression]:
+    yield expression
+    for part in expression[1:] if isinstance(expression, tuple) else ():
+        yield from parts_of(part)
+
+
+def titled(names: Iterable[str]) -> dict[str, Operator]:
+    """Those of these operators, and of those in their definitions, that a reader must be told."""
+    used = {name for name in names if name in OPERATORS and OPERATORS[name].title}
+    inner = (part for name in used for part in parts_of(OPERATORS[name].definition or 0))
+    used |= {part[0] for part in inner if isinstance(part, tuple) and OPERATORS[part[0]].title}
+    return {
+        name: OPERATORS[name]
+        for name in [*(n for n in OPERATORS if n in used & BUILT_IN), *sorted(used - BUILT_IN)]
+    }
 
 
 def engine_function(name: str) -> Callable[..., Any]:

@@ -1,6 +1,13 @@
 """What is known of each classifier, as plain data. It imports none of them."""
 
-from symclass.registry.entries import REGISTRY, on_backend, shipped, users_entry, warm_up_defaults
+from symclass.registry.entries import (
+    REGISTRY,
+    on_backend,
+    shipped,
+    takes_frames_unasked,
+    users_entry,
+    warm_up_defaults,
+)
 from symclass.registry.entry import Entry, Space, final_step
 
 __all__ = [
@@ -10,6 +17,7 @@ __all__ = [
     "final_step",
     "on_backend",
     "shipped",
+    "takes_frames_unasked",
     "users_entry",
     "warm_up_defaults",
 ]

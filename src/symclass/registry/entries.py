@@ -228,6 +228,26 @@ _ENTRIES = [
         colour="#117733",
         cost=Cost("XGBoost", 2.6),
     ),
+    Entry(
+        "SVM",
+        "sklearn.svm.SVC",
+        {
+            "C": {"low": 0.1, "high": 100.0, "log": True},
+            "gamma": {"low": 0.002, "high": 0.5, "log": True},
+        },
+        colour="#6699CC",
+        cost=Cost("XGBoost", 1.0),
+    ),
+    Entry(
+        "Operon",
+        "symclass.classifiers.outside.operon.OperonClf",
+        {**_POPULATION, "max_length": {"low": 10, "high": 50}},
+        scale=False,
+        libraries=("pyoperon",),
+        symbolic=True,
+        colour="#DDAA33",
+        cost=Cost("ClaSyCo", 10),
+    ),
     # These two are optional dependencies, and are meant to run once, at their defaults.
     Entry(
         "CatBoost",
@@ -274,6 +294,10 @@ def users_entry(name: str, estimator: str) -> Entry:
     inherited = ("version", "libraries", "symbolic", "takes_frames", "tuned_on_pmlb")
     values = {key: getattr(parent, key) for key in inherited}
     return Entry(name, estimator, cost=Cost(parent.name), **values)
+
+
+def takes_frames_unasked(entry: Entry) -> bool:
+    return users_entry(entry.name, entry.estimator).takes_frames and not entry.scale
 
 
 def on_backend(entry: Entry, backend: str) -> Entry:

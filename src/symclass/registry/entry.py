@@ -1,7 +1,8 @@
 """What the registry says of one classifier, and how it is built from that.
 
 A space maps each parameter to `{"low": a, "high": b}` (whole numbers if both ends are, with an
-optional `"log": True`) or to `{"choices": [...]}`.
+optional `"log": True`) or to `{"choices": [...]}`. With `"when": {parameter: value or values}` it
+is searched only where an earlier parameter has such a value.
 """
 
 import inspect
@@ -59,6 +60,7 @@ class Entry:
     tuned_on_pmlb: bool = False  # Whether its defaults were chosen on PMLB's tuning half.
     weights: str | None = None  # The file of a saved model that holds `dump_weights()`.
     mend: str | None = None  # Import path of a fix to its library, which changes no result.
+    code: str = ""  # A digest of the user's own files that it runs.
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Entry":
@@ -96,6 +98,14 @@ class Entry:
             arguments[name] = tuple(value) if isinstance(value, list) else value
         model = kind(**arguments)
         return make_pipeline(StandardScaler(), model) if self.scale else model
+
+    def applies(self, name: str, params: Mapping[str, Any]) -> bool:
+        """Whether a parameter of the space is searched, given those that come before it."""
+        known = {**self.fixed, **params}
+        return all(
+            key in known and known[key] in (wanted if isinstance(wanted, list) else [wanted])
+            for key, wanted in self.space[name].get("when", {}).items()
+        )
 
     def changed(
         self, fixed: Mapping[str, Any] | None = None, space: Space | None = None

@@ -9,6 +9,7 @@ from symclass.reporting.captions import CAPTIONS
 from symclass.reporting.figures.style import write_figure
 from symclass.reporting.page import write_page
 from symclass.reporting.sections import (
+    convergence,
     coverage,
     holdout,
     opening,
@@ -43,6 +44,7 @@ def compose(folder: Path) -> Report:
         versus.one_against_all(results),
         sizes.by_size(results),
         holdout.tradeoffs(results),
+        convergence.histories(results),
         holdout.overstatement(results),
         wins.recounts(results),
         search.effort(results),

@@ -7,6 +7,11 @@ from pathlib import Path
 _HERE = Path(__file__).parent
 # {"tables" or "figures": {name: {"title": ..., "caption": ...}}}
 CAPTIONS = tomllib.loads((_HERE / "captions.toml").read_text(encoding="utf-8"))
+for _own in CAPTIONS.values():
+    _own |= {
+        f"tradeoffs_{metric}": _own["tradeoffs"]
+        for metric in ("balanced_accuracy", "log_loss", "auc")
+    }
 
 
 def source_digest() -> str:

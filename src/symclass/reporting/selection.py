@@ -21,7 +21,6 @@ from symclass.selection.result.support import supported_columns
 from symclass.tables.cells import Column
 from symclass.tables.cells.typed import gaps, in_set
 from symclass.tables.columns import described, inner_range, shown
-from symclass.tables.errors import CellNote
 from symclass.tables.labelled import LabelledTable
 
 _MOST_COLUMNS = 200
@@ -66,7 +65,7 @@ def selection_page(selection: Selection) -> str:
         class_rows=np.bincount(table.codes[table.train_rows]),
         confusion=confusion,
         history=figures.history_image(selection),
-        notes=_notes(table),
+        notes=table.notes_to_hand_on(),
         columns=[_column_row(table, column) for column in _listed_columns(selection)],
         version=__version__,
     )
@@ -142,15 +141,6 @@ def _scorecard(selection: Selection) -> str:
         weights=selection.problem.fit_weights,
         searched=finalist.trial.classifier != BASELINE,
     )
-
-
-def _notes(table: LabelledTable) -> list[str]:
-    """The page may be handed on, so it only says which columns have notes that quote cells."""
-    quoting = [note for note in table.notes if isinstance(note, CellNote)]
-    names = [name for name in table.header if any(f"olumn {name!r}" in note for note in quoting)]
-    about = f", on {listing(names)}" if names else ""
-    withheld = f"Notes that quote cells were printed, and are not kept here: {len(quoting)}{about}."
-    return [note for note in table.notes if note not in quoting] + [withheld] * bool(quoting)
 
 
 def _listed_columns(selection: Selection) -> list[Column]:

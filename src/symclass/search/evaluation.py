@@ -1,12 +1,11 @@
-"""How any estimator is scored: fit a copy on each fold, and measure the pooled predictions."""
+"""How any estimator is scored: fit it on each fold, and measure the pooled predictions."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from sklearn.base import clone
 
 from symclass.registry import final_step
 from symclass.search.metrics import Metric, Predictions
@@ -39,17 +38,14 @@ def timed(work: Callable[[], T]) -> tuple[T | Exception, float]:
 class Evaluation:
     """A metric, for which higher is better, and where the predictions that it measures come from.
 
-    With `decide`, they are the probabilities of `n_classes` numbered classes, and the classes
-    that `decide` makes of those. Without it they are the labels of `predict`, and estimators need
-    no probabilities.
+    With `decide`, they are the probabilities of the sorted `classes`, which are then known by
+    their positions, and the classes that `decide` makes of those. Without it they are the labels
+    of `predict`, and estimators need no probabilities.
     """
 
     metric: Metric
     decide: Callable[[np.ndarray], np.ndarray] | None = None
-    n_classes: int = 0
-
-    def __call__(self, estimator: Any, folds: Iterable[Fold]) -> Outcome:
-        return self.outcome([self.fit(clone(estimator), f)._replace(model=None) for f in folds])
+    classes: Any = ()
 
     def fit(self, estimator: Any, fold: Fold) -> Fit:
         """Fit the estimator itself, and predict the fold's test rows."""
@@ -65,8 +61,12 @@ class Evaluation:
     def predict(self, model: Any, X: Any, truth: np.ndarray) -> Predictions:
         if self.decide is None:
             return Predictions(truth, np.ravel(model.predict(X)))  # CatBoost gives a column.
-        probabilities = np.zeros((len(truth), self.n_classes))
-        probabilities[:, model.classes_] = model.predict_proba(X)  # A fold may lack a class.
+        probabilities, truth = (
+            np.zeros((len(truth), len(self.classes))),
+            np.searchsorted(self.classes, truth),
+        )
+        # A fold may lack a class.
+        probabilities[:, np.searchsorted(self.classes, model.classes_)] = model.predict_proba(X)
         if not np.isfinite(probabilities).all():
             raise ValueError("some probabilities are not numbers")
         return Predictions(truth, self.decide(probabilities), probabilities)

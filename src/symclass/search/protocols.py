@@ -3,41 +3,101 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+
 from symclass.datasets.dataset import Dataset
 from symclass.search import metrics
 from symclass.search.evaluation import Evaluation, Fit
-from symclass.search.splits import PaperSplits
+from symclass.search.splits import PaperSplits, RandomSplits, table_splits
 from symclass.search.trials import Outcome
 from symclass.tables.fold import Fold
+
+
+def _minus_log_loss(rows: metrics.Predictions) -> metrics.Measured:
+    value, influence = metrics.log_loss(rows)
+    return metrics.Measured(-value, -influence)
+
+
+_METRICS = {
+    "balanced_accuracy": metrics.balanced_accuracy,
+    "auc": metrics.auc,
+    "log_loss": _minus_log_loss,
+}
+_CALIBRATION_FOLDS = 3
 
 
 class Protocol:
     """A split into a training and a test fold, and the folds on which trials are scored.
 
     Under "paper" that is the test fold itself. Under "holdout" it is `inner_folds` stratified
-    folds of the training fold. `frames` is an entry's `takes_frames`.
+    folds of the training fold. `outer_fold` is a fold, their number and their seed; without it a
+    fifth is held out. `frames` is an entry's `takes_frames`.
     """
 
-    def __init__(self, name: str, dataset: Dataset, seed: int, inner_folds: int = 3) -> None:
-        self._name, self._dataset, self._inner_folds = name, dataset, inner_folds
-        self._splits = PaperSplits(dataset.y, seed)
-        self._train, test = self._splits.holdout()
-        self.outer = dataset.fold(self._train, test)
-        self.evaluation = Evaluation(metrics.balanced_accuracy)
+    def __init__(
+        self,
+        name: str,
+        dataset: Dataset,
+        seed: int,
+        inner_folds: int = 3,
+        metric: str = "balanced_accuracy",
+        outer_fold: tuple[int, int, int] | None = None,
+    ) -> None:
+        self._name, self._dataset, self._inner_folds, self._seed = name, dataset, inner_folds, seed
+        if outer_fold:
+            number, count, shared_seed = outer_fold
+            folds = self._splits(shared_seed).folds(np.arange(len(dataset.y)), count)
+            self._train, self.test_rows = folds[number % len(folds)]  # Few groups give fewer folds.
+        else:
+            self._train, self.test_rows = self._splits(seed).holdout()
+        self.outer, self.classes = dataset.fold(self._train, self.test_rows), np.unique(dataset.y)
+        by_risks = Evaluation(_METRICS[metric], lambda risks: risks.argmax(axis=1), self.classes)
+        by_labels = Evaluation(metrics.balanced_accuracy)
+        self.evaluation = by_labels if metric == "balanced_accuracy" else by_risks
+        self._final = by_risks if outer_fold else self.evaluation
+        self.only_fit: Fit | None = None
+
+    def _splits(self, seed: int) -> RandomSplits:
+        table = getattr(self._dataset, "table", None)
+        independent = table is None or (table.together is None and table.times is None)
+        return PaperSplits(self._dataset.y, seed) if independent else table_splits(table, seed)  # type: ignore[arg-type]
 
     @cached_property
     def selection_folds(self) -> list[Fold]:
         if self._name != "holdout":
             return [self.outer]
-        inner = self._splits.folds(self._train, self._inner_folds)
+        inner = self._splits(self._seed).folds(self._train, self._inner_folds)
         return [self._dataset.fold(*split) for split in inner]
 
     def evaluate(self, estimator: Any, frames: bool = False) -> Outcome:
-        return self.evaluation(estimator, (fold.taken(frames) for fold in self.selection_folds))
+        fits = (
+            self._fit(self.evaluation, clone(estimator), f, frames) for f in self.selection_folds
+        )
+        return self.evaluation.outcome([fit._replace(model=None) for fit in fits])
+
+    def evaluate_once(self, estimator: Any, frames: bool = False) -> Outcome:
+        """For a search of one trial, whose fit is then the final one."""
+        self.only_fit = self.final_fit(estimator, frames)
+        return self._final.outcome([self.only_fit])
 
     def final_fit(self, estimator: Any, frames: bool = False) -> Fit:
         """Fit the estimator itself on the whole training fold, and predict the test fold."""
-        return self.evaluation.fit(estimator, self.outer.taken(frames))
+        return self._fit(self._final, estimator, self.outer, frames)
 
     def score(self, fit: Fit) -> float:
-        return self.evaluation.metric(fit.predictions).value
+        return metrics.balanced_accuracy(fit.predictions).value
+
+    def _fit(self, evaluation: Evaluation, estimator: Any, fold: Fold, frames: bool) -> Fit:
+        fold = fold.taken(frames)
+        if frames and not getattr(estimator, "takes_typed_tables", False):
+            fold = fold.as_frames()
+        if evaluation.decide and not hasattr(estimator, "predict_proba"):
+            # Platt's scaling, on folds in which even the rarest class is trained on.
+            rows = np.arange(len(fold.y_train))
+            inner = PaperSplits(fold.y_train, self._seed).folds(rows, _CALIBRATION_FOLDS)
+            lone = np.setdiff1d(rows, np.concatenate([test for _, test in inner]))
+            inner[0] = inner[0]._replace(test=np.r_[inner[0].test, lone])
+            estimator = CalibratedClassifierCV(estimator, cv=inner, ensemble=False)
+        return evaluation.fit(estimator, fold)

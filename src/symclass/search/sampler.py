@@ -42,8 +42,11 @@ class Sampler:
             self._study.enqueue_trial(self._in_optunas_terms(name, given or {}))
         asked = self._study.ask()
         entry = self._entries[asked.suggest_categorical("classifier", list(self._entries))]
-        space = entry.space.items()
-        return entry, {key: _suggest(asked, f"{entry.name}.{key}", each) for key, each in space}
+        params: dict[str, Any] = {}
+        for key, values in entry.space.items():
+            if entry.applies(key, params):
+                params[key] = _suggest(asked, f"{entry.name}.{key}", values)
+        return entry, params
 
     def learn(self, trial: Trial) -> None:
         """Take in the result of a proposal. Proposals are numbered from 0, as trials are."""

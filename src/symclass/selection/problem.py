@@ -82,7 +82,7 @@ class Problem:
     @property
     def evaluation(self) -> Evaluation:
         decide = self.decision(self.outer.train).apply
-        return Evaluation(self.metric, decide, len(self.table.classes))
+        return Evaluation(self.metric, decide, np.arange(len(self.table.classes)))
 
     @property
     def cross_validated(self) -> bool:

@@ -2,7 +2,7 @@
 
 import lzma
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,10 @@ OUTCOME_FIELDS = {
     "formula_score": float,
     "formula_nodes": int,
 }
+# What only some experiments add. A record has these only where they have a value.
+PROBABILITY_FIELDS = {"auc": float, "log_loss": float}
+DETAIL_FIELDS = {"predictions": str, "history": str}  # too long for a table that people open
+EXTRA_FIELDS = PROBABILITY_FIELDS | DETAIL_FIELDS
 USAGE_FIELDS = {"seconds": float, "cpu_seconds": float, "peak_mb": int}
 TRIAL_FIELDS = {
     "trial": int,
@@ -38,6 +42,11 @@ TRIAL_FIELDS = {
     "n_nodes": int,
     "n_predicted": int,
 }
+
+
+def outcome_of(fields: Mapping[str, Any]) -> dict[str, Any]:
+    extras = {name: fields[name] for name in EXTRA_FIELDS if fields.get(name) is not None}
+    return {name: fields.get(name) for name in OUTCOME_FIELDS} | extras
 
 
 def is_ahead(record: Record, other: Record | None) -> bool:

@@ -27,18 +27,22 @@ COLUMNS: dict[str, dict[str, type]] = {
         "n_trials": int,
         **records.OUTCOME_FIELDS,
         **dict.fromkeys(("protocol", "backend", "fingerprint", "versions", "cpu"), str),
+        **records.PROBABILITY_FIELDS,
     },
     "datasets.tsv": {"dataset": str, "sha256": str, "rows": int, "features": int, "classes": int},
+    "details.tsv.gz": _KEY | records.DETAIL_FIELDS,
 }
-TRIALS, REPLICATES, DATASETS = COLUMNS
+TRIALS, REPLICATES, DATASETS, DETAILS = COLUMNS
 RAW_FILES = (*COLUMNS, PLAN_FILE)
-_JSON_COLUMNS = ("params", "formula", "versions")
+_JSON_COLUMNS = ("params", "formula", "versions", "notes", *records.DETAIL_FIELDS)
 
 
 def table_texts(found: Iterable[Record], datasets: Sequence[Facts]) -> dict[str, str]:
     """The text of each table, by its file's name. The same records always give the same text."""
-    trials, replicates = _Table(COLUMNS[TRIALS]), _Table(COLUMNS[REPLICATES])
+    trials, replicates, details = (_Table(COLUMNS[name]) for name in (TRIALS, REPLICATES, DETAILS))
     for record in found:
+        if record.keys() & records.DETAIL_FIELDS:
+            details.add(record)
         replicates.add(record)
         key = {name: record[name] for name in _KEY}
         for trial in record["trials"]:
@@ -47,7 +51,8 @@ def table_texts(found: Iterable[Record], datasets: Sequence[Facts]) -> dict[str,
     described = _Table(dict.fromkeys([*COLUMNS[DATASETS], *measures]))
     for row in datasets:
         described.add(row)
-    return {TRIALS: trials.text(), REPLICATES: replicates.text(), DATASETS: described.text()}
+    tables = trials, replicates, described, details
+    return {name: table.text() for name, table in zip(COLUMNS, tables, strict=True)}
 
 
 def write_raw(
@@ -56,7 +61,7 @@ def write_raw(
     for name, text in table_texts(found, datasets).items():
         content = text.encode()
         write_atomically(
-            folder / name, gzip.compress(content, 6, mtime=0) if name == TRIALS else content
+            folder / name, gzip.compress(content, 6, mtime=0) if name.endswith(".gz") else content
         )
     write_atomically(folder / PLAN_FILE, plan_text({**plan, "format": FORMAT}))
 
@@ -67,6 +72,8 @@ def plan_text(plan: Mapping[str, Any]) -> str:
 
 def read_text(path: Path) -> str:
     """A table's text, whole: a cut file would otherwise pass for a smaller study."""
+    if path.name == DETAILS and not path.exists():  # Earlier releases had none.
+        return _Table(COLUMNS[DETAILS]).text()
     with naming_damage(path):
         content = path.read_bytes()
         text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode()
@@ -86,11 +93,13 @@ def read_records(folder: Path) -> list[Record]:
     trials = defaultdict(list)
     for row in _read_rows(folder / TRIALS):
         trials[tuple(row.pop(name) for name in _KEY)].append(row)
-    found = []
+    found, details = [], {record_key(row): row for row in _read_rows(folder / DETAILS)}
     for row in _read_rows(folder / REPLICATES):
         with naming_damage(folder / DATASETS):
             sha256 = digests[row["dataset"]]
         own = trials.pop(record_key(row), [])
+        row |= details.get(record_key(row), {})
+        row = {k: v for k, v in row.items() if v is not None or k not in records.EXTRA_FIELDS}
         found.append({"format": records.FORMAT, **row, "sha256": sha256, "trials": own})
     if trials:
         with naming_damage(folder / REPLICATES):

@@ -11,7 +11,7 @@ import pandas as pd
 from symclass.tables.cells import Column
 from symclass.tables.checks.drift import Profile, profile_of
 from symclass.tables.columns import TypedTable
-from symclass.tables.errors import TableError
+from symclass.tables.errors import CellNote, TableError
 from symclass.tables.features import Feature, Gap, encode, feature_matrix, screened
 from symclass.tables.fold import Fold
 from symclass.tables.labels import class_position
@@ -103,6 +103,16 @@ class LabelledTable:
                 reason = self.left_out.get(name, "it is the target")
                 raise TableError(f"Column {name!r} is no predictor ({reason}).")
         return found
+
+    def notes_to_hand_on(self) -> list[str]:
+        """Of those that quote cells, it is only said which columns have them."""
+        quoting = [note for note in self.notes if isinstance(note, CellNote)]
+        names = [name for name in self.header if any(f"olumn {name!r}" in note for note in quoting)]
+        about = f", on {', '.join(names[:8])}{' and more' * bool(names[8:])}" if names else ""
+        withheld = (
+            f"Notes that quote cells were printed, and are not kept here: {len(quoting)}{about}."
+        )
+        return [note for note in self.notes if note not in quoting] + [withheld] * bool(quoting)
 
     def class_position(self, label: Any) -> int:
         return class_position(self.classes, label)

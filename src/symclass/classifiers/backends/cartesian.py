@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 
 from symclass.classifiers.base.sample import Sample
 from symclass.engine.core.driver import Evolved, Progress
-from symclass.engine.core.opcodes import ARITIES, NAMES, Token
+from symclass.engine.core.opcodes import ARITIES, Token
 from symclass.engine.gp.cartesian_search import OFFSPRING, GenomeShape
 from symclass.formulas.operators import engine_function
 
@@ -52,12 +52,12 @@ def _import_cartesian() -> ModuleType:
 cartesian = _import_cartesian()
 
 
-def _genome_class(grid: GenomeShape) -> Any:
+def _genome_class(grid: GenomeShape, names: list[str]) -> Any:
     # The library sorts names as text and then binds columns by position, hence the leading zeros.
     symbols = [cartesian.Symbol(f"x{j:09}") for j in range(grid.n_features)]
     functions = [
-        cartesian.Primitive(NAMES[code], engine_function(NAMES[code]), ARITIES[code])
-        for code in grid.functions
+        cartesian.Primitive(name, engine_function(name), ARITIES[node & 0xFF])
+        for name, node in zip(names, grid.functions, strict=True)
     ]
     primitives = cartesian.cgp.PrimitiveSet.create(symbols + functions)
     genome = cartesian.cgp.Cartesian(
@@ -84,7 +84,13 @@ def _postfix(genome: Any) -> Iterator[Token]:
 
 
 def _evolve_class(
-    sample: Sample, target: int, grid: GenomeShape, generations: int, rng: Any, report: Progress
+    sample: Sample,
+    target: int,
+    grid: GenomeShape,
+    names: list[str],
+    generations: int,
+    rng: Any,
+    report: Progress,
 ) -> tuple[list[Token], np.ndarray]:
     def fits(genome: Any) -> bool:
         return next(islice(_postfix(genome), grid.max_nodes, None), None) is None
@@ -103,7 +109,7 @@ def _evolve_class(
         curve[result.nit - 1 :] = result.fun
         report(1)
 
-    curve, genomes = np.zeros(generations), _genome_class(grid)
+    curve, genomes = np.zeros(generations), _genome_class(grid, names)
     while not fits(parent := genomes.create(random_state=rng)):
         pass
     # maxiter counts the random parent, and has an effect only when maxfev is None.
@@ -121,12 +127,17 @@ def _evolve_class(
 
 
 def evolve_with_cartesian(
-    sample: Sample, grid: GenomeShape, generations: int, seed: int, report: Progress
+    sample: Sample,
+    grid: GenomeShape,
+    names: list[str],
+    generations: int,
+    seed: int,
+    report: Progress,
 ) -> Evolved:
     rng = np.random.RandomState(seed)
     with np.errstate(all="ignore"):
         results = [
-            _evolve_class(sample, target, grid, generations, rng, report)
+            _evolve_class(sample, target, grid, names, generations, rng, report)
             for target in range(sample.n_classes)
         ]
     return Evolved([tree for tree, _ in results], np.mean([c for _, c in results], axis=0))

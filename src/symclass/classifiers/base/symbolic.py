@@ -1,5 +1,6 @@
 """What the symbolic classifiers share: preparing rows, predicting, and handing back formulas."""
 
+import inspect
 from abc import ABC, abstractmethod
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -103,6 +104,11 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The usual value of each of the formula's terms, from which reasons are measured."""
         row = getattr(self, "_mean_row", None)  # which earlier releases did not keep
         return None if row is None else term_means(self.formula_, [row])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle gets the defaults of the parameters that came later."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        super().__setstate__({each.name: each.default for each in parameters} | state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "formula_")

@@ -44,6 +44,7 @@ class TermClassifier(SymbolicClassifier):
         },
     }
     _warm_up = staticmethod(warm_up_terms)
+    takes_typed_tables = True
     monotonic_cst: Any
     include: Any
 

@@ -124,8 +124,10 @@ class FormulaClf(TermClassifier):
         cap, rounds = self.max_nodes or np.inf, int(self.max_rounds)
         longest = int(self.max_term_nodes)
         settings = Settings(int(self.n_children), parsimony * inflation, cap, longest, rounds)
-        roomy = self.tuning.nodes_a_class * max(whole.loss.n_outputs, 2)
-        roomy = min(roomy, np.clip(len(X), *self.tuning.most_nodes)) / np.clip(parsimony, 0.1, 1)
+        most = self.tuning.nodes_a_class * max(whole.loss.n_outputs, 2)
+        by_rows = float(np.clip(len(X), *self.tuning.most_nodes))
+        roomy = min(most, max(by_rows, self.tuning.least_share * most))
+        roomy /= np.clip(parsimony, 0.1, 1)
         fits, rng = [], np.random.RandomState(seed)
         with progress("FormulaClf", rounds * len(parts), "round", self.verbose) as report:
             for part in parts:
@@ -144,8 +146,7 @@ class FormulaClf(TermClassifier):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = upgraded(state) if "_units" in state else state
-        later = {"n_searches": 1, "include": None, "ordered": False, "_ranks": ()}
-        super().__setstate__(later | state)
+        super().__setstate__({"_ranks": ()} | state)
 
     def pruned(self, max_nodes: int) -> Self:
         """A fitted copy that is the best model of `path_` with at most `max_nodes` nodes."""

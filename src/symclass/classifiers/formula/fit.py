@@ -156,7 +156,8 @@ class Fitter(NamedTuple):
         ridge = (determined + 1) / (np.square(fit.coefficients[own]).sum() + 0.1)
         tuning, prior = self.vocabulary.tuning, self.loss.at(self.loss.priors[:, None]).value
         # Where little is left unexplained, a term was not chosen by luck.
-        caution = tuning.caution * np.clip(fit.point.value / max(prior, 1e-9) / tuning.exact, 0, 1)
+        caution = max(tuning.caution * min(tuning.many_classes / self.loss.n_outputs, 1) ** 2, 1)
+        caution *= np.clip(fit.point.value / max(prior, 1e-9) / tuning.exact, 0, 1)
         ridge = max(float(ridge) * caution, tuning.least_ridge)
         if not own.any() or 0.8 < ridge / fit.ridge < 1.25:
             return fit

@@ -18,12 +18,14 @@ class Tuning(NamedTuple):
     classes: float = 0.8
     # Shrinkage
     caution: float = 3.3  # multiplies the estimated ridge, as chosen terms look too strong
+    many_classes: int = 15  # Beyond so many, terms are hardly chosen, and caution falls to 1.
     exact: float = 0.3  # the share of the loss, left unexplained, below which caution fades
     least_ridge: float = 0.1
     condition_scale: float = 0.2  # the least for a condition, so that a rare one is shrunk more
     # Size
     nodes_a_class: int = 60
     most_nodes: tuple[int, int] = (600, 1600)  # With many classes: one for each row, within these.
+    least_share: float = 0.4  # of `nodes_a_class`, which even very many classes may each take
     rows_a_class: int = 2500  # Past so many, prices rise, or a gain that nobody notices would pay.
     # An average of searches
     bag_rows: float = 0.8  # the share that each sees

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from symclass.classifiers.base.fitting import whole_number
+from symclass.classifiers.base.functions import Functions
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.paper.evolved import BACKENDS, EvolvedClassifier
-from symclass.engine.core.driver import Evolved, Progress
-from symclass.engine.core.program import operations
+from symclass.engine.core.driver import Evolved, Monitor
 from symclass.engine.core.rng import generator
 from symclass.engine.gp.cartesian_search import OFFSPRING, GenomeShape, evolve_grids
 
@@ -48,12 +48,15 @@ class CartesianClf(EvolvedClassifier):
         n_columns: int = 10,
         maxiter: int = 1000,
         *,
-        function_set: str | Sequence[str] = "paper",
+        function_set: str | Sequence[Any] = "paper",
         division: str = "smooth",
         max_nodes: int | None = None,
         n_mutations: int = 1,
         n_generations: int | None = None,
         backend: str = "compiled",
+        loss: Any = "log_loss",
+        keep_history: bool = False,
+        callback: Any = None,
         standardize: bool = True,
         class_weight: dict | str | None = None,
         verbose: bool = False,
@@ -68,6 +71,9 @@ class CartesianClf(EvolvedClassifier):
         self.n_mutations = n_mutations
         self.n_generations = n_generations
         self.backend = backend
+        self.loss = loss
+        self.keep_history = keep_history
+        self.callback = callback
         self.standardize = standardize
         self.class_weight = class_weight
         self.verbose = verbose
@@ -76,14 +82,18 @@ class CartesianClf(EvolvedClassifier):
     def _generations(self) -> int:
         return int(self.n_generations or self.maxiter)
 
-    def _evolve(self, sample: Sample, seed: int, report: Progress) -> Evolved:
+    def _evolve(self, sample: Sample, functions: Functions, seed: int, monitor: Monitor) -> Evolved:
         shape = int(self.n_rows), int(self.n_columns), int(self.n_mutations), self._cap()
-        grid = GenomeShape(operations(self._functions()), sample.X.shape[1], *shape)
+        grid, generations = (
+            GenomeShape(functions.nodes, sample.X.shape[1], *shape),
+            self._generations(),
+        )
         if self.backend == "library":
             from symclass.classifiers.backends.cartesian import evolve_with_cartesian
 
-            return evolve_with_cartesian(sample, grid, self._generations(), seed, report)
-        scorer = self._scorer(sample, OFFSPRING * (grid.n_rows * grid.n_columns + 1))
-        return evolve_grids(
-            generator(seed), scorer, grid, sample.n_classes, self._generations(), report
-        )
+            self._refuse_on_library()
+            return evolve_with_cartesian(
+                sample, grid, functions.names, generations, seed, monitor.progress
+            )
+        scorer = self._scorer(sample, functions, OFFSPRING * (grid.n_rows * grid.n_columns + 1))
+        return evolve_grids(generator(seed), scorer, grid, sample.n_classes, generations, monitor)

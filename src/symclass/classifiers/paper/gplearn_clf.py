@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from symclass.classifiers.base.functions import Functions
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.paper.evolved import BACKENDS, TreeClassifier
-from symclass.engine.core.driver import Evolved, Progress
+from symclass.engine.core.driver import Evolved, Monitor
 from symclass.engine.core.rng import generator
 from symclass.engine.gp.tree_search import evolve_trees
 
@@ -13,6 +14,9 @@ from symclass.engine.gp.tree_search import evolve_trees
 class GPLearnClf(TreeClassifier):
     """One independent population of trees for each class, evolved as gplearn does, on log loss.
 
+    p_crossover, p_mutation : float
+        The shares of children made by crossover, and by subtree, hoist or point mutation in equal
+        parts. The others are copies.
     backend : "compiled" or "library"
         "library" runs gplearn itself, which cannot cap a tree's size.
     loss_curve_ : ndarray
@@ -29,13 +33,20 @@ class GPLearnClf(TreeClassifier):
         n_pop: int = 110,
         n_gens: int = 110,
         *,
-        function_set: str | Sequence[str] = "paper",
+        function_set: str | Sequence[Any] = "paper",
         division: str = "guarded",
         const_range: tuple[float, float] | None = None,
         max_nodes: int | None = None,
         parsimony_coefficient: float = 0.001,
         tournament_size: int = 5,
         backend: str = "compiled",
+        loss: Any = "log_loss",
+        selection: str = "tournament",
+        p_crossover: float = 0.9,
+        p_mutation: float = 0.03,
+        n_elites: int = 0,
+        keep_history: bool = False,
+        callback: Any = None,
         standardize: bool = True,
         class_weight: dict | str | None = None,
         verbose: bool = False,
@@ -50,29 +61,39 @@ class GPLearnClf(TreeClassifier):
         self.parsimony_coefficient = parsimony_coefficient
         self.tournament_size = tournament_size
         self.backend = backend
+        self.loss = loss
+        self.selection = selection
+        self.p_crossover = p_crossover
+        self.p_mutation = p_mutation
+        self.n_elites = n_elites
+        self.keep_history = keep_history
+        self.callback = callback
         self.standardize = standardize
         self.class_weight = class_weight
         self.verbose = verbose
         self.random_state = random_state
 
-    def _evolve(self, sample: Sample, seed: int, report: Progress) -> Evolved:
+    def _evolve(self, sample: Sample, functions: Functions, seed: int, monitor: Monitor) -> Evolved:
+        if self.p_crossover + self.p_mutation > 1 + 1e-9:
+            raise self._refuse(
+                "p_mutation", f"at most 1 less p_crossover, which is {self.p_crossover}"
+            )
         if self.backend == "library":
-            return self._evolve_with_library(sample, seed, report)
-        scorer = self._scorer(sample, self._cap())
-        primitives = self._primitives(sample.X.shape[1], self._cap())
-        parts = scorer, primitives, self._populations(1)
-        return evolve_trees(generator(seed), *parts, sample.n_classes, self._generations(), report)
+            return self._evolve_with_library(sample, functions, seed, monitor)
+        parts = self._parts(sample, functions, 1)
+        return evolve_trees(generator(seed), *parts, sample.n_classes, self._generations(), monitor)
 
-    def _evolve_with_library(self, sample: Sample, seed: int, report: Progress) -> Evolved:
+    def _evolve_with_library(
+        self, sample: Sample, functions: Functions, seed: int, monitor: Monitor
+    ) -> Evolved:
         from symclass.classifiers.backends.gplearn import evolve_with_gplearn
 
-        if self.max_nodes is not None:
-            raise self._refuse("max_nodes", "None with backend='library', as gplearn has no cap")
+        self._refuse_on_library("max_nodes", "selection", "p_crossover", "p_mutation", "n_elites")
         return evolve_with_gplearn(
             sample,
-            self._functions(),
+            functions.names,
             seed,
-            report,
+            monitor.progress,
             population_size=self.n_pop,
             generations=self.n_gens,
             const_range=self._constants(),

@@ -13,10 +13,9 @@ from symclass.classifiers.base.docstrings import whole_docstring
 from symclass.classifiers.base.fitting import whole_number
 from symclass.classifiers.base.genetic import GeneticClassifier
 from symclass.classifiers.base.inputs import prediction_data
-from symclass.classifiers.base.progress import progress
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.projection.model import n_coefficients, write_model
-from symclass.engine.core.driver import Progress
+from symclass.engine.core.driver import Monitor
 from symclass.engine.core.rng import generator
 from symclass.engine.gp.champion import Polish
 from symclass.engine.gp.forest_run import (
@@ -70,11 +69,13 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
     n_pop: int = 500
     n_gens: int = 100
     _: KW_ONLY
-    function_set: str | Sequence[str] = "arithmetic"
+    function_set: str | Sequence[Any] = "arithmetic"
     division: str = "guarded"
     const_range: tuple[float, float] | None = (0.0, 1.0)
     max_nodes: int | None = None
     tournament_size: int = 5
+    keep_history: bool = False
+    callback: Any = None
     standardize: bool = True
     class_weight: dict | str | None = None
     verbose: bool = False
@@ -100,20 +101,24 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
         return Strategy(TOURNAMENT, int(self.tournament_size), polish=polish)
 
     def _run(
-        self, rng: np.ndarray, method: Method, problem: ForestProblem, n_gens: int, report: Progress
+        self, rng: np.ndarray, method: Method, problem: ForestProblem, n_gens: int, monitor: Monitor
     ) -> Projection:
         max_nodes = max(self._cap() // method.n_layers, method.shape.n_trees)
-        primitives = self._primitives(problem.X.shape[1], max_nodes)
-        return run_method(rng, method, problem, primitives, int(self.n_pop), n_gens, report)
+        functions, n_pop = self._functions(), int(self.n_pop)
+        primitives = self._primitives(functions, problem.X.shape[1], max_nodes)
+        found = run_method(
+            rng, method, problem, primitives, n_pop, n_gens, monitor, functions.calls
+        )
+        return found._replace(layers=[list(map(functions.named, layer)) for layer in found.layers])
 
-    def _evolve(self, rng: np.ndarray, problem: ForestProblem, report: Progress) -> Projection:
-        return self._run(rng, self._method(problem.n_classes), problem, int(self.n_gens), report)
+    def _evolve(self, rng: np.ndarray, problem: ForestProblem, monitor: Monitor) -> Projection:
+        return self._run(rng, self._method(problem.n_classes), problem, int(self.n_gens), monitor)
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
         present, codes = np.unique(sample.codes, return_inverse=True)
         problem = new_problem(sample.X, codes, sample.weights, sample.class_sizes[present])
-        with progress(type(self).__name__, self.n_gens, "generation", self.verbose) as report:
-            projection = self._evolve(generator(seed), problem, report)
+        with self._watched(1, int(self.n_gens)) as (monitor, _):
+            projection = self._evolve(generator(seed), problem, monitor)
         graph, trees, scores = write_model(sample, projection)
         self.formula_ = self._finish(graph, scores)
         self.loss_curve_, self.n_trees_ = projection.errors, len(trees)

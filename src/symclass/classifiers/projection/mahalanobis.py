@@ -13,7 +13,7 @@ from symclass.classifiers.projection.estimator import (
     ProjectionClassifier,
     with_parameters,
 )
-from symclass.engine.core.driver import Progress
+from symclass.engine.core.driver import Monitor
 from symclass.engine.gp import forest_variation as by
 from symclass.engine.gp.champion import Polish
 from symclass.engine.gp.forest_run import ForestProblem, Method, Projection
@@ -90,16 +90,18 @@ class M2GP(_NearestCluster):
         shape = m2gp_shape(1 if self.n_trees == "auto" else int(self.n_trees))
         return Method(shape, M2GP_RATES, self._tournaments(), self._head())
 
-    def _evolve(self, rng: np.ndarray, problem: ForestProblem, report: Progress) -> Projection:
+    def _evolve(self, rng: np.ndarray, problem: ForestProblem, monitor: Monitor) -> Projection:
         method, lowest = self._method(problem.n_classes), np.inf
         if self.n_trees == "auto" and problem.n_classes > 2:
             for n_trees in range(1, min(_MOST_TRIED, self._cap()) + 1):
                 wider = method._replace(shape=m2gp_shape(n_trees))
-                [error] = self._run(rng, wider, problem, 1, lambda _: report(0)).errors
+                [error] = self._run(
+                    rng, wider, problem, 1, Monitor(lambda _: monitor.progress(0))
+                ).errors
                 if error >= lowest:
                     break
                 method, lowest = wider, error
-        return self._run(rng, method, problem, int(self.n_gens), report)
+        return self._run(rng, method, problem, int(self.n_gens), monitor)
 
 
 @with_parameters

@@ -1,4 +1,4 @@
-"""Logarithms and exponentials of float32 vectors, as branch-free polynomials good to about 3e-7.
+"""Logarithms, exponentials and sines of float32 vectors, as branch-free polynomials good to 3e-7.
 
 The C library works on one number at a time, and its last bits differ between systems.
 """
@@ -18,6 +18,7 @@ from symclass.engine.core.vectors import (
     reinterpreted,
     smaller,
     spread,
+    where,
 )
 
 _LN2 = float32(0.6931471805599453)
@@ -32,6 +33,9 @@ _EXP2 = tuple(
     map(float32, (1, 0.693147188, 0.240221075, 0.0555035711, 0.00967603192, 0.00133908634))
 )
 _ATANH = tuple(map(float32, (1.99999968, 0.666758487, 0.395931857, 0.342036194)))
+# Taylor's series of sin(x) / x in x * x, and pi in two parts, of which the first has few digits.
+_SINE = tuple(float32((-1) ** k / math.factorial(2 * k + 1)) for k in range(6))
+_PI, _REST_OF_PI = float32(3.140625), float32(math.pi - 3.140625)
 
 # exp(-FAR) is 1e-15, where gplearn clips probabilities. Stopping there also avoids subnormals.
 FAR = float32(34.538776)
@@ -80,3 +84,15 @@ def decay(x: Vector) -> Vector:
 def logaddexp(a: Vector, b: Vector) -> Vector:
     """log(exp(a) + exp(b)), where one of the two may be minus infinity."""
     return larger(a, b) + log1p(decay(a - b))
+
+
+@inlined
+def sine(x: Vector) -> Vector:
+    x = larger(smaller(x, float32(1e7)), float32(-1e7))  # Beyond that a float32 has no phase left.
+    rounded = x * float32(1 / math.pi) + _ROUNDER
+    turns = rounded - _ROUNDER
+    rest = smaller(larger((x - turns * _PI) - turns * _REST_OF_PI, -2), 2)
+    square = rest * rest
+    fourth = square * square
+    value = rest * (_cubic(_SINE, square) + (fourth * fourth) * (_SINE[4] + _SINE[5] * square))
+    return where(abs(reinterpreted((reinterpreted(rounded) << 31) >> 8)) > 0, -value, value)

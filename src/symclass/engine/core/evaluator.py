@@ -11,10 +11,21 @@ import numpy as np
 from numpy import float32
 
 from symclass.engine.core import opcodes as op
-from symclass.engine.core.elementary import log
-from symclass.engine.core.jit import LANES, from_bits, inlined, kernel
+from symclass.engine.core.calls import N_ARGUMENTS, NO_CALLS
+from symclass.engine.core.elementary import decay, log, sine
+from symclass.engine.core.jit import LANES, from_bits, helper, inlined, kernel
 from symclass.engine.core.program import arity, operation, payload
-from symclass.engine.core.vectors import WIDTH, larger, like, load, smaller, spread, store, where
+from symclass.engine.core.vectors import (
+    WIDTH,
+    larger,
+    like,
+    load,
+    narrowed,
+    smaller,
+    spread,
+    store,
+    where,
+)
 
 BLOCK = 512  # rows at a time: a dozen registers and their columns stay in L1 cache
 
@@ -25,6 +36,8 @@ class Machine(NamedTuple):
     n_features: int
     n_rows: int  # padded to a multiple of LANES
     stride: int  # from one register to the next
+    calls: np.ndarray  # the code of functions: see `calls.py`
+    scratch: int  # where their registers begin. The one before is for a loss.
 
 
 def aligned(count: int, dtype: type = np.float32, zeroed: bool = True) -> np.ndarray:
@@ -34,18 +47,22 @@ def aligned(count: int, dtype: type = np.float32, zeroed: bool = True) -> np.nda
     return spare[skip : skip + count]
 
 
-def new_machine(X: np.ndarray, n_registers: int, dtype: type = np.float32) -> Machine:
+def new_machine(
+    X: np.ndarray, n_registers: int, dtype: type = np.float32, calls: np.ndarray = NO_CALLS
+) -> Machine:
     """A machine over the rows of X. A program needs no more registers than it has nodes."""
     count, n_features = X.shape
     n_rows = -(-count // LANES) * LANES
     stride = min(n_rows, BLOCK) + WIDTH  # off a power of two, so registers share no cache sets
-    memory = aligned(n_features * n_rows + n_registers * stride, dtype, zeroed=False)
+    scratch = n_features * n_rows + (n_registers + 1) * stride
+    memory = aligned(scratch + calls[:, 1].max(initial=0) * stride, dtype, zeroed=False)
     columns = memory[: n_features * n_rows].reshape(n_features, n_rows)
     with np.errstate(over="ignore"):
         columns[:, :count] = X.T
     # Padding repeats a real row, so it overflows only where the data does.
     columns[:, count:] = columns[:, :1]
-    return Machine(memory, np.zeros(n_registers, dtype=np.int64), n_features, n_rows, stride)
+    stack = np.zeros(n_registers, dtype=np.int64)
+    return Machine(memory, stack, n_features, n_rows, stride, calls, scratch)
 
 
 @inlined
@@ -126,8 +143,7 @@ def _ternary(memory: np.ndarray, code: int, size: int, out: int, a: int, b: int,
 
 
 @inlined
-def execute(memory: np.ndarray, node: int, size: int, out: int, a: int, b: int, c: int) -> None:
-    """Write a function's or a constant's values on `size` rows. The last four are addresses."""
+def _basic(memory: np.ndarray, node: int, size: int, out: int, a: int, b: int, c: int) -> None:
     if arity(node) == 2:
         _binary(memory, operation(node), size, out, a, b)
     elif arity(node) == 1:
@@ -137,6 +153,64 @@ def execute(memory: np.ndarray, node: int, size: int, out: int, a: int, b: int, 
     else:
         for i in range(0, size, WIDTH):
             store(memory, out + i, like(spread(from_bits(payload(node))), memory))
+
+
+@helper
+def _transcendental(memory: np.ndarray, code: int, size: int, out: int, a: int) -> None:
+    for i in range(0, size, WIDTH):
+        given = load(memory, a + i)
+        x = narrowed(given)
+        if code == op.SIN:
+            value = sine(x)
+        elif code == op.EXP:
+            small = decay(smaller(abs(x), op.LARGEST_POWER))
+            value = where(x > 0, 1 / small, small)
+        else:
+            small = decay(x + x)
+            value = where(x > 0, 1 - small, small - 1) / (1 + small)
+        store(memory, out + i, like(value, memory) + (given - given))  # NaN unless it is finite
+
+
+@helper
+def call(machine: Machine, node: int, size: int, out: int, a: int, b: int, c: int) -> None:
+    """`execute`, for what is too long to stand in its callers' loops."""
+    memory, code, step = machine.memory, machine.calls, payload(node)
+    if operation(node) < op.CALLS[0]:
+        _transcendental(memory, operation(node), size, out, a)
+        return
+
+    def at(slot: int) -> int:
+        register = machine.scratch + (slot - N_ARGUMENTS) * machine.stride
+        return (
+            out
+            if slot < 0
+            else a
+            if slot == 0
+            else b
+            if slot == 1
+            else c
+            if slot == 2
+            else register
+        )
+
+    while True:
+        inner, result, first = code[step, 0], at(code[step, 1]), at(code[step, 2])
+        if operation(inner) < op.EXP:
+            _basic(memory, inner, size, result, first, at(code[step, 3]), at(code[step, 4]))
+        else:
+            _transcendental(memory, operation(inner), size, result, first)
+        if code[step, 1] < 0:
+            return
+        step += 1
+
+
+@inlined
+def execute(machine: Machine, node: int, size: int, out: int, a: int, b: int, c: int) -> None:
+    """Write a function's or a constant's values on `size` rows. The last four are addresses."""
+    if operation(node) < op.EXP:
+        _basic(machine.memory, node, size, out, a, b, c)
+    else:
+        call(machine, node, size, out, a, b, c)
 
 
 @inlined
@@ -158,7 +232,7 @@ def evaluate_tree(machine: Machine, tree: np.ndarray, out: np.ndarray) -> None:
             else:
                 a, b, c = arguments(stack, depth, node)
                 stack[depth] = address(machine, machine.n_features + depth, start)
-                execute(memory, node, size, stack[depth], a, b, c)
+                execute(machine, node, size, stack[depth], a, b, c)
             depth += 1
         result = stack[0]
         for i in range(0, size, WIDTH):

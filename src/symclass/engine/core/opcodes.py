@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 # A guarded operation falls back where its guarded argument is at most this in size.
 GUARD = 0.001
+LARGEST_POWER = 30.0
 
 
 class Guard(NamedTuple):
@@ -12,7 +13,7 @@ class Guard(NamedTuple):
 
 
 class Operation(NamedTuple):
-    code: int  # Hashes of trees hold it, so it never changes. Its order means nothing.
+    code: int  # Hashes of trees hold it, so it never changes.
     arity: int
 
 
@@ -47,10 +48,15 @@ EQUAL = _define("equal", 16, arity=2)
 IF_POSITIVE = _define("if_positive", 17, arity=3)  # b if a > 0, else c
 IF_NEGATIVE = _define("if_negative", 18, arity=3)  # b if a < 0, else c
 CLIP = _define("clip", 19, arity=3)  # min(max(a, b), c)
+# From here on the evaluator leaves its inner loop.
+EXP = _define("protected_exp", 20, arity=1)  # of the argument kept within LARGEST_POWER of 0
+TANH = _define("tanh", 21, arity=1)
+SIN = _define("sin", 22, arity=1)
+CALLS = tuple(_define(f"call{arity}", 22 + arity, arity) for arity in (1, 2, 3))  # see `calls.py`
 
 # By code.
 NAMES = tuple(sorted(OPERATIONS, key=lambda name: OPERATIONS[name].code))
 ARITIES = tuple(OPERATIONS[name].arity for name in NAMES)
 
-# One node for Python: the operation's name, and a feature's column or a constant's value.
+# A node for Python: its operation, and a feature's column, a constant's value or a call's row.
 Token = tuple[str, float]

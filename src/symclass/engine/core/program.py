@@ -1,7 +1,8 @@
 """Trees.
 
 A tree is a flat int64 array in postfix order, so a subtree is a slice that ends at its root. A
-node's low 8 bits are its operation. The rest hold a feature's column or a constant's float32 bits.
+node's low 8 bits are its operation. The rest hold a feature's column, a constant's float32 bits,
+or where a call's code begins.
 """
 
 from collections.abc import Iterable, Iterator

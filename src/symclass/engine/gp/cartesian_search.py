@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from symclass.engine.core.dag import Dag, add_node, add_output
-from symclass.engine.core.driver import Evolved, Progress, drive
+from symclass.engine.core.driver import Census, Evolved, Monitor, Stepper, one_against_the_rest
 from symclass.engine.core.jit import helper, inlined, kernel, pasted
-from symclass.engine.core.opcodes import ARITIES, NAMES, Token
+from symclass.engine.core.opcodes import ARITIES, FEATURE
 from symclass.engine.core.program import arity
 from symclass.engine.core.rng import below, combine
 from symclass.engine.gp.loop import Schedule, evolve, new_schedule
@@ -178,19 +178,32 @@ def _advance(search: CartesianSearch, budget: int) -> int:
     return evolve(search, budget, _begin, _breed, _score, _end)
 
 
-def _write_out(genome: list[list[int]], slot: int, n_features: int) -> list[Token]:
-    """The formula at a slot, as a tree."""
-    tree: list[Token] = []
-    pending = [slot]
+def _as_tree(genome: np.ndarray, n_features: int) -> np.ndarray:
+    """Its formula, written out."""
+    rows, nodes = genome.tolist(), []
+    pending = [rows[-1][1]]
     while pending:
-        slot = pending.pop()
-        if slot < n_features:
-            tree.append(("feature", slot))
+        if (slot := pending.pop()) < n_features:
+            nodes.append(slot << 8 | FEATURE)
         else:
-            function, *arguments = genome[slot - n_features]
-            tree.append((NAMES[function], 0))
-            pending += arguments[: ARITIES[function]]
-    return tree[::-1]
+            function, *arguments = rows[slot - n_features]
+            nodes.append(function)
+            pending += arguments[: ARITIES[function & 0xFF]]
+    return np.array(nodes[::-1], dtype=np.int64)
+
+
+def _best(search: CartesianSearch, _done: int) -> np.ndarray:
+    return _as_tree(search.parent, search.grid.n_features)
+
+
+def _census(search: CartesianSearch, done: int) -> Census:
+    """Of the offspring that are within the cap on size, and the parent that they leave."""
+    losses = np.r_[search.loss, search.scorer.batch.losses[:OFFSPRING]]
+    genomes = np.concatenate([search.parent[None], search.offspring])[losses == losses]
+    trees = [_as_tree(genome, search.grid.n_features) for genome in genomes]
+    return Census(
+        search.target, losses[0], losses[losses == losses], trees, OFFSPRING + (done == 1)
+    )
 
 
 def evolve_grids(
@@ -199,17 +212,15 @@ def evolve_grids(
     grid: GenomeShape,
     n_classes: int,
     generations: int,
-    progress: Progress,
+    monitor: Monitor,
 ) -> Evolved:
-    """Evolve each class in turn. The losses are means over the classes."""
     size = grid.n_rows * grid.n_columns + 1
-    genomes = np.zeros((1 + OFFSPRING, size, 4), dtype=np.int64)
     uses, values = np.zeros(size, dtype=np.int64), np.arange(grid.n_features + size)
-    trees, curves = [], np.zeros((n_classes, generations))
-    for target, curve in enumerate(curves):
+
+    def start(own_rng: np.ndarray, target: int) -> CartesianSearch:
+        genomes = np.zeros((1 + OFFSPRING, size, 4), dtype=np.int64)
         schedule = new_schedule(generations, OFFSPRING, OFFSPRING, scorer.work)
-        state = genomes[0], genomes[1:], uses, values, schedule, np.zeros(1), curve
-        drive(_advance, CartesianSearch(rng, scorer, grid, target, *state), generations, progress)
-        parent = genomes[0].tolist()
-        trees.append(_write_out(parent, parent[-1][1], grid.n_features))
-    return Evolved(trees, curves.mean(axis=0))
+        state = genomes[0], genomes[1:], uses, values, schedule, np.zeros(1), np.zeros(generations)
+        return CartesianSearch(own_rng, scorer, grid, target, *state)
+
+    return one_against_the_rest(Stepper(_census, _best, _advance), start, rng, n_classes, monitor)

@@ -89,7 +89,7 @@ def crown_best(
     for member in range(len(fitness)):
         waiting[member] = fitness[member]
     for _ in range(max(len(fitness) // 10, 1) if polish.pair_tries > 0 else 1):
-        member = lowest(waiting, -1)
+        member = lowest(waiting)
         waiting[member] = np.inf
         if polish.prunes:
             _prune(population, row, member, head, memo, champion.spare, polish.prunes_ties)

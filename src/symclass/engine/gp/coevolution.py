@@ -11,25 +11,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from symclass.engine.core.driver import Evolved, Progress, drive
-from symclass.engine.core.elementary import logaddexp
+from symclass.engine.core.driver import Census, Evolved, Monitor, drive
+from symclass.engine.core.elementary import decay, log, logaddexp
 from symclass.engine.core.evaluator import BLOCK, evaluate_tree
 from symclass.engine.core.jit import LANES, helper, inlined, kernel, pasted
 from symclass.engine.core.program import arity, subtree_start, tokens
 from symclass.engine.core.rng import below, uniform
-from symclass.engine.core.vectors import WIDTH, Vector, load, spread, store, total, where
+from symclass.engine.core.vectors import WIDTH, Vector, larger, load, spread, store, total, where
 from symclass.engine.gp import variation
+from symclass.engine.gp.breeding import Breeding, elite, parent_tree, prepare_parents
 from symclass.engine.gp.keys import tree_key
 from symclass.engine.gp.loop import Schedule, evolve, new_schedule
-from symclass.engine.gp.population import Populations, score_members
+from symclass.engine.gp.population import Populations, genomes, score_members
 from symclass.engine.gp.scorer import Scorer, trees_at_a_time
-from symclass.engine.gp.selection import lowest, tournament
+from symclass.engine.gp.selection import lowest
 from symclass.engine.gp.variation import Primitives
-from symclass.engine.heads.log_loss import Loss
+from symclass.engine.heads.log_loss import Loss, sum_of_function
 
-_ELITES = 2
-_CROSSOVER_RATE = 0.8
-_MUTATION_RATE = 0.3  # at each node of a walk from the root to a leaf
 _MIN_DEPTH, _MAX_DEPTH, _P_FUNCTION = 2, 4, 0.5
 
 
@@ -50,6 +48,7 @@ class Partners(NamedTuple):
     before: np.ndarray  # (n_rows,)
     context: np.ndarray  # (1,) hash of the current class and its partners
     rest: np.ndarray  # (1,) the part of the cross-entropy that the partners alone decide
+    newcomer: np.ndarray  # (n_rows,) scratch: a tree's outputs
 
 
 class Coevolution(NamedTuple):
@@ -57,6 +56,7 @@ class Coevolution(NamedTuple):
     scorer: Scorer
     primitives: Primitives
     populations: Populations
+    breeding: Breeding
     partners: Partners
     best: Team
     schedule: Schedule
@@ -69,10 +69,10 @@ def _random_tree(rng: np.ndarray, primitives: Primitives) -> int:
 
 
 @inlined
-def _mutation_point(rng: np.ndarray, tree: np.ndarray) -> int:
+def _mutation_point(rng: np.ndarray, tree: np.ndarray, rate: float) -> int:
     """Walk a random path down from the root, and return the node that mutates, or -1."""
     root = len(tree) - 1
-    while uniform(rng) >= _MUTATION_RATE:
+    while uniform(rng) >= rate:
         if arity(tree[root]) == 0:
             return -1
         skipped = below(rng, arity(tree[root]))
@@ -83,23 +83,11 @@ def _mutation_point(rng: np.ndarray, tree: np.ndarray) -> int:
 
 
 @helper
-def _vary(
-    rng: np.ndarray, primitives: Primitives, populations: Populations, row: int, member: int
+def _mutate(
+    rng: np.ndarray, primitives: Primitives, child: np.ndarray, length: int, rate: float
 ) -> int:
-    """Write child `member` of the generation in `row`, and return its length."""
-    trees, lengths = populations.trees[row], populations.lengths[row]
-    fitness, child = populations.fitness[row], populations.trees[row ^ 1, member]
-    if member < _ELITES:
-        elite = lowest(fitness, -1 if member == 0 else lowest(fitness, -1))
-        return variation.copy(trees[elite, : lengths[elite]], child)
-    parent = tournament(rng, fitness, populations.tournament_size)
-    tree = trees[parent, : lengths[parent]]
-    if uniform(rng) < _CROSSOVER_RATE:
-        donor = tournament(rng, fitness, populations.tournament_size)
-        length = variation.crossover(rng, tree, trees[donor, : lengths[donor]], 1.0, child)
-    else:
-        length = variation.copy(tree, child)
-    root = _mutation_point(rng, child[:length])
+    """Return the child's new length."""
+    root = _mutation_point(rng, child[:length], rate)
     if root < 0:
         return length
     start = _random_tree(rng, primitives)
@@ -136,14 +124,14 @@ def _log_sum(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
 @pasted
 def _begin_generation(search: Coevolution, generation: int) -> None:
     """Appoint the partners: the fittest of the last generation, or at first a random tree."""
-    rng, scorer, primitives, populations, partners, _, _, _ = search
+    rng, scorer, primitives, populations, _, partners, _, _, _ = search
     n_classes = len(partners.keys)
     for target in range(n_classes):
         row = 2 * target + (generation + 1) % 2
         if generation == 0:
             tree = primitives.spare[_random_tree(rng, primitives) :]
         else:
-            fittest = lowest(populations.fitness[row], -1)
+            fittest = lowest(populations.fitness[row])
             tree = populations.trees[row, fittest][: populations.lengths[row, fittest]]
         _appoint(scorer, partners, target, tree)
     for target in range(n_classes - 2, -1, -1):
@@ -188,33 +176,63 @@ def _keep_team(best: Team, partners: Team, target: int, tree: np.ndarray) -> Non
         best.lengths[other] = variation.copy(member, best.trees[other])
 
 
+@helper
+def _team_loss(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) -> float:
+    """The user's loss of the true class's log odds, when `tree` joins the partners."""
+    machine, loss, output, found = scorer.machine, scorer.loss, partners.newcomer, 0.0
+    evaluate_tree(machine, tree, output)
+    for start in range(0, len(output), BLOCK):
+        size = min(BLOCK, len(output) - start)
+        for i in range(start, start + size, WIDTH):
+            new, others = load(output, i), load(loss.offset, i)
+            surprise = larger(logaddexp(new, others) - load(partners.own, i), 1e-7)
+            doubt = where(surprise < 0.01, surprise, 1 - decay(surprise))
+            margin = where(load(loss.label, i) == target, new - others, -surprise - log(doubt))
+            store(machine.memory, machine.scratch - machine.stride + i - start, margin)
+        found += float(sum_of_function(machine, loss, start, size))
+    return found if abs(found) < np.inf else np.inf
+
+
 @pasted
 def _begin(search: Coevolution, turn: int) -> None:
-    _, scorer, _, _, partners, _, _, curve = search
+    _, scorer, _, populations, breeding, partners, _, _, curve = search
     generation, target = divmod(turn, len(partners.keys))
     if target == 0:
         _begin_generation(search, generation)
         curve[generation] = curve[max(generation - 1, 0)]
     _begin_population(scorer.loss, partners, target)
+    if generation > 0:
+        prepare_parents(breeding, scorer, populations, 2 * target + 1 - generation % 2, target)
     scorer.work[0] += 30 * scorer.machine.n_rows
 
 
 @pasted
 def _breed(search: Coevolution, turn: int, member: int, place: int) -> None:
-    rng, _, primitives, populations, partners, _, _, _ = search
+    rng, _, primitives, populations, breeding, partners, _, _, _ = search
     generation, target = divmod(turn, len(partners.keys))
     row = 2 * target + generation % 2
     child = populations.trees[row, member]
     if generation == 0:
         length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
+    elif member < breeding.n_elites:
+        kept = elite(populations.fitness[row ^ 1], member)
+        length = variation.copy(
+            populations.trees[row ^ 1, kept][: populations.lengths[row ^ 1, kept]], child
+        )
     else:
-        length = _vary(rng, primitives, populations, row ^ 1, member)
+        tree = parent_tree(rng, breeding, populations, row ^ 1)
+        if uniform(rng) < breeding.p_crossover:
+            donor = parent_tree(rng, breeding, populations, row ^ 1)
+            length = variation.crossover(rng, tree, donor, 1.0, child)
+        else:
+            length = variation.copy(tree, child)
+        length = _mutate(rng, primitives, child, length, breeding.p_mutation)
     populations.lengths[row, member] = length
 
 
 @pasted
 def _score(search: Coevolution, turn: int, first: int, size: int) -> None:
-    _, scorer, _, populations, partners, _, _, _ = search
+    _, scorer, _, populations, _, partners, _, _, _ = search
     generation, target = divmod(turn, len(partners.keys))
     row = 2 * target + generation % 2
     score_members(scorer, populations, row, first, size, target, partners.context[0])
@@ -222,10 +240,17 @@ def _score(search: Coevolution, turn: int, first: int, size: int) -> None:
 
 @pasted
 def _end(search: Coevolution, turn: int) -> None:
-    _, _, _, populations, partners, best, _, curve = search
+    _, scorer, _, populations, _, partners, best, _, curve = search
     generation, target = divmod(turn, len(partners.keys))
     row = 2 * target + generation % 2
-    for member, loss in enumerate(populations.losses[row]):
+    losses = populations.losses[row]
+    if scorer.loss.function and partners.rest[0] < np.inf:
+        # Another loss does not come apart in this way, so only the best tree's team is scored.
+        member, partners.rest[0] = lowest(losses), 0.0
+        if len(partners.keys) > 2 and losses[member] < np.inf:
+            tree = populations.trees[row, member][: populations.lengths[row, member]]
+            partners.rest[0] = _team_loss(scorer, partners, target, tree) - losses[member]
+    for member, loss in enumerate(losses):
         if turn + member == 0 or loss + partners.rest[0] < curve[generation]:
             curve[generation] = loss + partners.rest[0]
             tree = populations.trees[row, member][: populations.lengths[row, member]]
@@ -235,6 +260,16 @@ def _end(search: Coevolution, turn: int) -> None:
 @kernel
 def _advance(search: Coevolution, budget: int) -> int:
     return evolve(search, budget, _begin, _breed, _score, _end)
+
+
+def _census(search: Coevolution, done: int) -> Census:
+    partners = search.partners
+    generation, target = divmod(done - 1, len(partners.keys))
+    trees = genomes(search.populations, row := 2 * target + generation % 2)
+    losses = search.populations.losses[row] + partners.rest[0]
+    known = not search.scorer.loss.function or len(partners.keys) == 2
+    team = [tree[:length] for tree, length in zip(*partners.team, strict=True)]
+    return Census(target, search.curve[generation], losses, trees, len(trees), team, known)
 
 
 def _new_team(n_classes: int, max_nodes: int) -> Team:
@@ -247,9 +282,10 @@ def coevolve(
     scorer: Scorer,
     primitives: Primitives,
     populations: Populations,
+    breeding: Breeding,
     n_classes: int,
     n_gens: int,
-    progress: Progress,
+    monitor: Monitor,
 ) -> Evolved:
     """Return the team with the lowest cross-entropy seen."""
     max_nodes, n_rows = len(primitives.spare), scorer.machine.n_rows
@@ -263,10 +299,12 @@ def coevolve(
         before=np.zeros(n_rows, dtype=np.float32),
         context=np.zeros(1, dtype=np.uint64),
         rest=np.zeros(1),
+        newcomer=np.zeros(n_rows, dtype=np.float32),
     )
     best, curve = _new_team(n_classes, max_nodes), np.full(n_gens, np.inf)
     n_pop = populations.lengths.shape[1]
     schedule = new_schedule(n_gens * n_classes, n_pop, trees_at_a_time(scorer), scorer.work)
-    search = Coevolution(rng, scorer, primitives, populations, partners, best, schedule, curve)
-    drive(_advance, search, n_gens * n_classes, progress)
-    return Evolved([list(tokens(tree[:length])) for tree, length in zip(*best, strict=True)], curve)
+    parts = scorer, primitives, populations, breeding, partners, best, schedule, curve
+    done = drive(_advance, _census, [Coevolution(rng, *parts)], monitor)
+    trees = [list(tokens(tree[:length])) for tree, length in zip(*best, strict=True)]
+    return Evolved(trees, curve[: done // n_classes])

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.driver import Progress
+from symclass.engine.core.calls import NO_CALLS
+from symclass.engine.core.driver import Monitor
 from symclass.engine.core.evaluator import evaluate_tree
 from symclass.engine.core.opcodes import FEATURE, Token
 from symclass.engine.core.program import operations, tokens
@@ -95,11 +96,12 @@ def run_method(
     primitives: Primitives,
     n_pop: int,
     n_gens: int,
-    progress: Progress,
+    monitor: Monitor,
+    calls: np.ndarray = NO_CALLS,
 ) -> Projection:
     """Evolve a forest, of at most as many nodes in each layer as `primitives` has room for."""
     variation = new_variation(primitives, method.shape, method.rates, method.tags)
-    (X, rows), sizes = problem, (len(primitives.spare), method.shape.max_trees, n_pop)
+    (X, rows), sizes = problem, (len(primitives.spare), method.shape.max_trees, n_pop, calls)
     head = new_head(method.head, X, rows, *sizes)
     champion, curves = new_champion(head, len(primitives.spare), n_pop), []
     layers: list[list[list[Token]]] = []
@@ -109,9 +111,11 @@ def run_method(
             del head  # before the next takes as much memory
             head = new_head(method.head, X, rows, *sizes)
         parts = method.strategy, variation, head, champion
-        curves.append(evolve_forests(rng, *parts, n_pop, len(generations), progress))
+        curves.append(evolve_forests(rng, *parts, n_pop, len(generations), monitor))
         forest = champion.forest[: champion.length[0]]
         layers.append([list(tokens(tree)) for tree in split(forest)])
+        if monitor.stopped():
+            break
     errors = np.concatenate(curves)
     if fit_head(head, forest) == OVERFLOW:
         return _priors_alone(rows, errors)
@@ -133,4 +137,4 @@ def warm_up_forests() -> None:
     method = Method(Shape(1, 1), {COPY: 1}, strategy, head, tags, n_layers=2)
     problem = new_problem(np.eye(2), np.arange(2), np.ones(2), np.ones(2))
     primitives = new_primitives(operations(["add"]), 2, None, 3)
-    run_method(generator(0), method, problem, primitives, 2, 2, lambda _generations: None)
+    run_method(generator(0), method, problem, primitives, 2, 2, Monitor())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.driver import Progress, drive
+from symclass.engine.core.driver import Census, Monitor, drive
 from symclass.engine.core.jit import kernel, pasted
 from symclass.engine.gp.champion import Champion, Polish, crown_best
 from symclass.engine.gp.forest_variation import (
@@ -28,7 +28,7 @@ from symclass.engine.gp.parents import (
     select_parent,
     survive,
 )
-from symclass.engine.gp.population import Populations, new_populations, record
+from symclass.engine.gp.population import Populations, genomes, new_populations, record
 from symclass.engine.gp.selection import lowest
 from symclass.engine.gp.variation import copy
 from symclass.engine.heads.fitted import Head
@@ -75,7 +75,7 @@ def _breed(search: ForestSearch, generation: int, member: int, place: int) -> No
     elif generation == 0 or member == selection.n_parents:
         length = random_forest(rng, variation, child)
     elif member == 0 and strategy.elitist:
-        elite = lowest(population.fitness[1 - row], -1)
+        elite = lowest(population.fitness[1 - row])
         length = copy(parents[elite][: lengths[elite]], child)
     else:
         operator = draw_operator(rng, variation)
@@ -96,7 +96,7 @@ def _score(search: ForestSearch, generation: int, member: int, size: int) -> Non
     forest = population.trees[row, member][: population.lengths[row, member]]
     error = remembered_error(memo, head, forest)
     if generation > 0 and member == 0 and strategy.elitist:  # it keeps what tuning won for it
-        error = population.losses[1 - row, lowest(population.fitness[1 - row], -1)]
+        error = population.losses[1 - row, lowest(population.fitness[1 - row])]
     record(population, row, member, error)
     for block in range(hits.shape[1]):
         hits[member, block] = head.rows.hits[block]
@@ -118,6 +118,13 @@ def _advance(search: ForestSearch, budget: int) -> int:
     return evolve(search, budget, _begin, _breed, _score, _end)
 
 
+def _census(search: ForestSearch, _done: int) -> Census:
+    row, count = int(np.count_nonzero(~np.isnan(search.curve)) - 1) % 2, search.selection.n_parents
+    errors, forests = search.population.losses[row], genomes(search.population, row)
+    best = min(search.champion.error[0], 1)
+    return Census(0, best, np.minimum(errors[:count], 1), forests[:count], len(forests))
+
+
 def evolve_forests(
     rng: np.ndarray,
     strategy: Strategy,
@@ -126,7 +133,7 @@ def evolve_forests(
     champion: Champion,
     n_pop: int,
     n_gens: int,
-    progress: Progress,
+    monitor: Monitor,
 ) -> np.ndarray:
     """Improve on `champion`, which joins the first generation. Returns its error after each."""
     selection = new_selection(strategy.selection, n_pop, head.rows.weight)
@@ -135,5 +142,5 @@ def evolve_forests(
     memo = new_memo(n_pop * n_gens, selection.lexicase.hits.shape[1])
     schedule, curve = new_schedule(n_gens, n_children, 1, head.rows.work), np.full(n_gens, np.nan)
     parts = variation, population, selection, head, memo, champion
-    drive(_advance, ForestSearch(rng, strategy, *parts, schedule, curve), n_gens, progress)
+    drive(_advance, _census, [ForestSearch(rng, strategy, *parts, schedule, curve)], monitor)
     return curve[~np.isnan(curve)]

@@ -27,16 +27,18 @@ class Schedule(NamedTuple):
     batch: int  # children that are scored together
     born: np.ndarray  # (1,) children so far
     work: np.ndarray  # (1,) operations on one row so far, which the steps count
+    pauses: np.ndarray  # (1,) whether to return after every turn
 
 
 def new_schedule(n_turns: int, n_children: int, batch: int, work: np.ndarray) -> Schedule:
-    return Schedule(int(n_turns), int(n_children), batch, np.zeros(1, dtype=np.int64), work)
+    born, pauses = np.zeros((2, 1), dtype=np.int64)
+    return Schedule(int(n_turns), int(n_children), batch, born, work, pauses)
 
 
 @pasted
 def evolve(search: Any, budget: int, begin: Step, breed: Step, score: Step, end: Step) -> int:
     """Go on until `budget` more work is done or the search is over. Returns the turns done."""
-    n_turns, n_children, batch, born, work = search.schedule
+    n_turns, n_children, batch, born, work, pauses = search.schedule
     stop = work[0] + budget
     while born[0] < n_turns * n_children and work[0] < stop:
         turn, first = divmod(born[0], n_children)
@@ -49,6 +51,7 @@ def evolve(search: Any, budget: int, begin: Step, breed: Step, score: Step, end:
         born[0] += size
         if first + size == n_children:
             end(search, turn)
+            stop = work[0] if pauses[0] else stop
     return born[0] // n_children
 
 
@@ -56,8 +59,3 @@ def evolve(search: Any, budget: int, begin: Step, breed: Step, score: Step, end:
 def finish(schedule: Schedule) -> None:
     """End the search with this turn. For the step `end`."""
     schedule.born[0] = schedule.n_turns * schedule.n_children
-
-
-@pasted
-def nothing(search: Any, turn: int) -> None:
-    """The step `begin` or `end` of a method that needs none."""

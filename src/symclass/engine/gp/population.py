@@ -37,6 +37,11 @@ def new_populations(
     return Populations(trees, lengths, *scores, float(parsimony), int(tournament_size))
 
 
+def genomes(populations: Populations, row: int) -> list[np.ndarray]:
+    pairs = zip(populations.trees[row], populations.lengths[row].tolist(), strict=True)
+    return [nodes[:length] for nodes, length in pairs]
+
+
 @inlined
 def record(populations: Populations, row: int, member: int, loss: float) -> None:
     """Note the loss of the tree at `trees[row, member]`."""
@@ -62,7 +67,7 @@ def _same_tree(trees: Trees, a: int, b: int) -> bool:
 def _in_doubt(trees: Trees, fitness: np.ndarray, members: np.ndarray) -> int:
     """Move to the front of `members` those whose exact loss is needed, and count them."""
     sort_by(fitness, members)
-    least = trees.losses[lowest(trees.losses, -1)]
+    least = trees.losses[lowest(trees.losses)]
     count = start = 0
     mixed = False  # whether the chain of close neighbours from `start` has more than one tree
     for end in range(1, len(members) + 1):
@@ -95,7 +100,7 @@ def score_members(
 ) -> None:
     """Score `size` trees from `trees[row, first]` on. With the last, all get their fitness."""
     trees = Trees(populations.trees[row], populations.lengths[row], populations.losses[row])
-    members, exact = populations.members, scorer.machine.n_rows <= _FEW_ROWS
+    members, exact = populations.members, scorer.exact or scorer.machine.n_rows <= _FEW_ROWS
     for member in range(first, first + size):
         members[member] = member
     score_trees(scorer, trees, members[first : first + size], target, context, exact)

@@ -9,14 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symclass.engine.core.calls import NO_CALLS
 from symclass.engine.core.dag import OUTPUT, Dag, add_output, add_tree, assemble, new_dag
 from symclass.engine.core.evaluator import BLOCK, Machine, address, execute, new_machine
 from symclass.engine.core.jit import helper, inlined
 from symclass.engine.core.vectors import item
 from symclass.engine.gp.keys import tree_key
-from symclass.engine.heads.log_loss import Loss, block_estimate, block_loss, leeway, new_loss
+from symclass.engine.heads.log_loss import (
+    Loss,
+    block_estimate,
+    block_function,
+    block_loss,
+    leeway,
+    new_loss,
+)
 
-_UNKNOWN = -1.0
+_UNKNOWN = -np.inf
 _MEMO_SIZE = 1 << 14
 _GRAPH_ROWS = 2048  # holds a usual generation of 200 trees
 _BATCH_ROWS = 1 << 25  # trees times rows between two looks at Ctrl-C
@@ -52,19 +60,29 @@ class Scorer(NamedTuple):
     memo_keys: np.ndarray
     memo_losses: np.ndarray
     work: np.ndarray  # (1,) done so far
+    exact: bool  # whether every loss is needed, and not just their order
 
 
 def new_scorer(
-    X: np.ndarray, codes: np.ndarray, weights: np.ndarray, n_nodes: int, ceiling: float
+    X: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    n_nodes: int,
+    ceiling: float,
+    calls: np.ndarray = NO_CALLS,
+    function: int = 0,
+    exact: bool = False,
 ) -> Scorer:
-    """`n_nodes` is the most that must fit in one batch."""
+    """`n_nodes` must fit in one batch. `function` calls a loss among the `calls`."""
     size = max(n_nodes + 1, _GRAPH_ROWS)
-    machine = new_machine(X, size)
-    loss = new_loss(codes, weights, machine.n_rows, ceiling)
+    machine = new_machine(X, size, calls=calls)
+    loss = new_loss(codes, weights, machine.n_rows, ceiling, function)
     batch = Batch(*(np.zeros(size, kind) for kind in (np.uint64, np.int64, float, float, bool)))
     memo = np.zeros(_MEMO_SIZE, dtype=np.uint64), np.zeros(_MEMO_SIZE)
     dag = new_dag(machine.n_features, size)
-    return Scorer(machine, dag, loss, batch, *memo, np.zeros(1, dtype=np.int64))
+    return Scorer(
+        machine, dag, loss, batch, *memo, np.zeros(1, dtype=np.int64), exact or function != 0
+    )
 
 
 def trees_at_a_time(scorer: Scorer) -> int:
@@ -91,14 +109,16 @@ def _add_block(scorer: Scorer, code: np.ndarray, start: int, target: int, exact:
     for step in range(len(code)):
         node, result = item(code, (step, 0)), item(code, (step, 1))
         a = address(machine, item(code, (step, 2)), start)
-        if node == OUTPUT and exact:
+        if node == OUTPUT and scorer.loss.function:
+            totals[result] += block_function(machine, scorer.loss, memory[a:][:size], target, start)
+        elif node == OUTPUT and exact:
             totals[result] += block_loss(scorer.loss, memory[a:][:size], target, start)
         elif node == OUTPUT:
             totals[result] += block_estimate(scorer.loss, memory[a:][:size], target, start)
         else:
             b = address(machine, item(code, (step, 3)), start)
             c = address(machine, item(code, (step, 4)), start)
-            execute(memory, node, size, address(machine, result, start), a, b, c)
+            execute(machine, node, size, address(machine, result, start), a, b, c)
 
 
 @helper
@@ -129,8 +149,8 @@ def _settle(scorer: Scorer, size: int, floor: float) -> None:
     keys, outputs, losses, totals, wanted = scorer.batch
     for place in range(size):
         total = totals[outputs[place]]
-        if losses[place] == _UNKNOWN and not total <= floor:
-            losses[place], wanted[outputs[place]] = total if total == total else np.inf, False
+        if losses[place] == _UNKNOWN and not -np.inf < total <= floor:
+            losses[place], wanted[outputs[place]] = total if total > -np.inf else np.inf, False
             position = keys[place] & np.uint64(_MEMO_SIZE - 1)
             scorer.memo_keys[position], scorer.memo_losses[position] = keys[place], losses[place]
 
@@ -149,6 +169,7 @@ def score_batch(scorer: Scorer, size: int, target: int, bound: float) -> None:
     A loss above `bound` may come out as another value above it, which is quicker to find. That
     value is remembered, so the bound must never rise from one call to the next.
     """
+    bound = np.inf if scorer.exact else bound
     if bound < np.inf:
         _sum(scorer, size, target, bound + leeway(bound), False)
         _settle(scorer, size, bound + leeway(bound))

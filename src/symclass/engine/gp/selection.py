@@ -17,7 +17,7 @@ def tournament(rng: np.ndarray, fitness: np.ndarray, size: int) -> int:
 
 
 @inlined
-def lowest(values: np.ndarray, skip: int) -> int:
+def lowest(values: np.ndarray, skip: int = -1) -> int:
     """The position of the first lowest value, leaving out position `skip`."""
     best = 1 if skip == 0 else 0
     for i in range(len(values)):

@@ -1,25 +1,25 @@
 """gplearn's algorithm: one population of trees for each class against the rest.
 
-There is no elitism, and the result is the tree with the lowest loss in the last generation.
+The result is the tree with the lowest loss in the last generation.
 """
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.driver import Evolved, Progress, drive
+from symclass.engine.core.driver import Census, Evolved, Monitor, Stepper, one_against_the_rest
 from symclass.engine.core.jit import helper, inlined, kernel, pasted
-from symclass.engine.core.program import arity, subtree_start, tokens
+from symclass.engine.core.program import arity, subtree_start
 from symclass.engine.core.rng import below, uniform
 from symclass.engine.gp import variation
-from symclass.engine.gp.loop import Schedule, evolve, new_schedule, nothing
-from symclass.engine.gp.population import Populations, score_members
+from symclass.engine.gp.breeding import Breeding, elite, parent_tree, prepare_parents
+from symclass.engine.gp.loop import Schedule, evolve, new_schedule
+from symclass.engine.gp.population import Populations, genomes, score_members
 from symclass.engine.gp.scorer import Scorer, trees_at_a_time
-from symclass.engine.gp.selection import lowest, tournament
+from symclass.engine.gp.selection import lowest
 from symclass.engine.gp.variation import Primitives
 
-# One operator for each child, by these running totals of chance. The rest are plain copies.
-_CROSSOVER, _SUBTREE, _HOIST, _POINT = 0.90, 0.91, 0.92, 0.93
 _POINT_RATE = 0.05
 _LEAF_ODDS = 0.1 / 0.9
 _MIN_DEPTH, _MAX_DEPTH = 2, 6
@@ -30,6 +30,7 @@ class TreeSearch(NamedTuple):
     scorer: Scorer
     primitives: Primitives
     population: Populations
+    breeding: Breeding
     target: int
     schedule: Schedule
     curve: np.ndarray  # (n_gens,) lowest loss of each generation
@@ -66,54 +67,79 @@ def _mutate_points(rng: np.ndarray, primitives: Primitives, tree: np.ndarray) ->
 
 
 @helper
-def _vary(
-    rng: np.ndarray, primitives: Primitives, population: Populations, row: int, child: np.ndarray
+def _mutate(
+    rng: np.ndarray, primitives: Primitives, tree: np.ndarray, kind: int, child: np.ndarray
 ) -> int:
-    """Write a child of the generation in `row`, and return its length."""
-    trees, lengths = population.trees[row], population.lengths[row]
-    parent = tournament(rng, population.fitness[row], population.tournament_size)
-    tree, draw = trees[parent, : lengths[parent]], uniform(rng)
-    if draw < _CROSSOVER:
-        donor = tournament(rng, population.fitness[row], population.tournament_size)
-        return variation.crossover(rng, tree, trees[donor, : lengths[donor]], _LEAF_ODDS, child)
-    if draw < _SUBTREE:
+    """Write a mutant of one of three kinds, and return its length."""
+    if kind == 0:
         start = _random_tree(rng, primitives)
         return variation.crossover(rng, tree, primitives.spare[start:], _LEAF_ODDS, child)
-    if draw < _HOIST:
+    if kind == 1:
         return _hoist(rng, tree, child)
     length = variation.copy(tree, child)
-    if draw < _POINT:
-        _mutate_points(rng, primitives, child[:length])
+    _mutate_points(rng, primitives, child[:length])
     return length
 
 
 @pasted
+def _begin(search: TreeSearch, generation: int) -> None:
+    _, scorer, _, population, breeding, target, _, _ = search
+    if generation > 0:
+        prepare_parents(breeding, scorer, population, 1 - generation % 2, target)
+
+
+@pasted
 def _breed(search: TreeSearch, generation: int, member: int, place: int) -> None:
-    rng, _, primitives, population, _, _, _ = search
+    """A child comes by crossover, or else by one mutation, or else is a copy."""
+    rng, _, primitives, population, breeding, _, _, _ = search
     row = generation % 2
     child = population.trees[row, member]
     if generation == 0:
         length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
+    elif member < breeding.n_elites:
+        kept = elite(population.fitness[1 - row], member)
+        length = variation.copy(
+            population.trees[1 - row, kept][: population.lengths[1 - row, kept]], child
+        )
     else:
-        length = _vary(rng, primitives, population, 1 - row, child)
+        tree = parent_tree(rng, breeding, population, 1 - row)
+        draw = uniform(rng) - breeding.p_crossover
+        if draw < 0:
+            donor = parent_tree(rng, breeding, population, 1 - row)
+            length = variation.crossover(rng, tree, donor, _LEAF_ODDS, child)
+        elif draw < breeding.p_mutation:
+            length = _mutate(rng, primitives, tree, int(3 * draw / breeding.p_mutation), child)
+        else:
+            length = variation.copy(tree, child)
     population.lengths[row, member] = length
 
 
 @pasted
 def _score(search: TreeSearch, generation: int, first: int, size: int) -> None:
-    _, scorer, _, population, target, _, _ = search
+    _, scorer, _, population, _, target, _, _ = search
     score_members(scorer, population, generation % 2, first, size, target, np.uint64(target))
 
 
 @pasted
 def _end(search: TreeSearch, generation: int) -> None:
     losses = search.population.losses[generation % 2]
-    search.curve[generation] = losses[lowest(losses, -1)]
+    search.curve[generation] = losses[lowest(losses)]
 
 
 @kernel
 def _advance(search: TreeSearch, budget: int) -> int:
-    return evolve(search, budget, nothing, _breed, _score, _end)
+    return evolve(search, budget, _begin, _breed, _score, _end)
+
+
+def _census(search: TreeSearch, done: int) -> Census:
+    losses, trees = search.population.losses[row := (done - 1) % 2], genomes(search.population, row)
+    return Census(search.target, search.curve[done - 1], losses, trees, len(trees))
+
+
+def _best(search: TreeSearch, done: int) -> np.ndarray:
+    population, row = search.population, (done - 1) % 2
+    member = population.losses[row].argmin()
+    return population.trees[row, member, : population.lengths[row, member]]
 
 
 def evolve_trees(
@@ -121,17 +147,18 @@ def evolve_trees(
     scorer: Scorer,
     primitives: Primitives,
     population: Populations,
+    breeding: Breeding,
     n_classes: int,
     n_gens: int,
-    progress: Progress,
+    monitor: Monitor,
 ) -> Evolved:
-    """Evolve each class in turn. The losses are means over the classes."""
-    trees, curves, last = [], np.full((n_classes, n_gens), np.inf), (n_gens - 1) % 2
-    n_pop = population.lengths.shape[1]
-    for target, curve in enumerate(curves):
-        schedule = new_schedule(n_gens, n_pop, trees_at_a_time(scorer), scorer.work)
-        search = TreeSearch(rng, scorer, primitives, population, target, schedule, curve)
-        drive(_advance, search, n_gens, progress)
-        best = population.losses[last].argmin()
-        trees.append(list(tokens(population.trees[last, best, : population.lengths[last, best]])))
-    return Evolved(trees, curves.mean(axis=0))
+    def start(own_rng: np.ndarray, target: int) -> TreeSearch:
+        own = deepcopy((population, breeding)) if monitor.may_stop else (population, breeding)
+        schedule = new_schedule(
+            n_gens, len(population.members), trees_at_a_time(scorer), scorer.work
+        )
+        return TreeSearch(
+            own_rng, scorer, primitives, *own, target, schedule, np.full(n_gens, np.inf)
+        )
+
+    return one_against_the_rest(Stepper(_census, _best, _advance), start, rng, n_classes, monitor)

@@ -62,10 +62,16 @@ class Cache(NamedTuple):
 
 
 def new_features(
-    X: np.ndarray, rows: Rows, max_nodes: int, max_trees: int, n_pop: int, centred: bool
+    X: np.ndarray,
+    rows: Rows,
+    max_nodes: int,
+    max_trees: int,
+    n_pop: int,
+    centred: bool,
+    calls: np.ndarray,
 ) -> tuple[Features, Cache]:
     """X has a row for each place in `rows`. The caches hold a few generations, if they may."""
-    machine = new_machine(X, max_nodes, np.float64)
+    machine = new_machine(X, max_nodes, np.float64, calls)
     n_blocks, n_groups = len(rows.share), len(rows.sizes)
     slot_bytes = WIDTH * (4 * n_blocks + 16 * n_groups)
     n_slots = max(min(4 * n_pop + 2 * max_trees, OUTPUT_BYTES // slot_bytes), max_trees + 4)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symclass.engine.core.calls import NO_CALLS
 from symclass.engine.core.jit import kernel
 from symclass.engine.heads.features import Cache, Features, covariances, gather, new_features
 from symclass.engine.heads.linear import (
@@ -65,7 +66,13 @@ class DistanceScores(NamedTuple):
 
 
 def new_head(
-    settings: HeadSettings, X: np.ndarray, rows: Rows, max_nodes: int, max_trees: int, n_pop: int
+    settings: HeadSettings,
+    X: np.ndarray,
+    rows: Rows,
+    max_nodes: int,
+    max_trees: int,
+    n_pop: int,
+    calls: np.ndarray = NO_CALLS,
 ) -> Head:
     """A linear head takes forests of exactly `max_trees` trees."""
     kind = settings.kind
@@ -75,7 +82,7 @@ def new_head(
         kind,
         int(settings.sweeps),
         rows,
-        *new_features(X, rows, max_nodes, max_trees, n_pop, centred=kind != ARGMAX),
+        *new_features(X, rows, max_nodes, max_trees, n_pop, kind != ARGMAX, calls),
         vectors(len(rows.sizes), size, size),
         new_linear(rows, 1 if kind == MAHALANOBIS else max_trees, own_tree, settings.ridge),
         new_mahalanobis(rows, max_trees if kind == MAHALANOBIS else 1, settings.shrinkage),

@@ -1,8 +1,9 @@
-"""The one loss: the weighted mean of softplus(sign * (output - offset)).
+"""The loss: the weighted mean of softplus(sign * (output - offset)).
 
 `sign` is -1 on the rows of the class being fitted and +1 elsewhere. With no offset this is
 one-against-the-rest log loss. With the log-sum-exp of the other classes' outputs as the offset, it
-is the part of the softmax cross-entropy that depends on this program.
+is the part of the softmax cross-entropy that depends on this program. A user's own loss is another
+function of the margin, which is -sign * (output - offset).
 """
 
 from typing import NamedTuple
@@ -11,8 +12,8 @@ import numpy as np
 from numpy import float32
 
 from symclass.engine.core.elementary import decay, log1p
-from symclass.engine.core.evaluator import BLOCK, aligned
-from symclass.engine.core.jit import LANES, inlined
+from symclass.engine.core.evaluator import BLOCK, Machine, aligned, call
+from symclass.engine.core.jit import LANES, helper, inlined
 from symclass.engine.core.vectors import (
     WIDTH,
     Vector,
@@ -39,13 +40,16 @@ class Loss(NamedTuple):
     offset: np.ndarray  # (n_rows,)
     tails: np.ndarray  # (BLOCK,) scratch
     ceiling: float  # the most that one row can cost
+    function: int  # the node that calls a loss of the user's, or 0
 
 
-def new_loss(codes: np.ndarray, weights: np.ndarray, n_rows: int, ceiling: float) -> Loss:
+def new_loss(
+    codes: np.ndarray, weights: np.ndarray, n_rows: int, ceiling: float, function: int = 0
+) -> Loss:
     label, weight, offset = (aligned(n_rows) for _ in range(3))
     label[: len(codes)] = codes
     weight[: len(codes)] = weights / weights.sum()
-    return Loss(label, weight, offset, aligned(BLOCK), ceiling)
+    return Loss(label, weight, offset, aligned(BLOCK), ceiling, function)
 
 
 @inlined
@@ -79,6 +83,39 @@ def block_loss(loss: Loss, output: np.ndarray, target: int, start: int) -> float
         even += _costs(loss, output, target, start, i)
         odd += _costs(loss, output, target, start, i + WIDTH)
     return total(even + odd)
+
+
+@inlined
+def margins(loss: Loss, output: np.ndarray, target: int, start: int, i: int) -> Vector:
+    """Above 0 where a row is on the right side."""
+    return -_against(loss, output, target, start, i)
+
+
+@helper
+def sum_of_function(machine: Machine, loss: Loss, start: int, size: int) -> float32:
+    """The user's loss of the margins in the machine's register for them, on rows from `start`."""
+    memory, own = machine.memory, machine.scratch - machine.stride
+    costs = spread(float32(0))
+    for i in range(0, size, WIDTH):
+        costs += load(memory, own + i) - load(memory, own + i)  # NaN unless it is finite
+    call(machine, loss.function, size, own, own, own, own)
+    for i in range(0, size, WIDTH):
+        costs += load(loss.weight, start + i) * load(memory, own + i)
+    return total(costs)
+
+
+@helper
+def block_function(
+    machine: Machine, loss: Loss, output: np.ndarray, target: int, start: int
+) -> float32:
+    """`block_loss`, by the user's function."""
+    for i in range(0, len(output), WIDTH):
+        store(
+            machine.memory,
+            machine.scratch - machine.stride + i,
+            margins(loss, output, target, start, i),
+        )
+    return sum_of_function(machine, loss, start, len(output))
 
 
 @inlined

@@ -109,6 +109,6 @@ def search_swarm(
                 if tried < errors[bee]:
                     _scatter(rng, trial, 0.0, bees[bee])
                     errors[bee] = tried
-    best = lowest(errors, -1)
+    best = lowest(errors)
     _scatter(rng, bees[best], 0.0, head.weights)
     return errors[best]

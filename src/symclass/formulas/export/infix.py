@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symclass.formulas.algebra import summands
 from symclass.formulas.formula import Node, reachable
-from symclass.formulas.operators import ARGUMENTS, OPERATORS, Binding, expand
+from symclass.formulas.operators import ARGUMENTS, BUILT_IN, OPERATORS, Binding, expand
 
 Text = tuple[str, Binding]
 _SUM_STEP = 1 / 20  # Parsers take a long sum far better than they take brackets within brackets.
@@ -22,6 +22,7 @@ class Notation(NamedTuple):
     part: Callable[[int], str]  # the name of the nth part that stands on a line of its own
     brackets: str = "({})"
     enclosed: Collection[str] = ()  # the infix operators whose template brackets its arguments
+    own: Callable[[str], str] | None = None  # the template of an operator that a user defined
 
 
 class Written(NamedTuple):
@@ -64,7 +65,9 @@ def repeated_parts(
     each use.
     """
     positions = reachable(nodes, roots)
-    copies = {name: _copies(name, notation) for name in OPERATORS}
+    copies = {
+        name: _copies(name, notation) for name in {node.name for node in nodes} & OPERATORS.keys()
+    }
     uses, nested = Counter(roots), set[int]()
     for position in reversed(positions):
         name, arguments, _ = nodes[position]
@@ -139,6 +142,8 @@ def operation(name: str, arguments: Sequence[Text], notation: Notation) -> Text:
     if name in ("add", "sub"):
         terms = [(1, arguments[0]), (1 if name == "add" else -1, arguments[1])]
         return " ".join(_sum(terms, notation)), Binding.SUM
+    if name not in BUILT_IN and notation.own:
+        return notation.own(name).format(*(text for text, _ in arguments)), Binding.ATOM
     if name not in notation.templates:
         return _expanded(name, arguments, notation)
     binding = Binding.ATOM if name in notation.enclosed else OPERATORS[name].binding

@@ -32,6 +32,8 @@ _TEMPLATES = {
     "square": "{{{0}}}^2",
     "ln": r"\ln\left({0}\right)",
     "exp": r"\exp\left({0}\right)",
+    "sin": r"\sin\left({0}\right)",
+    "tanh": r"\tanh\left({0}\right)",
     "mul": r"{0} \cdot {1}",
     "over": r"\frac{{{0}}}{{{1}}}",
     "min": r"\min\left({0}, {1}\right)",
@@ -58,6 +60,10 @@ def _number(value: float) -> str:
 
 def _named(title: str, arity: int) -> str:
     return rf"\operatorname{{{{{escape(title)}}}}}\left{call('', arity)[:-1]}\right)"
+
+
+def _call(name: str) -> str:
+    return _named(OPERATORS[name].title, OPERATORS[name].arity)
 
 
 _TEMPLATES |= {
@@ -144,6 +150,7 @@ def _equations(formula: Formula, score: str = "s") -> list[str]:
         lambda number: f"{prefix}_{{{number}}}",
         brackets=r"\left({}\right)",
         enclosed=["over"],
+        own=_call,
     )
     named, scores = write(shown.nodes, shown.roots, notation, wording.named_parts(shown, _WIDEST))
     equations = list(named.values())
@@ -199,7 +206,7 @@ def _printed_length(source: str) -> int:
 
 def _glossary(formula: Formula) -> list[str]:
     lines = [
-        f"{_TEMPLATES[name].format(*ARGUMENTS)} &= {_text(meaning)}"
+        f"{_call(name).format(*ARGUMENTS)} &= {_text(meaning)}"
         for name, meaning in meanings(formula).items()
     ]
     if has_brackets(formula):

@@ -14,7 +14,7 @@ from symclass.formulas.export.infix import (
 )
 from symclass.formulas.export.wording import is_long
 from symclass.formulas.formula import CELL_READERS, LARGEST_SCORE, Formula
-from symclass.formulas.operators import ARGUMENTS, OPERATORS
+from symclass.formulas.operators import ARGUMENTS, BUILT_IN, OPERATORS, titled
 
 _TEMPLATES = ARITHMETIC | {
     "abs": "np.abs({0})",
@@ -22,12 +22,18 @@ _TEMPLATES = ARITHMETIC | {
     "square": "np.square({0})",
     "ln": "np.log({0})",
     "exp": "np.exp({0})",
+    "sin": "np.sin({0})",
+    "tanh": "np.tanh({0})",
     "min": "np.minimum({0}, {1})",
     "max": "np.maximum({0}, {1})",
     "if_greater": "np.where({0} > {1}, {2}, {3})",
     "if_equal": "np.where({0} == {1}, {2}, {3})",
 }
-_TEMPLATES |= {name: call(op.title, op.arity) for name, op in OPERATORS.items() if op.title}
+_TEMPLATES |= {
+    name: call(op.title, op.arity)
+    for name, op in OPERATORS.items()
+    if op.title and name in BUILT_IN
+}
 
 _OUTPUTS = '''\
 @np.errstate(all="ignore")
@@ -91,7 +97,9 @@ def outputs_source(formula: Formula) -> str:
 
     It needs the `bundle` of the formula's `cell_readers`.
     """
-    notation = Notation(_TEMPLATES, _leaves(formula), lambda v: repr(float(v)), "t{}".format)
+    notation = Notation(
+        _TEMPLATES, _leaves(formula), lambda v: repr(float(v)), "t{}".format, own=_call
+    )
     # Python's parser limits how deeply brackets nest, hence the largest depth.
     parts = repeated_parts(formula.nodes, formula.roots, min_size=2, max_depth=12)
     named, scores = write(formula.nodes, formula.roots, notation, parts)
@@ -136,16 +144,19 @@ def _joined(pieces: list[str], indent: str) -> str:
 
 
 def _helpers(formula: Formula, notation: Notation) -> list[str]:
-    used = {node.name for node in formula.nodes}
     # Both branches of a guard are computed, and Python's own 1.0 / 0.0 would raise.
     inside = notation._replace(
         templates=_TEMPLATES | {"over": "np.divide({0}, {1})"}, enclosed=["over"]
     )
     return [
-        f"def {_TEMPLATES[name].format(*ARGUMENTS)}:\n    return {spelt_out(name, inside)}"
-        for name, entry in OPERATORS.items()
-        if name in used and entry.title
+        f"def {_call(name).format(*ARGUMENTS)}:\n    return {spelt_out(name, inside)}"
+        for name in titled(node.name for node in formula.nodes)
     ]
+
+
+def _call(name: str) -> str:
+    """A user's operator goes by its whole name, which nothing else in the module has."""
+    return _TEMPLATES.get(name) or call(name, OPERATORS[name].arity)
 
 
 def cell_readers(formula: Formula) -> list[str]:

@@ -25,6 +25,8 @@ _TEMPLATES = ARITHMETIC | {
     "square": "POWER({0},2)",  # In a spreadsheet, -x^2 is the square of -x.
     "ln": "LN({0})",
     "exp": "EXP({0})",
+    "sin": "SIN({0})",
+    "tanh": "TANH({0})",
     "min": "MIN({0},{1})",
     "max": "MAX({0},{1})",
     "if_greater": "IF({0}>{1},{2},{3})",

@@ -22,6 +22,7 @@ _TEMPLATES = ARITHMETIC | {
     "square": "POWER({0}, 2)",
     "ln": "LN({0})",
     "exp": "EXP({0})",
+    "sin": "SIN({0})",
     # SQLite has no LEAST, and the others have no MIN of two values.
     "min": "CASE WHEN {0} < {1} THEN {0} ELSE {1} END",
     "max": "CASE WHEN {0} > {1} THEN {0} ELSE {1} END",

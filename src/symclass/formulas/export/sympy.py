@@ -16,7 +16,7 @@ from sympy.core.symbol import Str
 
 from symclass.formulas.algebra import summands
 from symclass.formulas.formula import Formula
-from symclass.formulas.operators import OPERATORS, Expression, Operator, expand
+from symclass.formulas.operators import BUILT_IN, OPERATORS, Expression, Operator, expand
 from symclass.tables.cells import typed
 
 
@@ -116,6 +116,8 @@ _EVALUATED: dict[str, Callable[..., sympy.Expr]] = {
     "square": lambda a: a**2,
     "ln": sympy.log,
     "exp": sympy.exp,
+    "sin": sympy.sin,
+    "tanh": sympy.tanh,
     "add": sympy.Add,
     "sub": lambda a, b: a - b,
     "mul": sympy.Mul,
@@ -135,7 +137,9 @@ def _spelled(entry: Operator) -> Any:
     return function
 
 
-_BUILDERS = _EVALUATED | {name: _spelled(entry) for name, entry in OPERATORS.items() if entry.title}
+_BUILDERS = _EVALUATED | {
+    name: _spelled(entry) for name, entry in OPERATORS.items() if entry.title and name in BUILT_IN
+}
 _BUILDERS |= {
     "neg": _negative,
     "abs": lambda a: sympy.Abs(a, evaluate=False),
@@ -152,6 +156,13 @@ def _number(value: float) -> sympy.Expr:
         return sympy.Integer(int(value))
     # A Float prints 15 digits unless it was made from a longer text.
     return sympy.Float(value if float(f"{value:.15g}") == value else repr(value))
+
+
+def _built(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
+    """A user's operator is spelt out."""
+    if name in _BUILDERS:
+        return _BUILDERS[name](*arguments)
+    return expand(OPERATORS[name].definition or 0, arguments, _number, _built)
 
 
 def expressions(formula: Formula) -> dict[Any, sympy.Expr]:
@@ -172,7 +183,7 @@ def expressions(formula: Formula) -> dict[Any, sympy.Expr]:
         elif name == "in_set":
             built[position] = in_set(built[arguments[0]], *map(Category, value))
         elif name not in ("add", "sub"):
-            built[position] = _BUILDERS[name](*(built[i] for i in arguments))
+            built[position] = _built(name, [built[i] for i in arguments])
         elif position in whole:
             signed = summands(nodes, position)
             terms = (built[i] if sign > 0 else _negative(built[i]) for sign, i in signed)

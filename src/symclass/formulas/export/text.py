@@ -18,7 +18,7 @@ from symclass.formulas.export.infix import (
 )
 from symclass.formulas.export.wording import Rule, Wording, printable
 from symclass.formulas.formula import Formula
-from symclass.formulas.operators import ARGUMENTS, OPERATORS
+from symclass.formulas.operators import ARGUMENTS, OPERATORS, titled
 from symclass.formulas.scale import Scale, as_scale
 from symclass.formulas.shapes import Cases, for_reading
 from symclass.tables.cells import Column
@@ -29,6 +29,8 @@ _TEMPLATES = ARITHMETIC | {
     "square": "{0}**2",
     "ln": "log({0})",
     "exp": "exp({0})",
+    "sin": "sin({0})",
+    "tanh": "tanh({0})",
     "min": "min({0}, {1})",
     "max": "max({0}, {1})",
     "if_greater": "{2} if {0} > {1}, else {3}",
@@ -77,7 +79,7 @@ def text_notation(
     names = [quoted(name) for name in formula.columns] if symbols is None else symbols
     prefix = wording.part_prefix(formula.columns)
     leaves = wording.leaves(formula, names, _WORDING, footnoted)
-    return Notation(_TEMPLATES, leaves, plain_number, lambda number: f"{prefix}{number}")
+    return Notation(_TEMPLATES, leaves, plain_number, lambda number: f"{prefix}{number}", own=_call)
 
 
 def one_line(formula: Formula, position: int, notation: Notation) -> str:
@@ -216,28 +218,30 @@ def _decision(formula: Formula, rule: Rule | None) -> list[str]:
 
 def meanings(formula: Formula) -> dict[str, str]:
     """The definition of each function in use that is not common knowledge, by operator."""
-    used, notation = (
-        {node.name for node in formula.nodes},
-        Notation(_TEMPLATES, {}, plain_number, str),
-    )
+    notation = Notation(_TEMPLATES, {}, plain_number, str, own=_call)
     return {
         name: spelt_out(name, notation).replace("0 > a", "a < 0")
-        for name, entry in OPERATORS.items()
-        if name in used and entry.title and not entry.sign
+        for name, entry in titled(node.name for node in formula.nodes).items()
+        if not entry.sign
     }
+
+
+def _call(name: str) -> str:
+    return call(OPERATORS[name].title, OPERATORS[name].arity)
 
 
 def has_brackets(formula: Formula) -> bool:
     """Whether the formula is written with any of Iverson's brackets."""
     tests = {"is_missing", "in_set", *(name for name, entry in OPERATORS.items() if entry.sign)}
     kinds = {formula.kinds[j] for j in formula.used_columns()}
-    return "boolean" in kinds or any(node.name in tests for node in formula.nodes)
+    names = {node.name for node in formula.nodes}
+    return "boolean" in kinds or not tests.isdisjoint(names | titled(names).keys())
 
 
 def glossary(formula: Formula) -> list[str]:
     """What the formula's functions and brackets mean, one a line."""
     lines = [
-        f"{_TEMPLATES[name].format(*ARGUMENTS)} = {meaning}"
+        f"{_call(name).format(*ARGUMENTS)} = {meaning}"
         for name, meaning in meanings(formula).items()
     ]
     if has_brackets(formula):

@@ -1,4 +1,4 @@
-"""Figures of the comparison on equal budgets. Each has a row or a number for every classifier,
+"""Figures of the comparison on equal trials. Each has a row or a number for every classifier,
 as twenty colours cannot be told apart."""
 
 import numpy as np
@@ -14,7 +14,10 @@ from symclass.reporting.figures.style import GREY, INK, SMALL, canvas, label_row
 
 ROW = 0.125  # inches
 _PANEL = np.array([205, 105])  # about the size of a panel of `tradeoffs`, in points
-_COSTS = {"n_nodes": "Nodes in the formula", "search_seconds": "CPU seconds of the whole search"}
+_COSTS = {
+    "n_nodes": "Symbols in the printed formula",
+    "search_seconds": "CPU seconds of the whole search",
+}
 
 
 def critical_difference(ranking: pd.DataFrame, p: pd.DataFrame, colours: dict[str, str]) -> Figure:
@@ -61,12 +64,12 @@ def win_rates(rates: pd.DataFrame, p: pd.DataFrame) -> Figure:
     return figure
 
 
-def versus(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
+def versus(table: pd.DataFrame, colours: dict[str, str], metric: str) -> Figure:
     figure, axes = _differences(table["rival"], table["low"], table["high"])
     fill = np.where(table["p_holm"] < ALPHA, table["rival"].map(colours), "white")
     edges = list(table["rival"].map(colours))
     axes.scatter(table["difference"], range(len(table)), 18, fill, edgecolors=edges, zorder=3)
-    axes.set_xlabel(f"Lead of {table['classifier'].iloc[0]}, in balanced accuracy", loc="right")
+    axes.set_xlabel(f"Lead of {table['classifier'].iloc[0]}, in {metric}", loc="right")
     marks = [Line2D([], [], marker="o", ls="none", color=INK, mfc=face) for face in (INK, "white")]
     legend(figure, marks, ["Significant", "Not significant"])
     return figure
@@ -76,11 +79,11 @@ def overstatement(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
     figure, axes = _differences(table["name"], table["low"], table["high"])
     fill = [colours.get(name, GREY) for name in table["name"]]
     axes.barh(range(len(table)), table["overstatement"], 0.68, color=fill)
-    axes.set_xlabel("Selection score minus test score")
+    axes.set_xlabel("How much better the selection score is")
     return figure
 
 
-def tradeoffs(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
+def tradeoffs(table: pd.DataFrame, colours: dict[str, str], metric: str, sign: int) -> Figure:
     costs = {column: label for column, label in _COSTS.items() if (table[column] > 0).any()}
     figure, grid = canvas(1.9 * (len(costs) or 1), len(costs) or 1)
     numbered = table.assign(number=np.arange(len(table)) + 1)
@@ -92,7 +95,8 @@ def tradeoffs(table: pd.DataFrame, colours: dict[str, str]) -> Figure:
         fill = list(own["classifier"].map(colours))
         axes.scatter(own[column], own["score"], 18, fill, lw=0, zorder=3)
         _log_axis(axes, own[column])
-        axes.set(xlabel=label, ylabel="Balanced accuracy", ymargin=0.1)
+        axes.set(xlabel=label, ylabel=metric, ymargin=0.1)
+        axes.yaxis.set_inverted(sign < 0)
         axes.grid()
         axes.autoscale_view()
         _number_points(axes, own[[column, "score"]].to_numpy(float), own["number"])

@@ -1,4 +1,4 @@
-"""The fair comparison: equal budgets, and a test fold that chose nothing."""
+"""The fair comparison: equal trials, and a test fold that chose nothing."""
 
 from functools import partial
 from typing import Any
@@ -7,6 +7,7 @@ import pandas as pd
 
 from symclass.analysis import ranks
 from symclass.analysis.intervals import ENOUGH_DATASETS
+from symclass.analysis.pmlb import LEAKS
 from symclass.analysis.results import Results
 from symclass.analysis.subgroups import TUNED, UNTOUCHED, subgroups
 from symclass.reporting.blocks import Block, Figure, Section, Table
@@ -14,14 +15,7 @@ from symclass.reporting.figures import holdout as draw
 from symclass.reporting.figures.style import palette
 from symclass.reporting.words import Cell, count, estimate, listing, number, p_value, view
 
-TITLE = "Ranking on equal budgets"
-RANKING: dict[str, Cell] = {
-    "Classifier": "classifier",
-    "Mean rank": "mean_rank:.2f",
-    "Balanced accuracy": lambda r: estimate(r.score, r.low, r.high, ".3f"),
-    "Fit, s": "fit_seconds:,.3f",
-    "Nodes": "n_nodes",
-}
+TITLE = "Ranking on equal trials"
 FRIEDMAN: dict[str, Cell] = {
     "Datasets": "datasets",
     "Classifiers": "classifiers",
@@ -30,7 +24,7 @@ FRIEDMAN: dict[str, Cell] = {
 }
 # Each cost's heading, its format, and its name in a sentence.
 COSTS = {
-    "n_nodes": ("Nodes", ",.0f", "the size of the formula"),
+    "n_nodes": ("Symbols", ",.0f", "the size of the printed formula"),
     "fit_seconds": ("Fit, s", ",.3f", "the time of one fit"),
     "search_seconds": ("Search, s", ",.1f", "the time of the whole search"),
 }
@@ -54,14 +48,15 @@ def ranking(results: Results) -> Section | None:
         return Section(
             TITLE, ["No split has been finished by every classifier, so none is ranked."]
         )
-    table = ranks.ranking(runs)
+    metrics = ranks.metrics_of(results)
+    table, name = ranks.ranking(runs, metrics[0]), ranks.MEASURES[metrics[0]].name
     scores = ranks.by_source(runs, "score", "classifier")[table["classifier"]]
     omnibus, pairs = ranks.friedman(scores), ranks.pairwise(scores)
     rates = ranks.square(pairs, "win_rate", 100 - pairs["win_rate"])
     p = ranks.square(pairs, "p_holm", pairs["p_holm"])
     by_group = ranks.subgroup_ranks(scores, subgroups(results, scores.index))
     colours, same = contender_colours(results), results.duplicates()
-    findings, tuning = _ranking_findings(table, p), _tuning_note(results, by_group)
+    findings, tuning = _ranking_findings(table, p, name), _tuning_note(results, by_group)
     if table["classifier"].iloc[0] in results.tuned:
         findings[-1] = " ".join([findings[-1], *tuning])
     blocks: list[Block] = [
@@ -70,9 +65,11 @@ def ranking(results: Results) -> Section | None:
         f"{count(runs['dataset'].nunique(), 'dataset')}, which give "
         f"{count(len(scores), 'observation')} once replicates are averaged and duplicates merged. "
         f"{_omnibus(omnibus)}",
+        *_cautions(results, runs),
         *([f"The duplicates are {'; '.join(map(listing, same))}."] if same else []),
         Figure("critical_difference", partial(draw.critical_difference, table, p, colours)),
-        Table("ranking", table, view(table, RANKING)),
+        Table("ranking", table, view(table, _ranking_columns(name))),
+        *_by_each_metric(results, metrics),
         *tuning,
         Table("subgroups", by_group, _subgroups_view(by_group)),
         Figure("win_rates", partial(draw.win_rates, rates, p)),
@@ -83,22 +80,76 @@ def ranking(results: Results) -> Section | None:
     return Section(TITLE, blocks, findings)
 
 
+def _capital(name: str) -> str:
+    return name[0].upper() + name[1:]
+
+
+def _ranking_columns(metric: str) -> dict[str, Cell]:
+    return {
+        "Classifier": "classifier",
+        "Mean rank": "mean_rank:.2f",
+        _capital(metric): lambda r: estimate(r.score, r.low, r.high, ".3f"),
+        "Fit, s": "fit_seconds:,.3f",
+        "Symbols": "n_nodes",
+        "At most": "most_nodes",
+    }
+
+
+def _cautions(results: Results, runs: pd.DataFrame) -> list[str]:
+    searches = runs[runs["n_trials"] == runs["n_trials"].max()]
+    seconds = ranks.by_source(searches, "cpu_seconds", "classifier").median().sort_values()
+    notes = []
+    if seconds.iloc[-1] > 1.5 * seconds.iloc[0] > 0:
+        notes.append(
+            f"Equal trials are not equal time: a search of {seconds.index[-1]} takes "
+            f"{seconds.iloc[-1] / seconds.iloc[0]:.1f} times as long as one of "
+            f"{seconds.index[0]}, by their medians."
+        )
+    if leaking := ranks.left_out(results):
+        named = listing(f"{name} ({LEAKS[name]})" for name in leaking)
+        notes.append(
+            f"The ranking leaves out datasets with a column that gives the label away: {named}."
+        )
+    return notes
+
+
+def _by_each_metric(results: Results, metrics: list[str]) -> list[Block]:
+    if len(metrics) == 1:
+        return []
+    tables = {m: ranks.ranking(ranks.paired_runs(results, m), m) for m in metrics}
+    data = pd.concat(tables, names=["metric"]).reset_index("metric").loc[:, :"high"]
+    cells = pd.DataFrame({"Classifier": tables[metrics[0]]["classifier"]})
+    for metric, table in tables.items():
+        own, name = (
+            table.set_index("classifier").loc[cells["Classifier"]],
+            ranks.MEASURES[metric].name,
+        )
+        cells[_capital(name)] = [f"{r.score:.3f} ({r.mean_rank:.1f})" for r in own.itertuples()]
+    return [Table("metrics", data, cells)]
+
+
 def tradeoffs(results: Results) -> Section | None:
-    runs = ranks.paired_runs(results)
-    if runs.empty:
+    if ranks.paired_runs(results).empty:
         return None
-    table = ranks.tradeoffs(runs, ranks.ranking(runs))
-    columns: dict[str, Cell] = {"Classifier": "classifier", "Balanced accuracy": "score:.3f"}
-    fronts = []
-    for cost, (heading, spec, words) in COSTS.items():
-        columns[heading] = partial(_cost_cell, cost, spec)
-        if len(front := table[table[f"front_{cost}"]].sort_values(cost)):
-            fronts.append(f"By {words}: {listing(front['classifier'], 30)}.")
-    blocks: list[Block] = [
-        "A classifier is on the front if none scores as well for less. " + " ".join(fronts),
-        Figure("tradeoffs", partial(draw.tradeoffs, table, contender_colours(results))),
-        Table("tradeoffs", table, view(table, columns), folded=True),
-    ]
+    blocks: list[Block] = ["A classifier is on the front if none scores as well for less."]
+    for place, metric in enumerate(ranks.metrics_of(results)):
+        runs, measure = ranks.paired_runs(results, metric), ranks.MEASURES[metric]
+        table = ranks.tradeoffs(runs, ranks.ranking(runs, metric), measure.sign)
+        label, name = _capital(measure.name), f"tradeoffs_{metric}" if place else "tradeoffs"
+        columns: dict[str, Cell] = {"Classifier": "classifier", label: "score:.3f"}
+        fronts = [f"{label}."]
+        for cost, (heading, spec, words) in COSTS.items():
+            columns[heading] = partial(_cost_cell, cost, spec)
+            if len(front := table[table[f"front_{cost}"]].sort_values(cost)):
+                fronts.append(f"By {words}: {listing(front['classifier'], 30)}.")
+        blocks += [
+            " ".join(fronts),
+            Figure(
+                name,
+                partial(draw.tradeoffs, table, contender_colours(results), label, measure.sign),
+            ),
+            Table(name, table, view(table, columns), folded=True),
+        ]
     return Section("What a score costs", blocks)
 
 
@@ -153,7 +204,7 @@ def overstatement(results: Results) -> Section | None:
     mean = table["overstatement"].mean()
     finding = (
         f"The score that selected a model was on average {abs(mean):.3f} "
-        f"{'above' if mean >= 0 else 'below'} its score on the untouched test fold"
+        f"{'better' if mean >= 0 else 'worse'} than its score on the untouched test fold"
     )
     if len(table) > 1:
         top = named.loc[named["overstatement"].idxmax()]
@@ -177,15 +228,15 @@ def _omnibus(test: pd.DataFrame) -> str:
     return f"Friedman's test {verdict} that they all rank alike (p {equals}{p_value(p)})."
 
 
-def _ranking_findings(table: pd.DataFrame, p: pd.DataFrame) -> list[str]:
+def _ranking_findings(table: pd.DataFrame, p: pd.DataFrame, metric: str) -> list[str]:
     first, last = table.iloc[0], table.iloc[-1]
     leaders = table.loc[table["mean_rank"] == first["mean_rank"], "classifier"]
     if len(leaders) == len(table):
-        return ["On equal budgets, all classifiers had the same mean rank."]
+        return ["On equal trials, all classifiers had the same mean rank."]
     order = (
-        f"On equal budgets, {listing(leaders)} had the best mean rank, {first['mean_rank']:.2f} "
+        f"On equal trials, {listing(leaders)} had the best mean rank, {first['mean_rank']:.2f} "
         f"of {len(table)}, and {last['classifier']} the worst, {last['mean_rank']:.2f}. The mean "
-        f"balanced accuracy on the test fold runs from {table['score'].min():.3f} to "
+        f"{metric} on the test fold runs from {table['score'].min():.3f} to "
         f"{table['score'].max():.3f}."
     )
     rivals = p[first["classifier"]].dropna()

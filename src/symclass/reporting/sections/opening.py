@@ -1,5 +1,6 @@
 """The top of the page: notices, and what was run."""
 
+from symclass.analysis.ranks import MEASURES
 from symclass.analysis.results import KINDS, Results
 from symclass.registry import shipped
 from symclass.reporting.blocks import Block, Notice
@@ -22,6 +23,7 @@ def introduction(results: Results) -> list[Block]:
         )
     if results.missing:
         blocks.append(Notice(_unfinished(results)))
+    blocks += [Notice(f"{name}: {' '.join(notes)}") for name, notes in results.notes.items()]
     return blocks
 
 
@@ -63,14 +65,17 @@ def _data(results: Results) -> str:
         text += f" ({listing(kinds)}, of {' to '.join(sizes)} rows)"
     if not symbolic:
         return f"{text}."
-    backends = sorted(set(results.replicates["backend"].dropna())) or [study["backend"]]
     role = (
-        "are symbolic: their models are formulas. They"
+        "are symbolic: their models are formulas"
         if symbolic[1:]
-        else "is symbolic: its model is a formula. It"
+        else "is symbolic: its model is a formula"
     )
-    engines = listing(BACKENDS[name] for name in backends)
-    return f"{text}. {listing(symbolic, 30)} {role} ran on {engines}."
+    text = f"{text}. {listing(symbolic, 30)} {role}."
+    if not (ours := [name for name in symbolic if "numba" in results.entries[name].libraries]):
+        return text
+    backends = sorted(set(results.replicates["backend"].dropna())) or [study["backend"]]
+    who = listing(ours, 30) if ours != symbolic else "They" if ours[1:] else "It"
+    return f"{text} {who} ran on {listing(BACKENDS[name] for name in backends)}."
 
 
 def _fixed(results: Results) -> str:
@@ -92,10 +97,16 @@ def _fixed(results: Results) -> str:
 
 def _protocols(results: Results) -> list[str]:
     trials = results.study["trials"]
+    folds = {results.setting(e, "outer_folds") for e in results.experiments}
+    ways = [
+        f"tests on one of {n} stratified folds" if n else "holds out a random fifth"
+        for n in sorted(folds, key=bool)
+    ]
+    metrics = dict.fromkeys(MEASURES[results.metric(e)].name for e in results.experiments)
     sentences = [
-        f"A replicate splits a dataset at random into 80% training and 20% test rows, and spends "
+        f"A replicate {' or '.join(ways)} of a dataset, and spends "
         f"{count(trials, 'trial')} of Optuna's TPE sampler on finding the best "
-        f"model by balanced accuracy. Each experiment plans "
+        f"model by {' or '.join(metrics)}. Each experiment plans "
         f"{count(results.study['replicates'], 'replicate')} of each dataset, on the same splits."
     ]
     under = {
@@ -145,14 +156,21 @@ def _named(results: Results, experiments: list[str]) -> str:
 
 
 def _progress(results: Results) -> str:
-    replicates, trials = results.replicates, results.trials
-    planned = int(results.retention["planned"].sum())
+    own = [e for e in results.experiments if not results.setting(e, "baseline")]
+    replicates, trials, retention = (
+        table[table["experiment"].isin(own)]
+        for table in (results.replicates, results.trials, results.retention)
+    )
+    planned, apart = (
+        int(retention["planned"].sum()),
+        " besides the baselines'" * (own != results.experiments),
+    )
     if replicates.empty:
         return f"None of the {count(planned, 'replicate')} has finished."
-    timed_out, failed = results.retention["timed_out"].sum(), (trials["status"] == "failed").sum()
+    timed_out, failed = retention["timed_out"].sum(), (trials["status"] == "failed").sum()
     return (
-        f"Of {count(planned, 'planned replicate')}, {len(replicates) - timed_out:,} finished and "
-        f"{timed_out or 'none'} timed out. They took "
+        f"Of {count(planned, 'planned replicate')}{apart}, {len(replicates) - timed_out:,} "
+        f"finished and {timed_out or 'none'} timed out. They took "
         f"{duration(replicates['cpu_seconds'].sum() / 3600)} of CPU time for "
         f"{count(len(trials), 'trial')}, of which {f'{failed:,}' if failed else 'none'} failed."
     )

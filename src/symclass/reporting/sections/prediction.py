@@ -85,7 +85,7 @@ def recommendation(results: Results, recommended: pd.DataFrame) -> Section:
         "Gain": lambda r: "" if r.Index == 0 else estimate(r.gain, r.gain_low, r.gain_high, "+.4f"),
     }
     measure = (
-        "test score on an equal budget"
+        "test score after equally many trials"
         if fair
         else "best trial in each run, which favours those that got more trials"
     )

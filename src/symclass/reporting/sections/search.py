@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from symclass.analysis import trials, wins
+from symclass.analysis.pmlb import LEAKS
 from symclass.analysis.results import Results
 from symclass.reporting.blocks import Block, Figure, Listing, Section, Table
 from symclass.reporting.figures import wins as draw
@@ -52,18 +53,25 @@ def formulas(results: Results) -> Section | None:
         "Dataset": "dataset",
         "Classifier": "classifier",
         "Score": "score:.3f",
-        "Nodes": "nodes",
+        "Symbols": "nodes",
         "Experiment": "experiment",
         "Replicate": "replicate",
     }
-    example = table.sort_values(["score", "nodes"], ascending=[False, True]).index[0]
+    leaks = table["dataset"].map(LEAKS)
+    example = (
+        table.assign(leaks=leaks.notna())
+        .sort_values(["leaks", "score", "nodes"], ascending=[True, False, True])
+        .index[0]
+    )
+    marks = leaks.dropna().map(" (its column {} gives the label away)".format)
     blocks: list[Block] = [
         "The best formula that any replicate found for each dataset, over its raw "
         "columns. The score is balanced accuracy on that replicate's test fold. As the best of "
         "many, it overstates what new rows would give.",
         *(
             Listing(
-                f"{row.dataset}: {row.score:.3f} by {row.classifier}, {count(row.nodes, 'node')}",
+                f"{row.dataset}: {row.score:.3f} by {row.classifier}, {count(row.nodes, 'symbol')}"
+                + marks.get(row.Index, ""),
                 _shortened(json.loads(row.formula)),
                 folded=row.Index != example,
             )

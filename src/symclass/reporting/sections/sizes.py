@@ -20,9 +20,9 @@ def by_size(results: Results) -> Section | None:
     if table.empty:
         return None
     text = "A share over all datasets depends on how many of them are small."
-    if (table["experiment"] == wins.EQUAL_BUDGETS).any():
+    if (table["experiment"] == wins.EQUAL_TRIALS).any():
         text += (
-            f" Under “{wins.EQUAL_BUDGETS}”, the ranked classifier with the best test score wins "
+            f" Under “{wins.EQUAL_TRIALS}”, the ranked classifier with the best test score wins "
             "a split, and equals share it."
         )
     colours = palette(results) | contender_colours(results)

@@ -30,11 +30,12 @@ def one_against_all(results: Results) -> Section | None:
     )
     columns: dict[str, Cell] = {"Datasets": "subgroup"} if len(groups) > 1 else {}
     columns |= {heading: cell for heading, cell in PAIRWISE.items() if cell != "classifier"}
+    metric = ranks.MEASURES[ranks.metrics_of(results)[0]].name
     blocks: list[Block] = [
         f"{focus} is the study's focus, so Holm's correction here covers only its "
         f"{count(len(lead), 'comparison')}, and not every pair. The figure is of the "
         f"{datasets}.",
-        Figure("versus", partial(draw.versus, lead, contender_colours(results))),
+        Figure("versus", partial(draw.versus, lead, contender_colours(results), metric)),
         Table("versus", table, view(table, columns, grouped=len(groups) - 1)),
     ]
     return Section("One against all", blocks, [f"On the {datasets}, {focus} {_verdict(lead)}."])

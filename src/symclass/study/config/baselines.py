@@ -14,6 +14,7 @@ from symclass.datasets.source import Source
 from symclass.storage.records import Record
 from symclass.storage.studies import Plan, read_plan, read_study
 from symclass.storage.tables import PLAN_FILE
+from symclass.study.config.experiment import Experiment
 
 _PUBLISHED = Path("reports", "published")
 _INHERITED = ("seed", "datasets", "replicates", "trials", "dataset_hours")
@@ -47,9 +48,13 @@ class Baselines:
 
     @property
     def protocol(self) -> dict[str, Any]:
-        """The protocol and inner folds that a new experiment takes: those of the first here."""
+        """How a new experiment splits and selects, unless it says otherwise: as the first here."""
         first = next(iter(self.plan["experiments"].values()))
-        return {key: first[key] for key in ("protocol", "inner_folds") if key in first}
+        return {
+            key: first[key]
+            for key in ("protocol", "inner_folds", "metric", "outer_folds")
+            if key in first
+        }
 
     @property
     def experiments(self) -> dict[str, dict[str, Any]]:
@@ -70,10 +75,10 @@ class Baselines:
         seed: int,
         replicates: int,
         sources: Mapping[str, Source],
-        protocols: Mapping[str, str],
+        experiments: Mapping[str, Experiment],
     ) -> None:
-        """Refuse whatever would set unlike things side by side. `protocols` is by experiment."""
-        reasons = [*self._unpaired(seed, replicates, sources), *self._unlike(protocols)]
+        """Refuse whatever would set unlike things side by side."""
+        reasons = [*self._unpaired(seed, replicates, sources), *self._unlike(experiments)]
         if reasons:
             raise StudyError(f"This study cannot be paired with {self.name!r}: {reasons[0]}")
 
@@ -88,9 +93,14 @@ class Baselines:
             elif source.sha256 != self.plan["sha256"][name]:
                 yield f"its dataset {name!r} has other content, or was read with other options."
 
-    def _unlike(self, protocols: Mapping[str, str]) -> Iterator[str]:
+    def _unlike(self, experiments: Mapping[str, Experiment]) -> Iterator[str]:
         theirs = {summary["protocol"] for summary in self.plan["experiments"].values()}
-        for name, protocol in protocols.items():
+        folds = self.protocol.get("outer_folds")
+        for name, experiment in experiments.items():
+            protocol = experiment.protocol
+            if experiment.outer_folds != folds:
+                wanted = f"stay {folds}" if folds else "not be set"
+                yield f"`outer_folds` decides the splits, and must {wanted}."
             if name in self.plan["experiments"]:
                 yield f"that has an experiment {name!r} already. Give yours another name."
             if protocol not in theirs:

@@ -46,6 +46,8 @@ def _source(entry: str | dict[str, Any], known: dict[str, Source]) -> Source:
             raise StudyError(f"List a table with its target: {{path: {entry}, target: COLUMN}}.")
         raise unknown("dataset", entry, known)
     options = {key: value for key, value in entry.items() if key not in ("name", "path")}
+    if "group" in options and "time" in options:
+        raise StudyError(f"Give {entry['path']} a `group` or a `time`, and not both.")
     stem = Path(entry["path"]).name.partition(".")[0]
     name = entry.get("name") or re.sub(r"[^A-Za-z0-9+-]+", "_", stem).strip("_+-") or "table"
     return table_source(name, entry["path"], options)

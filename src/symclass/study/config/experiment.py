@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from symclass.datasets.source import Source
-from symclass.registry import Entry, shipped
+from symclass.registry import Entry, shipped, takes_frames_unasked
 from symclass.search.seeds import derive_seed
 
 # Raised by hand whenever a change to splits, seeds, scoring or the loop changes any trial.
@@ -23,6 +23,8 @@ class Experiment:
     trials: int
     protocol: str = "paper"
     inner_folds: int = 3
+    metric: str = "balanced_accuracy"
+    outer_folds: int | None = None
 
     @property
     def classifiers(self) -> list[str]:
@@ -37,6 +39,18 @@ class Experiment:
     def selects_inside(self) -> bool:
         """Whether trials are scored on inner folds. With one trial there is nothing to select."""
         return self.protocol == "holdout" and self.trials > 1
+
+    @property
+    def scoring(self) -> dict[str, Any]:
+        """The metric and the outer folds, where they are not the paper's."""
+        own = {"metric": self.metric != Experiment.metric, "outer_folds": self.outer_folds}
+        return {key: getattr(self, key) for key in own if own[key]}
+
+    @cached_property
+    def with_fewer_trials(self) -> list["Experiment"]:
+        """Those whose trials are the first of this one's, the longest first."""
+        shorter = (replace(self, trials=count) for count in range(self.trials - 1, 0, -1))
+        return [each for each in shorter if each.fits == self.fits]
 
     @property
     def backend(self) -> str:
@@ -58,10 +72,17 @@ class Experiment:
                 entry.scale,
                 entry.fixed,
                 [[name, {"log": False, **values}] for name, values in entry.space.items()],
+                *filter(None, [entry.code]),
+                *(
+                    []
+                    if entry.takes_frames == takes_frames_unasked(entry)
+                    else [entry.takes_frames]
+                ),
             ]
             for entry in self.entries
         ]
         settings = [SEARCH_VERSION, self.seed, self.trials, self.protocol, self.fits, entries]
+        settings += [self.scoring] if self.scoring else []
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
 
     @cached_property
@@ -91,6 +112,18 @@ class Task:
     def seed(self) -> int:
         """The same in every experiment, so that experiments share their splits."""
         return derive_seed(self.experiment.seed, self.source.name, self.replicate)
+
+    @property
+    def outer_fold(self) -> tuple[int, int, int] | None:
+        """Its fold, their number, and the seed that all folds of one repeat share."""
+        if not (count := self.experiment.outer_folds):
+            return None
+        repeat, fold = divmod(self.replicate, count)
+        return fold, count, derive_seed(self.experiment.seed, self.source.name, "outer", repeat)
+
+    @property
+    def with_fewer_trials(self) -> list["Task"]:
+        return [replace(self, experiment=each) for each in self.experiment.with_fewer_trials]
 
     @property
     def archived_as(self) -> tuple[str, tuple[str, str, int]]:

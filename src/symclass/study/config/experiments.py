@@ -8,6 +8,7 @@ from symclass._errors import StudyError, unknown
 from symclass.analysis import paper
 from symclass.registry import REGISTRY, Entry, on_backend, users_entry
 from symclass.study.config.experiment import Experiment
+from symclass.study.config.own_code import code_digest
 
 
 def chosen_experiments(
@@ -63,19 +64,43 @@ def _entries(changes: dict[str, Any], backend: str) -> dict[str, Entry]:
             raise StudyError(f"{error} A new classifier needs an `estimator`.")
         fixed, space = change.get("fixed", {}), change.get("space", {})
         for parameter, values in space.items():
-            _check_range(f"classifiers.{name}.space.{parameter}", values)
+            _check_range(
+                f"classifiers.{name}.space.{parameter}",
+                {k: v for k, v in values.items() if k != "when"},
+            )
         if both := fixed.keys() & space.keys():
             raise StudyError(f"{name}: `{min(both)}` is both fixed and in the search space.")
         entry = entries[name].changed(fixed, space)
-        scale = change.get("scale", entry.scale)
+        _check_conditions(entry)
+        scale = change.get("scale", entry.scale and not change.get("takes_frames"))
+        if scale and change.get("takes_frames"):
+            raise StudyError(
+                f"{name}: a scaler needs numbers, so `takes_frames` needs `scale: false`."
+            )
         entries[name] = replace(
             entry,
             scale=scale,
-            takes_frames=entry.takes_frames and not scale,  # A scaler needs numbers.
+            takes_frames=change.get("takes_frames", entry.takes_frames and not scale),
             symbolic=change.get("symbolic", entry.symbolic),
             version=entry.version + change.get("version", 1) - 1,
+            code=code_digest(entry),
         )
     return {name: on_backend(entry, backend) for name, entry in entries.items()}
+
+
+def _check_conditions(entry: Entry) -> None:
+    earlier = {name: [value] for name, value in entry.fixed.items()}
+    for name, values in entry.space.items():
+        for key, wanted in values.get("when", {}).items():
+            place = f"`classifiers.{entry.name}.space.{name}.when`"
+            if key not in earlier:
+                raise StudyError(
+                    f"{place}: `{key}` must be fixed, or have `choices` and come earlier."
+                )
+            for value in wanted if isinstance(wanted, list) else [wanted]:
+                if value not in earlier[key] and key not in entry.fixed:
+                    raise StudyError(f"{place}: {value!r} is none of the choices of `{key}`.")
+        earlier |= {name: values["choices"]} if "choices" in values else {}
 
 
 def _check_range(place: str, values: dict[str, Any]) -> None:

@@ -35,10 +35,13 @@ def load_study(changes: Mapping[str, Any], root: Path) -> Study:
         if not (one_each or config["experiments"]):
             raise StudyError("Name a classifier to set against the baselines, under `classifiers`.")
         experiments = chosen_experiments(config, one_each, baselines.protocol)
-        protocols = {name: experiment.protocol for name, experiment in experiments.items()}
-        baselines.check_pairing(config["seed"], config["replicates"], sources, protocols)
+        baselines.check_pairing(config["seed"], config["replicates"], sources, experiments)
     else:
         experiments = chosen_experiments(config, demo.get("experiments", {}), {})
+    if len({each.outer_folds for each in experiments.values() if each.protocol == "holdout"}) > 1:
+        raise StudyError(
+            "Holdout experiments are compared split by split, so all need the same `outer_folds`."
+        )
     as_given = ("description", "seed", "replicates", "trials", "dataset_hours", "backend")
     return Study(
         name=config["study"],
@@ -85,14 +88,14 @@ def _focus(
     alone = {name: e.classifiers for name, e in experiments.items() if e.protocol == "holdout"}
     if not (wanted := config.get("focus")):
         own = own_classifiers(config)
-        ours = (name for name, entered in alone.items() if baselines or entered[0] in own)
-        return next((name for name in ours if len(alone[name]) == 1), None)
+        ours = (name for name, entered in alone.items() if baselines or set(entered) & set(own))
+        return next(ours, None)
     if baselines:
         alone |= {name: each["classifiers"] for name, each in baselines.experiments.items()}
     names = {entered[0]: name for name, entered in alone.items() if len(entered) == 1}
-    names |= {name: name for name, entered in alone.items() if len(entered) == 1}
+    names |= {name: name for name in alone}
     if wanted not in names:
-        raise unknown("`focus`, a classifier with a holdout experiment to itself:", wanted, names)
+        raise unknown("`focus`, a holdout experiment or its only classifier:", wanted, names)
     return names[wanted]
 
 

@@ -49,6 +49,6 @@ def _explained(error: ValidationError) -> StudyError:
         return unknown(f"key under `{place}`:" if place else "key", str(key), schema["properties"])
     if error.validator == "enum":
         return unknown(f"value of `{place}`:", str(instance), schema["enum"])
-    if error.validator == "pattern" and "description" in schema:
-        return StudyError(f"`{place}`: the name {instance!r} may have {schema['description']}.")
+    if error.validator == "pattern" and "title" in schema:
+        return StudyError(f"`{place}`: the name {instance!r} may have {schema['title']}.")
     return StudyError(f"`{place}`: {error.message}." if place else f"{error.message}.")

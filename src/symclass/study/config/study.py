@@ -88,6 +88,7 @@ class Study:
             "protocol": experiment.protocol,
             **({"inner_folds": experiment.fits} if experiment.fits > 1 else {}),
             **({"trials": experiment.trials} if experiment.trials != self.trials else {}),
+            **experiment.scoring,
             "fingerprint": experiment.fingerprint,
             "settings": {
                 e.name: {name: getattr(e, name) for name in fields} for e in experiment.entries

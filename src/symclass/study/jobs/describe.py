@@ -21,4 +21,10 @@ def run(arguments: dict[str, Any]) -> None:
     shape = {"rows": rows, "features": features, "classes": len(set(dataset.y.tolist()))}
     facts = {"dataset": source.name, "sha256": source.sha256, **shape}
     facts |= metafeatures(dataset.X, dataset.y)
+    split = [
+        f"Its rows are split by the {role} {name!r}."
+        for role in ("group", "time")
+        if (name := source.options.get(role))
+    ]
+    facts |= {"notes": notes} if (notes := split + dataset.notes()) else {}
     write_atomically(Path(arguments["output"]), json.dumps(facts) + "\n")

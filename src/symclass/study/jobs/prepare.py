@@ -21,6 +21,7 @@ OPTIONAL = {
     "cartesian": "--no-deps cartesian==0.1.10",
     "catboost": "catboost",
     "interpret": "interpret-core",
+    "pyoperon": "pyoperon",
 }
 
 
@@ -33,7 +34,7 @@ def prepare(study: Study) -> None:
         if source.kind == "table":
             from symclass.datasets.load import load_dataset
 
-            for note in load_dataset(source).table.notes:  # type: ignore[attr-defined]
+            for note in load_dataset(source).notes(quoting=True):
                 print(f"{source.name}: {note}")
     with redirect_stderr(sys.stdout):  # The engine says when it compiles, and the user is waiting.
         for entry in entries.values():
@@ -73,6 +74,7 @@ def check_entry(entry: Entry) -> None:
         try:
             model = final_step(entry.build(params, seed=0))
             validate_params(model)
+            getattr(model, "_check_parts", lambda: None)()
         except (TypeError, ValueError) as error:
             raise StudyError(f"{entry.name}: {error}") from None
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
@@ -83,4 +85,7 @@ def _extremes(entry: Entry) -> Iterator[dict[str, Any]]:
     """Settings that between them use every choice and both ends of every range."""
     values = {name: v.get("choices") or [v["low"], v["high"]] for name, v in entry.space.items()}
     for i in range(max(map(len, values.values()), default=1)):
-        yield {name: options[i % len(options)] for name, options in values.items()}
+        params: dict[str, Any] = {}
+        for name, options in values.items():
+            params |= {name: options[i % len(options)]} if entry.applies(name, params) else {}
+        yield params

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from symclass.search.trials import Trial
-from symclass.storage.records import OUTCOME_FIELDS, USAGE_FIELDS, Record, require_known_format
+from symclass.storage.records import USAGE_FIELDS, Record, outcome_of, require_known_format
 
 FORMAT = 1
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def checkpoint_of(record: Record) -> bytes:
     entries: list[dict[str, Any]] = [{"format": FORMAT}, attempt]
     entries += [{"trial": trial, "usage": usage} for trial in record["trials"]]
     if record["status"] == "complete":
-        entries.append({"outcome": {name: record[name] for name in OUTCOME_FIELDS}, "usage": usage})
+        entries.append({"outcome": outcome_of(record), "usage": usage})
     return b"".join(map(_line, entries))
 
 
@@ -95,6 +95,14 @@ class Checkpoint:
             "cpu_seconds": round(self._earlier["cpu_seconds"] + time.process_time(), 3),
             "peak_mb": max(self._earlier["peak_mb"], peak_mb),
         }
+
+    def take_over(self, other: Progress) -> None:
+        """Begin with the trials of another search, and the time that they took."""
+        for trial in other.trials:
+            self.append(trial=vars(trial))
+        self._earlier = other.usage
+        for cpu in other.cpus:
+            self.append(cpu=cpu)
 
     def append(self, **entry: Any) -> None:
         with self.lock:

@@ -11,6 +11,7 @@ from symclass.storage import archive, tables
 from symclass.storage.archive import Archive, key_of
 from symclass.storage.records import Record, is_ahead, is_measured
 from symclass.storage.studies import Plan, Published, is_flat, planned, read_plan, read_study, view
+from symclass.study.config.experiment import Task
 from symclass.study.config.study import Study
 from symclass.study.results.checkpoint import checkpoint_of, read_progress
 from symclass.study.results.records import read_record, write_record
@@ -119,7 +120,12 @@ def restore(study: Study) -> str:
         for task in study.tasks()
         if (record := published.record(task.experiment.name, *task.archived_as))
     ]
-    if not usable:
+    shorter = (
+        [] if len(usable) == sum(1 for _ in study.tasks()) else list(_shorter(study, published))
+    )
+    for task, record in shorter:
+        write_atomically(task.checkpoint_path, checkpoint_of(record))
+    if not usable and not shorter:
         raise StudyError(
             f"No replicate in {study.published.parent} has this config's settings and data."
         )
@@ -136,4 +142,13 @@ def restore(study: Study) -> str:
     return (
         f"Restored {len(new):,} replicates. {len(usable) - len(new):,} were here already, and "
         f"{sum(1 for _ in study.tasks()) - len(usable):,} are not published."
-    )
+    ) + f" Of those, {len(shorter):,} go on from searches with fewer trials." * bool(shorter)
+
+
+def _shorter(study: Study, published: Published) -> Iterator[tuple[Task, Record]]:
+    """For each replicate that is not published, its longest search with fewer trials that is."""
+    for task in study.tasks():
+        for each in [task, *task.with_fewer_trials]:
+            if record := published.record(task.experiment.name, *each.archived_as):
+                yield from [] if each is task else [(each, record)]
+                break

@@ -8,9 +8,9 @@ from symclass._files import write_atomically
 from symclass.search.trials import Trial
 from symclass.storage.records import (
     FORMAT,
-    OUTCOME_FIELDS,
     USAGE_FIELDS,
     Record,
+    outcome_of,
     require_known_format,
 )
 from symclass.study.config.experiment import Task
@@ -33,7 +33,7 @@ def new_record(
         "status": "timed_out" if outcome is None else "complete",
         **{name: usage[name] for name in USAGE_FIELDS},
         "n_trials": len(trials),
-        **{name: (outcome or {}).get(name) for name in OUTCOME_FIELDS},
+        **outcome_of(outcome or {}),
         "protocol": task.experiment.protocol,
         "backend": task.experiment.backend,
         "fingerprint": task.experiment.fingerprint,

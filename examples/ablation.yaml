@@ -1,0 +1,24 @@
+study: ablation
+replicates: 5
+trials: 1
+
+classifiers:
+  Plain: &clasyco
+    estimator: symclass.ClaSyCo
+    scale: false
+    fixed: {keep_history: true}
+  Bump:
+    <<: *clasyco
+    fixed: {keep_history: true, function_set: [add, sub, mul, div, examples.my_parts.bump]}
+  Hinge:
+    <<: *clasyco
+    fixed: {keep_history: true, loss: examples.my_parts.squared_hinge}
+  Lexicase:
+    <<: *clasyco
+    fixed: {keep_history: true, selection: lexicase}
+
+experiments:
+  Plain: {classifiers: [Plain], protocol: holdout}
+  Bump: {classifiers: [Bump], protocol: holdout}
+  Hinge: {classifiers: [Hinge], protocol: holdout}
+  Lexicase: {classifiers: [Lexicase], protocol: holdout}

@@ -1,0 +1,21 @@
+"""One measure of size for every method's formula: the symbols that a reader has to take in."""
+
+import re
+
+_SYMBOL = re.compile(
+    r"""`(?:\\.|[^`])*`|"(?:\\.|[^"])*"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\w+|\*\*|[<>=]=|[-+*/^<>=]"""
+)
+_NAME_OF_A_LINE = re.compile(r"^(?:score(?:\[.*?\])?|t+\d+) = |by .*:$", re.MULTILINE)
+_AFTER_THE_SCORES = re.compile(
+    r"^(?:Predict |A class's log odds|Total |The columns are)", re.MULTILINE
+)
+_WORDS = {"if", "otherwise", "is", "true"}
+
+
+def printed_size(text: str) -> int:
+    """The numbers, names, functions and operators of a formula's text, up to its decision rule.
+
+    Brackets do not count, and a part that has a name counts once, and its name at each use.
+    """
+    scores = _NAME_OF_A_LINE.sub(" ", _AFTER_THE_SCORES.split(text, maxsplit=1)[0])
+    return sum(symbol not in _WORDS for symbol in _SYMBOL.findall(scores))

@@ -1,0 +1,1 @@
+"""Classifiers on symbolic regressors from other libraries."""
