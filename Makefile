@@ -12,13 +12,24 @@ SLOW := workflow test_install.py study/test_replicate.py reporting/test_study_re
 	selection/test_select_stops.py selection/test_workers.py formulas/test_hosted_cells.py \
 	selection/test_ordinary_inputs.py model/test_export.py selection/test_ordinary_tables.py \
 	selection/test_select_decisions.py selection/test_select_formula.py selection/test_select_scores.py \
-	selection/test_select_predict.py selection/test_select_wishes.py
+	selection/test_select_predict.py selection/test_select_wishes.py manual \
+	study/test_folds_and_own_methods.py classifiers/test_own_parts.py
 
-.PHONY: run compile test test-quick test-lowest test-newest lint install test-slurm benchmark
+# Snakemake's lines of routine. Its counts of steps, warnings and errors pass.
+PROGRESS := { grep --line-buffered -Ev '^(\[[A-Z][a-z]{2} |Select jobs|Execute [0-9]|Finished job|$$)' || true; }
+SHELL := /bin/bash -o pipefail
+
+.PHONY: run docs compile test test-quick test-lowest test-newest lint install test-slurm benchmark
 
 run: compile
-	$(BIN)/snakemake --cores $(CORES)
-	@echo "$(CURDIR)/reports/demo/index.html"
+	@echo "Running the demo: 36 small searches, and then their report."
+	@$(BIN)/snakemake --cores $(CORES) --quiet rules host reason 2>&1 | $(PROGRESS)
+	@echo "Open $(CURDIR)/reports/demo/index.html"
+
+# Open site/index.html. Search needs a server: .venv/bin/mkdocs serve
+docs: $(INSTALLED)
+	$(BIN)/python tools/reference.py
+	$(BIN)/mkdocs build
 
 # So that a first `symclass select` does not wait for the compiler.
 compile: $(INSTALLED)
@@ -65,9 +76,8 @@ test-slurm: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	@test -n "$(PMLB)" || { echo "Name a folder in PMLB's layout: make benchmark PMLB=folder"; exit 1; }
-	$(BIN)/pip install pyoperon==0.6.2
 	$(BIN)/python benchmarks/engine.py "$(PMLB)"
-	$(BIN)/python benchmarks/scaling.py docs/scaling.png
+	$(BIN)/python benchmarks/scaling.py docs/results/scaling.png
 	$(BIN)/python benchmarks/dnn.py "$(PMLB)"
 	$(BIN)/python benchmarks/replicate.py
 

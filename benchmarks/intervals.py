@@ -74,7 +74,8 @@ def of_select(frame, grouped, world):
         frame, "y", classifiers="LogisticRegression", trials=1, jobs=1, verbose=False, **split
     )
     new = new_rows(*world).iloc[::8]
-    rows = found.problem.predictions(new.y.to_numpy(), found.model.predict_proba(new))
+    risks, rule = found.model.predict_proba(new), found.problem.decision(found.problem.outer.train)
+    rows = Predictions(new.y.to_numpy(), rule.apply(risks), risks)
     return found.scores | {"slope": found.calibration_slope}, estimates(rows, Design())
 
 

@@ -1,4 +1,4 @@
-# The demo, and the defaults of every other study. README.md in this folder explains each key.
+# The demo, and the defaults of every other study. docs/reference/config.md explains each key.
 study: demo
 description: A few trials on small built-in datasets, to show what the workflow does.
 seed: 2022

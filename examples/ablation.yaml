@@ -1,5 +1,5 @@
 study: ablation
-replicates: 5
+replicates: 3
 trials: 1
 
 classifiers:
@@ -18,7 +18,7 @@ classifiers:
     fixed: {keep_history: true, selection: lexicase}
 
 experiments:
-  Plain: {classifiers: [Plain], protocol: holdout}
-  Bump: {classifiers: [Bump], protocol: holdout}
-  Hinge: {classifiers: [Hinge], protocol: holdout}
-  Lexicase: {classifiers: [Lexicase], protocol: holdout}
+  Plain: {classifiers: [Plain], <<: &folds {protocol: holdout, outer_folds: 3}}
+  Bump: {classifiers: [Bump], <<: *folds}
+  Hinge: {classifiers: [Hinge], <<: *folds}
+  Lexicase: {classifiers: [Lexicase], <<: *folds}

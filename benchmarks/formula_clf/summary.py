@@ -1,6 +1,6 @@
 """The scores that score.py stored, as a Markdown table and a plot of accuracy against size.
 
-python benchmarks/formula_clf/summary.py docs/formula-clf.png
+python benchmarks/formula_clf/summary.py docs/results/formula-clf.png
 """
 
 import argparse

@@ -69,9 +69,72 @@ def select(
 ) -> "Selection":
     """Find the simplest classifier that is as good as the best, for a DataFrame or a file.
 
-    The arguments are the options of `symclass select`. With `out`, the model, its page and
-    formula.py are saved in that folder. `verbose` writes notes and a progress bar to standard
-    error. A table or an option that cannot be used raises a ValueError that says why.
+    A table or an option that cannot be used raises a ValueError that says why.
+
+    Parameters
+    ----------
+    table, encoding : file or frame, str
+        The rows, and the encoding of a text file.
+    target : column
+        The column of labels.
+    out, force : folder, bool
+        Where to save the model, its page and formula.py. `force` replaces a model there.
+    metric : "log_loss", "auc", "balanced_accuracy" or "accuracy"
+        What the search optimises.
+    class_weight : "balanced" or None
+        Probabilities for equally common classes. They are no risks, and are not calibrated.
+    group, time : column
+        New rows have unseen values of `group`, or are later by `time`.
+    test : file or frame
+        The rows to score on, which are never trained on.
+    independent : bool
+        Split rows at random, although they look like repeated visits or a time series.
+    predictions : file
+        For each row's line, label and out-of-sample probabilities, as CSV.
+    positive : label
+        Of two classes, the one whose risk is meant. By default 1, true or yes, or else the rarer.
+    threshold : float
+        Predict it from this probability upward. By default, from its share of the rows.
+    costs : (miss, alarm)
+        Of a missed positive and of a false alarm. They set the threshold.
+    weight : column
+        Weights of sampling, for every fit and score.
+    by : column
+        Also give the scores for each of its values.
+    ordered : labels
+        The classes from the lowest, which then share one score.
+    points : int
+        Make the formula a points card of at most so many conditions.
+    include : columns
+        Those that the formula must use.
+    max_nodes : int
+        The formula's largest size. A black box may still win.
+    increasing, decreasing : columns
+        The risk of `positive` may only rise, or only fall, with these.
+    classifiers : names
+        Those that may win.
+    trials : int
+        Raised, if need be, to the number of classifiers. The baseline's five come on top.
+    time_limit : seconds
+        For all of it, final fits and page included.
+    jobs, seed : int
+        Processes, and the seed. Without a time limit, one seed gives one result for any `jobs`.
+    ignore, categorical : columns
+        Those to leave out, and those to read as categories whatever they hold.
+    keep : columns
+        Those to use as they are, although they are `group` or `time`, look like identifiers, or
+        hold codes such as 999.
+    verbose : bool
+        Write notes and a progress bar to standard error.
+
+    Examples
+    --------
+    >>> import symclass
+    >>> from sklearn.datasets import load_wine
+    >>> table = load_wine(as_frame=True).frame
+    >>> result = symclass.select(table, "target", classifiers=["FormulaClf"], trials=1)
+    >>> result.scores["auc"].value > 0.9
+    True
     """
     increasing, decreasing, include, ordered, keep = (
         [n] if isinstance(n, str) else [] if n is None else list(n)
@@ -135,8 +198,23 @@ def select(
 def save_model(selection: Any, out: str | Path, *, force: bool = False) -> None:
     """Save the result of `select`, a model, or a fitted symbolic estimator, for `load_model`.
 
-    formula.py is written too, and for a result of `select` its page. `force` replaces those files,
-    and no others.
+    formula.py is written too, and for a result of `select` its page.
+
+    Parameters
+    ----------
+    selection : Selection, Model or estimator
+        What to save.
+    out, force : folder, bool
+        A new or empty folder, unless `force` replaces those files. It touches no others.
+
+    Examples
+    --------
+    >>> import symclass
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> symclass.save_model(symclass.FormulaClf(random_state=0).fit(X, y), "wine")
+    >>> symclass.load_model("wine").predict_proba(X).shape
+    (178, 3)
     """
     check_output(Path(out), force, folder=True)
     if hasattr(selection, "saving_notes"):

@@ -75,3 +75,13 @@ def test_a_guard_is_a_footnote_and_a_coefficient_needs_no_brackets():
     assert "In a logarithm, root or divisor, x is at least 0.5." in text
     assert "max(coalesce(x, 3), 0.5)" in class_formulas(formula)["y"]
     assert np.isfinite(formula.predict_proba({"x": [0, -1], "flag": [0, 0]})).all()
+
+
+def test_a_constant_that_a_columns_table_takes_over_is_not_printed():
+    formula = formula_of(lambda g, x, *_: [(0.1, cut(g, "max", x, 3))], intercept=-0.3)
+    assert describe(formula).startswith("score = by x:")
+
+
+def test_a_first_term_is_subtracted_from_a_constant_that_a_table_leaves():
+    formula = formula_of(lambda g, x, _, flag: [(-2, flag), (1, cut(g, "max", x, 3))], intercept=0)
+    assert describe(formula).split()[:6] == ["score", "=", "3", "-", "2", "*"]

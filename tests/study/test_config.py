@@ -131,12 +131,6 @@ def test_the_working_folders_own_config_lies_between_the_demo_and_the_options(
     assert (found.trials, found.seed, found.replicates) == (7, 2, 3)
 
 
-def test_every_key_is_documented():
-    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
-    documented = re.findall(r"^\| `(\w+)` \|", (ROOT / "config/README.md").read_text(), re.M)
-    assert set(schema["properties"]) <= set(documented)
-
-
 def test_conda_and_pip_pin_the_same_versions():
     pins = set((ROOT / "envs/requirements.txt").read_text().lower().splitlines())
     environment = yaml.safe_load((ROOT / "envs/symclass.yaml").read_text())

@@ -15,7 +15,7 @@ SIZES = [
     f"over {SIZE_LIMITS[-1]:,}",
 ]
 ALL, TUNED, UNTOUCHED = "all", "tuning half", "outside the tuning half"
-# The PMLB datasets that were in view while defaults were chosen: see docs/formula-clf.md.
+# The PMLB datasets that were in view while defaults were chosen: see docs/results/formulas.md.
 TUNING_HALF = frozenset(Path(__file__).with_name("tuning_half.txt").read_text().split())
 
 

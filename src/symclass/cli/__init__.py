@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from symclass.cli.run import run_workflow
 
         return run_workflow(arguments[1:])
-    options = vars(_parser(arguments[:1]).parse_args(arguments))
+    options = vars(_parser(arguments[:1])[0].parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Labels may lie outside the locale's alphabet.
     try:
@@ -46,7 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser(asked: list[str]) -> argparse.ArgumentParser:
+def verb_parsers() -> dict[str, argparse.ArgumentParser]:
+    """With all their options, for the manual's reference."""
+    return _parser([verb for verb in _VERBS if verb != "run"])[1]
+
+
+def _parser(asked: list[str]) -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         prog="symclass", description="Classification through evolutionary symbolic regression."
     )
@@ -57,4 +62,4 @@ def _parser(asked: list[str]) -> argparse.ArgumentParser:
         own = commands.add_parser(verb, help=summary, description=summary, allow_abbrev=False)
         if verb in asked:
             import_module(f"symclass.cli.{verb}").add_options(own)
-    return parser
+    return parser, commands.choices

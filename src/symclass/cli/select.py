@@ -50,7 +50,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--costs",
         metavar="MISS,ALARM",
-        help="of a missed positive and a false alarm; sets the threshold",
+        help="the costs of a missed positive and a false alarm; sets the threshold",
     )
     add(
         "--ordered",
@@ -81,10 +81,22 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help=f"those that may win (searched by default: {usual}{also})",
     )
-    add("--trials", type=int, default=DEFAULT_TRIALS, metavar="N", help="(default: %(default)s)")
+    add(
+        "--trials",
+        type=int,
+        default=DEFAULT_TRIALS,
+        metavar="N",
+        help="candidates to try (default: %(default)s)",
+    )
     add("--time-limit", type=float, metavar="SECONDS", help="for the whole command")
     add("--jobs", type=int, metavar="N", help="processes (default: the cores available)")
-    add("--seed", type=int, default=0, metavar="N", help="(default: %(default)s)")
+    add(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the seed of the splits and the search (default: %(default)s)",
+    )
 
 
 def run(**options: Any) -> None:

@@ -1,5 +1,6 @@
 """A score as a reader takes it in: all that one column adds, as one small table."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -59,12 +60,16 @@ def for_reading(formula: Formula) -> tuple[Formula, dict[int, Cases]]:
 
     for root in formula.roots:
         terms, intercept = weighted_terms(formula.nodes, root)
-        groups, signed = _groups(nodes, terms), []
+        groups, signed, tables = _groups(nodes, terms), [], {}
         for subject, own in groups.items():
             if subject >= 0 and (len(own) > 1 or nodes[own[0][1]].name in ("max", "min")):
-                shapes[new("shape")], shift = _shape(nodes, subject, own)
-                intercept = _tidy(intercept + shift)
-                signed.append((True, len(nodes) - 1))
+                tables[subject] = new("shape")
+                shapes[tables[subject]], shift = _shape(nodes, subject, own)
+                cancels = math.isclose(intercept, -shift, rel_tol=1e-10)
+                intercept = 0.0 if cancels else _tidy(intercept + shift)
+        for subject, own in groups.items():
+            if subject in tables:
+                signed.append((True, tables[subject]))
             else:
                 ((b, term),) = own
                 factor = abs(b) if intercept or signed else b

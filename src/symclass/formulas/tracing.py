@@ -48,7 +48,7 @@ class Primitive:
 
 
 def primitive(function: Callable[..., Any]) -> Primitive:
-    """Make a function of one to three numbers a building block for `function_set`, or a loss.
+    """Make a `function` of one to three numbers a building block for `function_set`, or a loss.
 
     It may use + - * /, whole powers, comparisons, `abs`, other primitives, and NumPy's `exp`,
     `log`, `log1p`, `logaddexp`, `sqrt`, `square`, `tanh`, `sin`, `cos`, `sign`, `minimum`,

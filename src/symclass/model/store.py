@@ -58,7 +58,13 @@ def model_files(model: Model) -> dict[str, bytes]:
 
 
 def load_model(folder: str | Path) -> Model:
-    """Open a model that `symclass select` saved."""
+    """Open the `Model` that `select` or `save_model` wrote to `folder`. It runs no stored code.
+
+    Examples
+    --------
+    >>> import symclass
+    >>> model = symclass.load_model("wine")  # doctest: +SKIP
+    """
     folder = Path(folder)
     if not (folder / MODEL_FILE).is_file():
         raise TableError(f"{folder} is not a model's folder: it has no {MODEL_FILE}.")

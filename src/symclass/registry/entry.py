@@ -25,7 +25,7 @@ class LibraryBackend(NamedTuple):
     """The paper's own library for a classifier, which `backend: library` runs."""
 
     module: str
-    slowdown: float  # How many times slower a trial is on a tiny table: see docs/speed.md.
+    slowdown: float  # How many times slower a trial is on a tiny table: see docs/results/speed.md.
 
 
 class InSelect(NamedTuple):

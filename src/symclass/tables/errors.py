@@ -10,7 +10,13 @@ class UnreadableCell(TableError):
 
 
 class TableWarning(UserWarning):
-    """Rows were predicted, but something about them may make the predictions wrong."""
+    """Rows were predicted, but something about them may make the predictions wrong.
+
+    Examples
+    --------
+    >>> import warnings, symclass
+    >>> warnings.simplefilter("error", symclass.TableWarning)  # refuse such rows
+    """
 
 
 class CellNote(str):

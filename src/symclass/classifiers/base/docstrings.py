@@ -26,8 +26,9 @@ def whole_docstring(kind: type) -> str:
         "Parameters": [name for name in inspect.signature(kind).parameters if name in entries],
         "Attributes": [name for name in entries if name.endswith("_")],
     }
-    parts = [_ENTRY.sub("", _HEADING.sub("", _own(kind)))]
+    prose, *examples = _own(kind).partition("Examples\n--------\n")
+    parts = [_ENTRY.sub("", _HEADING.sub("", prose))]
     for title, names in sections.items():
         text = "".join(dict.fromkeys(entries[name] for name in names))
         parts.append(f"{title}\n{'-' * len(title)}\n{text}")
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(parts))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join([*parts, "".join(examples)]))

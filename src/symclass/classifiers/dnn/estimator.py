@@ -31,15 +31,40 @@ class DNNClf(ClassifierMixin, BaseEstimator):
     `random_state` gives both the same starting weights and batches. `learning_rate` is the
     schedule, which only `solver="sgd"` follows. The network does not scale its input.
 
-    `class_weight` is as elsewhere in scikit-learn; rows of weight zero are left out. `verbose`
-    shows a progress bar. Reaching `max_iter` raises no warning: compare it with `n_iter_`.
+    Parameters
+    ----------
+    hidden_layer_sizes, activation, alpha : as in MLPClassifier
+        The layers, and the penalty on their weights.
+    solver, batch_size, learning_rate, learning_rate_init, power_t : as in MLPClassifier
+        How it is trained, and with what steps.
+    momentum, beta_1, beta_2, epsilon : as in MLPClassifier
+        The first is for "sgd", and the others for "adam".
+    max_iter, tol, n_iter_no_change, max_fun : as in MLPClassifier
+        When it stops. Reaching `max_iter` raises no warning: compare it with `n_iter_`.
+    class_weight : dict, "balanced" or None
+        Weights of the classes. Rows of weight zero are left out.
+    verbose : bool
+        Show a progress bar.
+    random_state : int, RandomState or None
+        Seeds the starting weights and the batches.
 
     Attributes
     ----------
-    coefs_, intercepts_ : each layer's (inputs, units) weights and its biases, as NumPy arrays.
-        A fitted model predicts without torch.
-    loss_curve_ : the training loss of each epoch, or of each iteration of L-BFGS.
-    n_iter_ : the length of `loss_curve_`.
+    coefs_, intercepts_ : list
+        Each layer's (inputs, units) weights and its biases. A fitted model predicts without torch.
+    loss_curve_ : list
+        The training loss of each epoch, or of each iteration of L-BFGS.
+    n_iter_ : int
+        The length of `loss_curve_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import DNNClf
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = DNNClf(hidden_layer_sizes=(16,), solver="lbfgs", random_state=0).fit(X, y)
+    >>> model.predict_proba(X).shape
+    (150, 3)
     """
 
     _parameter_constraints: ClassVar[dict] = {

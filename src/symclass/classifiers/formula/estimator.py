@@ -37,8 +37,8 @@ class FormulaClf(TermClassifier):
     n_children : int
         Products and ratios bred in a round.
     parsimony : float
-        Multiplies every price. Higher gives smaller models. Below 1, it also divides the limit of
-        60 nodes for each class.
+        Multiplies every price. Higher gives smaller models. Below 1, it also divides the limit on
+        size, which is at most 60 nodes for each class.
     max_nodes : int or None
         The most nodes in the whole model.
     max_term_nodes : int
@@ -60,6 +60,15 @@ class FormulaClf(TermClassifier):
         `pruned` turns one into a classifier.
     loss_curve_ : ndarray
         The training loss of the linear start, and after each round.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from symclass import FormulaClf
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = FormulaClf(random_state=0).fit(X, y)
+    >>> model.pruned(5).formulas()[1]
+    '19.87 - 0.86 * coalesce(`worst radius`, 15) - 43 * coalesce(`worst concave points`, 0.1)'
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

@@ -39,6 +39,18 @@ class PointsClf(TermClassifier):
         The nodes of the conditions, one for each one's points, and two for the line to the risk.
     loss_curve_ : ndarray
         The training loss after each round with free coefficients, and then that of the card.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from symclass import PointsClf
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> model = PointsClf(max_conditions=3, random_state=0).fit(X, y)
+    >>> print(model.describe().split("Total")[0].strip())
+    Add up the points:
+        -4  if `mean concave points` > 0.05
+        -4  if `worst area` > 760
+        -3  if `worst texture` > 20
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

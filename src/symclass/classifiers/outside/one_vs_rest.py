@@ -33,6 +33,16 @@ class SymbolicOneVsRest(SymbolicClassifier):
         Seeds a regressor that has no seed of its own.
     n_nodes_ : int
         The nodes of all regressors' expressions, and a slope and an intercept for each.
+
+    Examples
+    --------
+    >>> from gplearn.genetic import SymbolicRegressor
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import SymbolicOneVsRest
+    >>> regressor = SymbolicRegressor(population_size=50, generations=3)
+    >>> model = SymbolicOneVsRest(regressor, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> len(model.formulas())
+    3
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

@@ -30,6 +30,15 @@ class CartesianClf(EvolvedClassifier):
         "library" runs the cartesian package.
     loss_curve_ : ndarray
         The parent's loss after each generation, averaged over the classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import CartesianClf
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = CartesianClf(n_mutations=3, random_state=0).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    0.96
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

@@ -24,6 +24,15 @@ class ClaSyCo(TreeClassifier):
     loss_curve_ : ndarray
         The lowest cross-entropy of any team, up to each generation. With another `loss`, it is that
         of the true class's log odds.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import ClaSyCo
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = ClaSyCo(keep_history=True, random_state=0).fit(X, y)
+    >>> model.history_.shape
+    (110, 6)
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

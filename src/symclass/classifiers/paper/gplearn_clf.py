@@ -21,6 +21,15 @@ class GPLearnClf(TreeClassifier):
         "library" runs gplearn itself, which cannot cap a tree's size.
     loss_curve_ : ndarray
         Each generation's lowest loss, averaged over the classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import GPLearnClf
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = GPLearnClf(function_set=["add", "mul", "tanh"], random_state=0).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    0.81
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

@@ -38,6 +38,15 @@ class AMAXSC(_TreePerClass):
     """One tree for each class, evolved together on accuracy. The largest output wins.
 
     A reconstruction: the method has no public code.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import AMAXSC
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = AMAXSC(random_state=0).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    0.97
     """
 
     def _method(self, n_classes: int) -> Method:
@@ -54,6 +63,15 @@ class MDC(_TreePerClass):
 
     sweeps : int
         Passes of the coordinate search over all weights.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import MDC
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = MDC(n_pop=100, random_state=0).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    0.99
     """
 
     _: KW_ONLY

@@ -32,6 +32,15 @@ class EvolutionaryLDA(ProjectionClassifier):
         The number of evolved features.
     ridge : float
         Added to the diagonal of the pooled covariance of the standardised features.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import EvolutionaryLDA
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = EvolutionaryLDA(n_trees=3, random_state=0).fit(X, y)
+    >>> len(model.feature_formulas())
+    3
     """
 
     _: KW_ONLY
@@ -66,6 +75,15 @@ class LDAPlusPlus(EvolutionaryLDA):
     n_layers : int
         Layers, which share the generations and `max_nodes`. A layer's best trees are new leaves
         for the next, in which the columns they use are drawn more often. 1 turns it off.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import LDAPlusPlus
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = LDAPlusPlus(n_pop=100, n_gens=20, random_state=0).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    0.99
     """
 
     _: KW_ONLY

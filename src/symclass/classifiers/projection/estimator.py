@@ -61,7 +61,7 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
     n_tree_nodes_ : int
         The nodes of the trees as they evolved.
     n_nodes_ : int
-        Those, and one for each coefficient of the head.
+        The nodes of the trees, and one for each coefficient of the head.
     loss_curve_ : ndarray
         The lowest training error up to each generation, as a share of the weight.
     """

@@ -76,6 +76,15 @@ class M2GP(_NearestCluster):
     n_trees : int or "auto"
         "auto" is 1 for two classes. For more, it rises from 1 for as long as the best of a random
         population gets better.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import M2GP
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = M2GP(n_trees=2, random_state=0).fit(X, y)
+    >>> model.transform(X).shape
+    (150, 2)
     """
 
     _: KW_ONLY
@@ -116,6 +125,15 @@ class M3GP(_NearestCluster):
     prune_ties : bool
         Whether pruning also drops a tree that changes no error, as the public implementations do.
         The paper drops one only if the error falls.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import M3GP
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = M3GP(max_nodes=12, random_state=0).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    0.99
     """
 
     _: KW_ONLY
@@ -147,6 +165,15 @@ class M4GP(_NearestCluster):
         The most nodes in the program, without the head. None allows 100.
     tournament_size : int
         How many compete to be a parent, with `selection="tournament"`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from symclass import M4GP
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = M4GP(selection="lexicase", random_state=0).fit(X, y)
+    >>> round(model.score(X, y), 2)
+    1.0
     """
 
     _: KW_ONLY

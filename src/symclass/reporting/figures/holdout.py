@@ -7,10 +7,10 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator
 
 from symclass.analysis.ranks import ALPHA, inseparable
-from symclass.reporting.figures.style import GREY, INK, SMALL, canvas, label_rows, legend
+from symclass.reporting.figures.style import GREY, INK, SMALL, canvas, label_rows, legend, log_axis
 
 ROW = 0.125  # inches
 _PANEL = np.array([205, 105])  # about the size of a panel of `tradeoffs`, in points
@@ -94,7 +94,7 @@ def tradeoffs(table: pd.DataFrame, colours: dict[str, str], metric: str, sign: i
         axes.scatter(front[column], front["score"], 42, "white", edgecolors=INK, lw=0.7, zorder=2)
         fill = list(own["classifier"].map(colours))
         axes.scatter(own[column], own["score"], 18, fill, lw=0, zorder=3)
-        _log_axis(axes, own[column])
+        log_axis(axes, own[column])
         axes.set(xlabel=label, ylabel=metric, ymargin=0.1)
         axes.yaxis.set_inverted(sign < 0)
         axes.grid()
@@ -117,14 +117,6 @@ def _number_points(axes: Axes, points: np.ndarray, numbers: pd.Series) -> None:
         label = axes.annotate(str(number), points[i], offset, textcoords="offset points")
         label.set(ha="center", va="center_baseline", size=SMALL, zorder=4)
         taken = np.vstack([taken, taken[i] + offset])
-
-
-def _log_axis(axes: Axes, values: pd.Series) -> None:
-    low, high = values.min() / 1.6, values.max() * 1.6
-    axes.set(xscale="log", xlim=(low, high))
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _differences(names: pd.Series, low: pd.Series, high: pd.Series) -> tuple[Figure, Axes]:

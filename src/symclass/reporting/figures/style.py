@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from PIL import Image
 
 from symclass.analysis.paper import SYMBOLIC_TOTAL
@@ -117,3 +118,12 @@ def write_figure(block: blocks.Figure, folder: Path) -> None:
         .quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     )
     image.save(folder / f"{block.name}.png", dpi=(DPI, DPI))
+
+
+def log_axis(axes: Axes, values: Any) -> None:
+    low, high = values.min() / 1.6, values.max() * 1.6
+    axes.set(xscale="log", xlim=(low, high))
+    steps = (1,) if high >= 300 * low else (1, 2, 5) if high < 10_000 else (1, 3)
+    axes.xaxis.set_major_locator(LogLocator(subs=steps))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure as Drawing
 from symclass.analysis.convergence import convergence
 from symclass.analysis.results import Results
 from symclass.reporting.blocks import Figure, Section, Table
-from symclass.reporting.figures.style import canvas, legend, palette
+from symclass.reporting.figures.style import canvas, legend, log_axis, palette
 from symclass.reporting.words import Cell, view
 
-_AXES = {"best_loss": "Training loss of the best", "mean_nodes": "Mean nodes of an individual"}
+_AXES = {"best_loss": "Best training loss", "mean_nodes": "Mean nodes"}
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -41,7 +41,8 @@ def _draw(table: pd.DataFrame, colours: dict[str, str]) -> Drawing:
         for place, (method, own) in enumerate(table.groupby("method", sort=False)):
             colour, dashes = colours[own["classifier"].iloc[0]], _DASHES[place % len(_DASHES)]
             axes.plot(own["evaluations"], own[column], dashes, color=colour, label=method)
-        axes.set(xscale="log", ylabel=label)
+        axes.set_ylabel(label)
+        log_axis(axes, table["evaluations"])
         axes.grid()
     axes.set_xlabel("Evaluations")
     legend(figure, *axes.get_legend_handles_labels())

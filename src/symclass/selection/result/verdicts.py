@@ -131,6 +131,8 @@ def _compared(found: Findings, own: Finalist, other: Finalist, name: str) -> str
     verdict = "better than" if change.high < 0 else "worse than" if change.low > 0 else None
     percent = 100 * change.value / max(losses[1].value, 1e-9)
     amount = f"log loss {abs(percent):.1f}% {'higher' if percent > 0 else 'lower'}"
+    if percent >= 200:
+        amount = f"log loss {1 + percent / 100:,.0f} times as high"
     if verdict is None:
         return f"level with {name}'s ({amount}, which is within the noise)"
     return f"{verdict} {name}'s ({amount})"

@@ -3,10 +3,15 @@
 from importlib import import_module
 from typing import Any
 
-from symclass.registry import REGISTRY, shipped
+from symclass.registry import REGISTRY, Entry
 from symclass.study.config.experiment import Task
 from symclass.study.jobs.attempt import run_replicate
 from symclass.study.results.versions import library_versions
+
+
+def _is_ours(entry: Entry) -> bool:
+    known = {each.estimator for each in REGISTRY.values()}
+    return entry.estimator in known or entry.estimator.startswith("symclass.")
 
 
 def preload(arguments: dict[str, Any]) -> None:
@@ -14,11 +19,14 @@ def preload(arguments: dict[str, Any]) -> None:
     entries = Task.from_dict(arguments).experiment.entries
     library_versions(entries)
     # A user's own classifier waits for the fork, which it might not survive.
-    for entry in (REGISTRY[entry.name] for entry in entries if shipped(entry)):
+    for entry in (entry for entry in entries if _is_ours(entry)):
         entry.warm_up()
         for library in entry.libraries:
             import_module(library)
 
 
 def run(arguments: dict[str, Any]) -> None:
-    run_replicate(Task.from_dict(arguments))
+    task = Task.from_dict(arguments)
+    for entry in task.experiment.entries:
+        entry.warm_up()
+    run_replicate(task)

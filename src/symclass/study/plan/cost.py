@@ -1,6 +1,6 @@
 """What a replicate will cost, before it runs. The Snakefile imports this: standard library only.
 
-benchmarks/cost.py fits the coefficients in cost_model.json, and docs/cost.md checks them.
+benchmarks/cost.py fits the coefficients in cost_model.json, and docs/results/cost.md checks them.
 """
 
 import json
