@@ -44,7 +44,8 @@ def serve(folder):
         start = time.process_time()
         model.fit(X, y)
         seconds = time.process_time() - start
-        print(seconds, joblib.hash((str(model.formula_.to_dict()), model.loss_curve_)), flush=True)
+        formula = [model.formula_.to_dict()[key] for key in ("nodes", "roots")]
+        print(seconds, joblib.hash((str(formula), model.loss_curve_)), flush=True)
 
 
 def start_version(source, folder):

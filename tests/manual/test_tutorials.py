@@ -11,6 +11,7 @@ import pytest
 from studies import ROOT
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
+TYPED = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
 
 
 @pytest.fixture
@@ -42,9 +43,7 @@ def steps(text, folder):
         elif language == "sh":
             yield ["bash", "-ec", code], ""
         elif language == "console":
-            for command, output in re.findall(
-                r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n|\n)*)", code, re.M
-            ):
+            for command, output in TYPED.findall(code):
                 yield ["bash", "-ec", command], output
 
 
@@ -76,9 +75,8 @@ def test_from_a_table_to_sql(clone):
 
 
 def test_the_readme_shows_the_tutorials_formula():
-    (formula,) = re.findall(
-        r"^    score = .*?\n(?=\S)", (ROOT / "README.md").read_text(), re.M | re.S
-    )
+    readme = (ROOT / "README.md").read_text()
+    (formula,) = re.findall(r"^    score = .*?\n(?=\S)", readme, re.M | re.S)
     assert formula in (ROOT / "docs/tutorials/table.md").read_text()
 
 

@@ -31,13 +31,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--independent",
         action="store_true",
-        help="any, although an identifier repeats or they look like a time series",
+        help="any rows, even if an identifier repeats or they look like a time series",
     )
+
+    add = parser.add_argument_group("the scores").add_argument
     add(
         "--predictions",
         type=Path,
         metavar="FILE",
-        help="write each row's probabilities as a new row",
+        help="write each row's out-of-sample probabilities, as CSV",
     )
     add("--weight", metavar="COLUMN", help="weights of sampling, for every fit and score")
     add("--by", metavar="COLUMN", help="also give the scores for each value of this column")
