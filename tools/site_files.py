@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PATTERNS = (
     *("README.md", "CHANGELOG.md", "CITATION.cff", "LICENSE", "docs/**/*.*", "config/*.*"),
     *("examples/*.*", "reports/published/*/README.md", "reports/published/*/*/*.p[nd][gf]"),
-    "reports/published/*/tables/*",
+    *("reports/published/*/tables/*", "reports/published/*/study.json"),
 )
 
 

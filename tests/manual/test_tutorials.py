@@ -24,9 +24,9 @@ def clone(tmp_path):
 
 
 @pytest.fixture
-def clone_with_pmlb(clone, pmlb):
+def clone_with_pmlb(clone, pmlb_folder):
     config = clone / "config/config.yaml"
-    config.write_text(re.sub("pmlb_source: .*", f"pmlb_source: {pmlb}", config.read_text()))
+    config.write_text(re.sub("pmlb_source: .*", f"pmlb_source: {pmlb_folder}", config.read_text()))
     return clone
 
 

@@ -3,15 +3,10 @@
 from importlib import import_module
 from typing import Any
 
-from symclass.registry import REGISTRY, Entry
+from symclass.registry import REGISTRY
 from symclass.study.config.experiment import Task
 from symclass.study.jobs.attempt import run_replicate
 from symclass.study.results.versions import library_versions
-
-
-def _is_ours(entry: Entry) -> bool:
-    known = {each.estimator for each in REGISTRY.values()}
-    return entry.estimator in known or entry.estimator.startswith("symclass.")
 
 
 def preload(arguments: dict[str, Any]) -> None:
@@ -19,7 +14,8 @@ def preload(arguments: dict[str, Any]) -> None:
     entries = Task.from_dict(arguments).experiment.entries
     library_versions(entries)
     # A user's own classifier waits for the fork, which it might not survive.
-    for entry in (entry for entry in entries if _is_ours(entry)):
+    ours = {entry.estimator: entry for entry in REGISTRY.values()}
+    for entry in (ours[entry.estimator] for entry in entries if entry.estimator in ours):
         entry.warm_up()
         for library in entry.libraries:
             import_module(library)
