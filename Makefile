@@ -16,7 +16,8 @@ SLOW := workflow test_install.py study/test_replicate.py reporting/test_study_re
 	study/test_folds_and_own_methods.py classifiers/test_own_parts.py
 
 # Snakemake's lines of routine. Its counts of steps, warnings and errors pass.
-PROGRESS := { grep --line-buffered -Ev '^(\[[A-Z][a-z]{2} |Select jobs|Execute [0-9]|Finished job|$$)' || true; }
+ROUTINE := Using |Assuming |Rules claiming|Conda env|Touching |Select jobs|Execute [0-9]|Finished job
+PROGRESS := { grep --line-buffered -Ev '^(\[[A-Z][a-z]{2} |$(ROUTINE)|$$)' || true; }
 SHELL := /bin/bash -o pipefail
 
 .PHONY: run docs compile test test-quick test-lowest test-newest lint install test-slurm benchmark

@@ -38,7 +38,8 @@ def serve(folder):
         X, y = fetch_data(name, return_X_y=True, local_cache_dir=folder)
         return train_test_split(X, y, test_size=0.2, random_state=0)[::2]
 
-    symclass.ClaSyCo(2, 1).fit([[0], [1]], [0, 1])  # so that no timing holds the compiler
+    for classifier in CLASSIFIERS:  # so that no timing holds the compiler
+        getattr(symclass, classifier)(5, 2).fit(*training_rows("iris"))
     for name, classifier, seed in map(str.split, sys.stdin):
         model, (X, y) = getattr(symclass, classifier)(random_state=int(seed)), training_rows(name)
         start = time.process_time()

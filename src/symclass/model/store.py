@@ -63,7 +63,10 @@ def load_model(folder: str | Path) -> Model:
     Examples
     --------
     >>> import symclass
-    >>> model = symclass.load_model("wine")  # doctest: +SKIP
+    >>> model = symclass.FormulaClf().fit([[x] for x in range(40)], ["low"] * 20 + ["high"] * 20)
+    >>> symclass.save_model(model, "saved")
+    >>> symclass.load_model("saved").predict([{"x0": 3}]).tolist()
+    ['low']
     """
     folder = Path(folder)
     if not (folder / MODEL_FILE).is_file():

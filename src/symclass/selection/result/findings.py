@@ -55,6 +55,7 @@ class Findings:
 
     @property
     def trials(self) -> list[Trial]:
+        """Every candidate that was tried, in order."""
         return self.found.trials
 
     @property
@@ -135,14 +136,17 @@ class Findings:
 
     @cached_property
     def formula_scores(self) -> dict[str, Estimate] | None:
+        """As `scores`, for the best formula."""
         return self.scores_of(self.formula) if self.formula else None
 
     @cached_property
     def baseline_scores(self) -> dict[str, Estimate] | None:
+        """As `scores`, for logistic regression."""
         return self.scores_of(self.baseline) if self.baseline else None
 
     @property
     def formula_score(self) -> Estimate | None:
+        """As `score`, for the best formula."""
         return self.formula_scores["balanced_accuracy"] if self.formula_scores else None
 
     @property

@@ -16,7 +16,7 @@ _MOST_LINES = 60  # Of a formula in the summary. More would push the scores off 
 
 @dataclass(repr=False)
 class Selection(Findings):
-    """The findings, with their words. Printing it gives the command's summary."""
+    """What `select` returns. Its `model` predicts, and printing it gives the command's summary."""
 
     folder: Path | None = None  # Where `select` saved it.
     saving_notes: list[str] = field(default_factory=list)
