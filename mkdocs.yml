@@ -13,7 +13,7 @@ theme:
   font: false
   palette: {primary: blue grey}
   features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
-markdown_extensions: [md_in_html, tables, pymdownx.superfences, pymdownx.highlight]
+markdown_extensions: [md_in_html, tables, pymdownx.escapeall, pymdownx.superfences, pymdownx.highlight]
 
 nav:
   - Home:
