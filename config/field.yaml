@@ -2,15 +2,15 @@ study: field
 description: >-
   Thirteen classifiers on tables of 501 to 10,000 rows. Each selects by log loss in cross-validation
   inside the training fold, and every row is tested once.
-replicates: 5
-trials: 10
+replicates: 3
+trials: 20
 focus: FormulaClf
 
 # To train Operon, CatBoost and EBM: pip install ".[baselines]". The last two run at their defaults.
 experiments:
   FormulaClf:
     classifiers: [FormulaClf]
-    <<: &folds {protocol: holdout, metric: log_loss, outer_folds: 5, inner_folds: 2}
+    <<: &folds {protocol: holdout, metric: log_loss, outer_folds: 3, inner_folds: 2}
   ClaSyCo: {classifiers: [ClaSyCo], <<: *folds}
   GPLearnClf: {classifiers: [GPLearnClf], <<: *folds}
   M4GP: {classifiers: [M4GP], <<: *folds}
