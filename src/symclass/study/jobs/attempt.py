@@ -6,28 +6,18 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
-
-import pandas as pd
 
 from symclass.datasets.load import load_dataset
 from symclass.deadline import TimeLimitExceeded, time_limit
-from symclass.formulas import Formula
-from symclass.formulas.algebra import over_columns
-from symclass.formulas.export.text import describe, symbol
-from symclass.registry import Entry, final_step
-from symclass.search import metrics
-from symclass.search.evaluation import Fit, timed
 from symclass.search.loop import search
 from symclass.search.protocols import Protocol
 from symclass.search.trials import Trial, best_trial
-from symclass.storage.details import packed_history, packed_predictions
 from symclass.storage.records import Record
-from symclass.study.config.experiment import Experiment, Task
+from symclass.study.config.experiment import Task
+from symclass.study.jobs.winner import outcome
 from symclass.study.results.checkpoint import Checkpoint, Progress, open_checkpoint, read_progress
 from symclass.study.results.records import new_record, write_record
 from symclass.study.results.versions import cpu_name, differences, library_versions
-from symclass.tables.fold import Fold
 
 HEARTBEAT_SECONDS = 30  # A killed attempt's time is known to within this.
 GRACE_SECONDS = 2  # How long a fit may overrun the limit before its process is ended.
@@ -70,9 +60,8 @@ def _attempt(task: Task, checkpoint: Checkpoint) -> None:
     settings = experiment.inner_folds, experiment.metric, task.outer_fold
     protocol = Protocol(scored_as, dataset, task.seed, *settings)
     entries, evaluate = list(experiment.entries), protocol.evaluate_once
-    if (
-        experiment.trials > 1
-    ):  # Only the winner's history is kept, and keeping one changes no result.
+    if experiment.trials > 1:
+        # Only the winner's history is kept, and keeping one changes no result.
         quiet = {"keep_history": False}
         entries = [e.changed(quiet) if "keep_history" in e.fixed else e for e in entries]
         evaluate = protocol.evaluate
@@ -86,91 +75,7 @@ def _attempt(task: Task, checkpoint: Checkpoint) -> None:
     )
     if result.stopped:
         raise KeyboardInterrupt if result.stopped == "interrupt" else TimeLimitExceeded
-    checkpoint.append(outcome=_outcome(experiment, protocol, result.trials))
-
-
-def _outcome(experiment: Experiment, protocol: Protocol, trials: Sequence[Trial]) -> dict[str, Any]:
-    """The winner and the best formula, each with its score on the test fold."""
-    winner = best_trial(trials)
-    if winner is None:
-        return {}
-    entries = {entry.name: entry for entry in experiment.entries}
-    selected = experiment.protocol == "paper" or experiment.selects_inside
-    outcome = {"winner": winner.classifier, "selection_score": winner.score if selected else None}
-    symbolic = best_trial(trial for trial in trials if entries[trial.classifier].symbolic)
-    fields: dict[str, Any] = {}
-    if symbolic:
-        fields, text = _refit(entries[symbolic.classifier], protocol, symbolic)
-    if symbolic and fields:
-        outcome |= {
-            "formula": text,
-            "formula_classifier": symbolic.classifier,
-            "formula_score": fields["score"],
-            "formula_nodes": fields["n_nodes"],
-        }
-    if not (
-        experiment.selects_inside or experiment.scoring
-    ):  # The winning trial was the final fit.
-        own = {"score": winner.score, "fit_seconds": winner.seconds, "n_nodes": winner.n_nodes}
-        fields = own | {"history": fields.get("history") if winner is symbolic else None}
-    elif winner is not symbolic:
-        fields, _ = _refit(entries[winner.classifier], protocol, winner)
-    return outcome | fields
-
-
-def _refit(entry: Entry, protocol: Protocol, trial: Trial) -> tuple[dict[str, Any], str | None]:
-    """A record's fields for a trial's model on the whole training fold, and its formula."""
-    frames = entry.takes_frames
-    fit: Fit | Exception | None = protocol.only_fit
-    seconds = trial.seconds
-    if fit is None:
-        fit, seconds = timed(
-            lambda: protocol.final_fit(entry.build(trial.params, trial.seed), frames)
-        )
-    if isinstance(fit, Exception):
-        log.error("Trial %d cannot be fitted on the training fold.", trial.trial, exc_info=fit)
-        return {}, None
-    fields: dict[str, Any] = {
-        "score": protocol.score(fit),
-        "fit_seconds": seconds,
-        "n_nodes": fit.n_nodes,
-    }
-    if (rows := fit.predictions).probabilities is not None:
-        fields |= {"auc": metrics.auc(rows).value, "log_loss": metrics.log_loss(rows).value}
-        fields["predictions"] = packed_predictions(
-            protocol.test_rows, rows.truth, rows.risks, protocol.classes
-        )
-    if (
-        isinstance(history := getattr(final_step(fit.model), "history_", None), pd.DataFrame)
-        and "evaluations" in history
-    ):
-        fields["history"] = packed_history(history)
-    return fields, _formula_text(
-        entry, fit, protocol.outer.taken(frames)
-    ) if entry.symbolic else None
-
-
-def _formula_text(entry: Entry, fit: Fit, fold: Fold) -> str | None:
-    """In the dataset's own columns, or else as a class of the user's writes it."""
-    model = final_step(fit.model)
-    model = (
-        model.calibrated_classifiers_[0].estimator
-        if hasattr(model, "calibrated_classifiers_")
-        else model
-    )
-    formula = getattr(model := final_step(model), "formula_", None)
-    if isinstance(formula, Formula) and (
-        not entry.takes_frames or getattr(model, "takes_typed_tables", False)
-    ):
-        whole = over_columns(formula, fold.features, fold.columns, formula.labels)
-        text = describe(whole, list(map(symbol, fold.columns)))
-    elif writer := getattr(model, "describe", None) or getattr(model, "sympy", None):
-        text = str(writer())
-    elif formula is not None or type(model).__str__ is not object.__str__:
-        text = str(model if formula is None else formula)
-    else:
-        return None
-    return text + "\nThe columns are standardised." * entry.scale
+    checkpoint.append(outcome=outcome(experiment, protocol, result.trials))
 
 
 def _conclude(task: Task, checkpoint: Checkpoint) -> Record:
