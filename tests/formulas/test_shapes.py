@@ -8,6 +8,7 @@ import pytest
 from symclass.formulas.export.latex import latex_source
 from symclass.formulas.export.text import class_formulas, describe
 from symclass.formulas.graph import Graph
+from symclass.formulas.shapes import tidy_sum
 
 
 def formula_of(make, intercept=0.5, kinds=("number", "category", "boolean")):
@@ -85,3 +86,13 @@ def test_a_constant_that_a_columns_table_takes_over_is_not_printed():
 def test_a_first_term_is_subtracted_from_a_constant_that_a_table_leaves():
     formula = formula_of(lambda g, x, _, flag: [(-2, flag), (1, cut(g, "max", x, 3))], intercept=0)
     assert describe(formula).split()[:6] == ["score", "=", "3", "-", "2", "*"]
+
+
+def test_a_sum_of_short_numbers_is_the_decimal_one_at_any_scale():
+    rng = np.random.default_rng(0)
+    for power in range(-20, 21):
+        whole = rng.integers(-9999, 9999, 4).tolist()
+        for last in (whole[-1], 1 - sum(whole[:-1]), -sum(whole[:-1])):
+            parts = [*whole[:-1], last]
+            found = tidy_sum(*(float(f"{each}e{power}") for each in parts))
+            assert repr(found) == repr(float(f"{sum(parts)}e{power}"))

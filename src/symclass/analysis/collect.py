@@ -16,7 +16,7 @@ from symclass.storage.records import naming_damage
 from symclass.storage.studies import is_flat, read_plan, read_study
 from symclass.storage.tables import COLUMNS, read_text, table_texts
 
-_KEY = ["experiment", "dataset", "replicate"]
+RUN = ["experiment", "dataset", "replicate"]
 
 
 class _Tables(NamedTuple):
@@ -52,11 +52,11 @@ class RawTables(_Tables):
     def _unpacked(
         self, field: str, unpack: Callable[[Any], pd.DataFrame], columns: list[str]
     ) -> pd.DataFrame:
-        texts = self.details.set_index(_KEY)[field].dropna()
+        texts = self.details.set_index(RUN)[field].dropna()
         if texts.empty:
-            return pd.DataFrame(columns=[*_KEY, *columns])
+            return pd.DataFrame(columns=[*RUN, *columns])
         parts = {key: unpack(json.loads(text)) for key, text in texts.items()}
-        return pd.concat(parts, names=_KEY).reset_index(_KEY).reset_index(drop=True)
+        return pd.concat(parts, names=RUN).reset_index(RUN).reset_index(drop=True)
 
 
 def read_raw(folder: Path | str) -> RawTables:

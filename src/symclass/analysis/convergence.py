@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from symclass.analysis.collect import RUN
 from symclass.analysis.ranks import contenders
-from symclass.analysis.results import RUN, Results
+from symclass.analysis.results import Results
 
 MEASURES = ["best_loss", "mean_nodes"]
 _POINTS = 30

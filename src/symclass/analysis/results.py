@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symclass.analysis.collect import read_raw
+from symclass.analysis.collect import RUN, read_raw
 from symclass.analysis.pmlb import DUPLICATES
 from symclass.analysis.retention import retain
 from symclass.registry import REGISTRY, Entry, users_entry
 
-RUN = ["experiment", "dataset", "replicate"]
 KINDS = ("binary", "multinomial")
 # Equal balanced accuracies can differ in their last bits, by the order of summation.
 TIE = 1e-12

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from symclass.analysis import paper, ranks
+from symclass.analysis.collect import RUN
 from symclass.analysis.intervals import ratio_interval
-from symclass.analysis.results import KINDS, RUN, TIE, Results
+from symclass.analysis.results import KINDS, TIE, Results
 from symclass.analysis.subgroups import size_of
 
 KEY = ["experiment", "kind", "classifier"]

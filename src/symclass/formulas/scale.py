@@ -14,7 +14,7 @@ from symclass.formulas.additive import decompose
 from symclass.formulas.algebra import weighted_terms
 from symclass.formulas.formula import Formula
 from symclass.formulas.graph import Graph
-from symclass.formulas.shapes import for_reading
+from symclass.formulas.shapes import for_reading, tidy_sum
 
 
 class Scale(NamedTuple):
@@ -42,7 +42,7 @@ def ordered_scores(
     graph: Graph, score: int, ranks: Sequence[int], cuts: Sequence[float]
 ) -> list[int]:
     """Add each class's input to the softmax. Returns their positions."""
-    intercepts = [_tidy(-sum(cuts[:rank])) for rank in ranks]
+    intercepts = [tidy_sum(*(-cut for cut in cuts[:rank])) for rank in ranks]
     return [graph.weighted_sum([(k, score)], b) for k, b in zip(ranks, intercepts, strict=True)]
 
 
@@ -67,9 +67,5 @@ def as_scale(formula: Formula) -> Scale | None:
     # What a column's table would leave as a constant goes into the cuts.
     printed = for_reading(alone(0))[0]
     shift = weighted_terms(printed.nodes, printed.roots[1])[1]
-    cuts = [_tidy(a - b - shift) for a, b in pairwise(terms.intercepts[order])]
+    cuts = [tidy_sum(a, -b, -shift) for a, b in pairwise(terms.intercepts[order])]
     return Scale(alone(-shift), order.tolist(), cuts)
-
-
-def _tidy(value: float) -> float:
-    return float(f"{round(value, 12):.12g}")

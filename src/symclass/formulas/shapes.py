@@ -65,8 +65,7 @@ def for_reading(formula: Formula) -> tuple[Formula, dict[int, Cases]]:
             if subject >= 0 and (len(own) > 1 or nodes[own[0][1]].name in ("max", "min")):
                 tables[subject] = new("shape")
                 shapes[tables[subject]], shift = _shape(nodes, subject, own)
-                cancels = math.isclose(intercept, -shift, rel_tol=1e-10)
-                intercept = 0.0 if cancels else _tidy(intercept + shift)
+                intercept = tidy_sum(intercept, shift)
         for subject, own in groups.items():
             if subject in tables:
                 signed.append((True, tables[subject]))
@@ -114,21 +113,23 @@ def _is_column(nodes: Sequence[Node], position: int) -> bool:
     return nodes[position].name in ("column", "coalesce")
 
 
-def _tidy(value: float) -> float:
-    """Without what float arithmetic adds to sums and products of short numbers."""
-    return float(f"{value:.12g}") + 0.0
+def tidy_sum(*parts: float) -> float:
+    """To 12 digits of the largest part, which drops what float arithmetic adds to short numbers."""
+    largest = max(map(abs, parts), default=0)
+    if not 0 < largest < math.inf:
+        return float(sum(parts))
+    return round(math.fsum(parts), 11 - math.floor(math.log10(largest))) + 0.0
 
 
 def _shape(nodes: list[Node], subject: int, terms: Weighted) -> tuple[Cases, float]:
     """And what is left for the intercept, so that the first piece ends at 0."""
     if nodes[terms[0][1]].name == "in_set":
-        effects: dict[str, float] = defaultdict(float)
+        effects, alike = defaultdict(list), defaultdict(list)
         for b, term in terms:
             for member in nodes[term].value:
-                effects[member] += b
-        alike = defaultdict(list)
-        for member, effect in sorted(effects.items()):
-            alike[_tidy(effect)].append(member)
+                effects[member].append(b)
+        for member, own in sorted(effects.items()):
+            alike[tidy_sum(*own)].append(member)
         alike.pop(0, None)
         return Cases(subject, [], sorted(alike.items(), reverse=True)), 0.0
     parts = [(b, *_kind_and_cut(nodes, subject, term)) for b, term in terms]
@@ -136,7 +137,7 @@ def _shape(nodes: list[Node], subject: int, terms: Weighted) -> tuple[Cases, flo
     lines = [(low, high, *_line(parts, low)) for low, high in pairwise([None, *cuts, None])]
     shift = lines[0][2] + lines[0][3] * _origin(*lines[0][:2])
     pieces = [
-        Piece(low, high, _tidy(_tidy(a + b * _origin(low, high)) - _tidy(shift)), _tidy(b))
+        Piece(low, high, tidy_sum(a, b * _origin(low, high), -shift), b)
         for low, high, a, b in lines
     ]
     return Cases(subject, pieces, []), shift
@@ -151,16 +152,16 @@ def _kind_and_cut(nodes: list[Node], subject: int, term: int) -> tuple[str, Cut 
 
 def _line(parts: list[tuple[float, str, Cut | None]], low: Cut | None) -> tuple[float, float]:
     """The intercept and the slope of their sum, just above a cut."""
-    intercept = slope = 0.0
+    constants, slopes = [], []
     for b, kind, cut in parts:
         above = bool(low and cut and cut <= low)
         if kind in ("greater", "less"):
-            intercept += b * (above == (kind == "greater"))
+            constants.append(b * (above == (kind == "greater")))
         elif cut is None or above == (kind == "max"):
-            slope += b
+            slopes.append(b)
         else:
-            intercept += b * cut[0]
-    return intercept, slope
+            constants.append(b * cut[0])
+    return tidy_sum(*constants), tidy_sum(*slopes)
 
 
 def guards(formula: Formula) -> dict[int, tuple[int, float]]:

@@ -104,9 +104,7 @@ class GeneticClassifier(SymbolicClassifier):
                 history,
             )
         self.history_ = history.table()
-        self.front_ = pd.DataFrame(
-            [met[:2] for met in history.front()], columns=["n_nodes", "loss"]
-        )
+        self.front_ = pd.DataFrame([met[:2] for met in history.front], columns=["n_nodes", "loss"])
 
     def __getstate__(self) -> dict[str, Any]:
         """A fitted model keeps its functions as they were traced, and no callback that is local."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,8 +61,12 @@ class History:
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self._rows, columns=COLUMNS)
 
+    @cached_property
     def front(self) -> list[Met]:
-        """From the smallest. Classes that evolve apart are joined, and their losses averaged."""
+        """Of a finished run, from the smallest.
+
+        Classes that evolve apart are joined, and their losses averaged.
+        """
         joined, count = [Met(0, 0.0, [])], len(self._best)
         for own in map(_undominated, (best.values() for best in self._best.values())):
             joined = _undominated(

@@ -69,7 +69,7 @@ class EvolvedClassifier(GeneticClassifier):
             trees, self.loss_curve_ = self._evolve(sample, functions, seed, monitor)
         self.n_nodes_, self.formula_ = sum(map(len, trees)), written(trees)
         if history:
-            models = ([list(tokens(tree)) for tree in met.genomes] for met in history.front())
+            models = ([list(tokens(tree)) for tree in met.genomes] for met in history.front)
             self.front_["formula"] = list(map(written, models))
 
     def _cap(self) -> int:

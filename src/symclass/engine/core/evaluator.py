@@ -180,18 +180,10 @@ def call(machine: Machine, node: int, size: int, out: int, a: int, b: int, c: in
         return
 
     def at(slot: int) -> int:
-        register = machine.scratch + (slot - N_ARGUMENTS) * machine.stride
-        return (
-            out
-            if slot < 0
-            else a
-            if slot == 0
-            else b
-            if slot == 1
-            else c
-            if slot == 2
-            else register
-        )
+        """The address of the result, of an argument or of a register."""
+        if slot >= N_ARGUMENTS:
+            return machine.scratch + (slot - N_ARGUMENTS) * machine.stride
+        return out if slot < 0 else a if slot == 0 else b if slot == 1 else c
 
     while True:
         inner, result, first = code[step, 0], at(code[step, 1]), at(code[step, 2])

@@ -11,6 +11,7 @@ from symclass.engine.gp.lexicase import Lexicase, lexicase_parent, new_lexicase,
 from symclass.engine.gp.population import Populations
 from symclass.engine.gp.scorer import Scorer
 from symclass.engine.gp.selection import tournament
+from symclass.engine.gp.variation import copy
 from symclass.engine.heads.log_loss import margins
 
 SELECTIONS = ("tournament", "lexicase", "pareto")
@@ -81,9 +82,12 @@ def parent_tree(
 
 
 @inlined
-def elite(fitness: np.ndarray, place: int) -> int:
-    """The member that so many are fitter than. Of equals, the first is the fitter."""
-    last = -1
+def copy_elite(populations: Populations, row: int, place: int, child: np.ndarray) -> int:
+    """Copy the tree that so many are fitter than, the first of equals being the fitter.
+
+    Returns its length.
+    """
+    fitness, last = populations.fitness[row], -1
     for _ in range(place + 1):
         best = -1
         for i, value in enumerate(fitness):
@@ -91,4 +95,4 @@ def elite(fitness: np.ndarray, place: int) -> int:
             if later and (best < 0 or value < fitness[best]):
                 best = i
         last = best
-    return last
+    return copy(populations.trees[row, last][: populations.lengths[row, last]], child)

@@ -19,7 +19,7 @@ from symclass.engine.core.program import arity, subtree_start, tokens
 from symclass.engine.core.rng import below, uniform
 from symclass.engine.core.vectors import WIDTH, Vector, larger, load, spread, store, total, where
 from symclass.engine.gp import variation
-from symclass.engine.gp.breeding import Breeding, elite, parent_tree, prepare_parents
+from symclass.engine.gp.breeding import Breeding, copy_elite, parent_tree, prepare_parents
 from symclass.engine.gp.keys import tree_key
 from symclass.engine.gp.loop import Schedule, evolve, new_schedule
 from symclass.engine.gp.population import Populations, genomes, score_members
@@ -215,10 +215,7 @@ def _breed(search: Coevolution, turn: int, member: int, place: int) -> None:
     if generation == 0:
         length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
     elif member < breeding.n_elites:
-        kept = elite(populations.fitness[row ^ 1], member)
-        length = variation.copy(
-            populations.trees[row ^ 1, kept][: populations.lengths[row ^ 1, kept]], child
-        )
+        length = copy_elite(populations, row ^ 1, member, child)
     else:
         tree = parent_tree(rng, breeding, populations, row ^ 1)
         if uniform(rng) < breeding.p_crossover:

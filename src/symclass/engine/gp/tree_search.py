@@ -13,7 +13,7 @@ from symclass.engine.core.jit import helper, inlined, kernel, pasted
 from symclass.engine.core.program import arity, subtree_start
 from symclass.engine.core.rng import below, uniform
 from symclass.engine.gp import variation
-from symclass.engine.gp.breeding import Breeding, elite, parent_tree, prepare_parents
+from symclass.engine.gp.breeding import Breeding, copy_elite, parent_tree, prepare_parents
 from symclass.engine.gp.loop import Schedule, evolve, new_schedule
 from symclass.engine.gp.population import Populations, genomes, score_members
 from symclass.engine.gp.scorer import Scorer, trees_at_a_time
@@ -97,10 +97,7 @@ def _breed(search: TreeSearch, generation: int, member: int, place: int) -> None
     if generation == 0:
         length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
     elif member < breeding.n_elites:
-        kept = elite(population.fitness[1 - row], member)
-        length = variation.copy(
-            population.trees[1 - row, kept][: population.lengths[1 - row, kept]], child
-        )
+        length = copy_elite(population, 1 - row, member, child)
     else:
         tree = parent_tree(rng, breeding, population, 1 - row)
         draw = uniform(rng) - breeding.p_crossover

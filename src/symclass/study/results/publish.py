@@ -114,15 +114,13 @@ def _write_report(folder: Path, scored: Path | None) -> None:
 
 def restore(study: Study) -> str:
     """Take every published replicate with this config's settings, so that a run skips them."""
-    published = Published(study.published.parent)
+    published, tasks = Published(study.published.parent), list(study.tasks())
     usable = [
         (task, record)
-        for task in study.tasks()
+        for task in tasks
         if (record := published.record(task.experiment.name, *task.archived_as))
     ]
-    shorter = (
-        [] if len(usable) == sum(1 for _ in study.tasks()) else list(_shorter(study, published))
-    )
+    shorter = list(_shorter(tasks, published))
     for task, record in shorter:
         write_atomically(task.checkpoint_path, checkpoint_of(record))
     if not usable and not shorter:
@@ -141,13 +139,13 @@ def restore(study: Study) -> str:
             write_atomically(path, json.dumps(facts) + "\n")
     return (
         f"Restored {len(new):,} replicates. {len(usable) - len(new):,} were here already, and "
-        f"{sum(1 for _ in study.tasks()) - len(usable):,} are not published."
+        f"{len(tasks) - len(usable):,} are not published."
     ) + f" Of those, {len(shorter):,} go on from searches with fewer trials." * bool(shorter)
 
 
-def _shorter(study: Study, published: Published) -> Iterator[tuple[Task, Record]]:
+def _shorter(tasks: list[Task], published: Published) -> Iterator[tuple[Task, Record]]:
     """For each replicate that is not published, its longest search with fewer trials that is."""
-    for task in study.tasks():
+    for task in tasks:
         for each in [task, *task.with_fewer_trials]:
             if record := published.record(task.experiment.name, *each.archived_as):
                 yield from [] if each is task else [(each, record)]
