@@ -20,10 +20,11 @@ from symclass.reporting.captions import CAPTIONS
 from symclass.reporting.latex import to_latex
 from symclass.reporting.page import markdown_text
 from symclass.reporting.tables import to_tsv
+from symclass.search.measures import MEASURES
 
 # These take as many datasets as the paper's, or stored probabilities and histories.
 NOT_IN_THIS_STUDY = {"matched_wins", "metrics", "convergence"} | {
-    f"tradeoffs_{metric}" for metric in ("log_loss", "auc", "balanced_accuracy")
+    name for own in CAPTIONS.values() for name in own if name.endswith(tuple(MEASURES))
 }
 MINE = "<b>$k_1$|*NN*"
 DATASETS = ["007", "NA", "cmc", "contraceptive", *(f"set_{i}" for i in range(8))]

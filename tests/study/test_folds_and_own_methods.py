@@ -115,6 +115,11 @@ def test_folds_test_every_row_once_and_stored_probabilities_give_the_scores():
     assert tables["ranking"].score.tolist() == pytest.approx(
         sorted(raw.replicates.groupby("experiment").log_loss.mean())
     )
+    aucs, pair = raw.replicates.groupby("experiment").auc.mean(), tables["pairwise_auc"].iloc[0]
+    assert pair.difference == pytest.approx(aucs.max() - aucs.min(), abs=1e-9)
+    diagram = next(f for f in report.figures if f.name == "critical_difference_auc").draw().axes[0]
+    assert diagram.get_xlabel() == "Mean rank by AUC"
+    assert diagram.get_yticklabels()[0].get_text() == pair.classifier
     publish(study)
     pd.testing.assert_frame_equal(read_raw(study.published).predictions, raw.predictions)
     with pytest.raises(StudyError, match="`outer_folds` decides the splits"):

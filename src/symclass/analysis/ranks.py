@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,25 +14,12 @@ from symclass.analysis.intervals import mean_interval
 from symclass.analysis.pmlb import LEAKS
 from symclass.analysis.results import Results
 from symclass.analysis.sizes import printed_size
+from symclass.search.measures import MEASURES
 
 ALPHA = 0.05
 # Scores are rounded before they are compared, so that equal ones tie whatever their last bits.
 DECIMALS = 10
 COSTS = ("n_nodes", "fit_seconds", "search_seconds")
-
-
-class Measure(NamedTuple):
-    column: str  # of the replicates
-    name: str
-    sign: int  # that makes higher better
-    most: float
-
-
-MEASURES = {
-    "balanced_accuracy": Measure("score", "balanced accuracy", 1, 1),
-    "log_loss": Measure("log_loss", "log loss", -1, np.inf),
-    "auc": Measure("auc", "AUC", 1, 1),
-}
 
 
 def by_source(runs: pd.DataFrame, column: str, by: str) -> pd.DataFrame:

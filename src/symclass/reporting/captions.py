@@ -4,13 +4,19 @@ import hashlib
 import tomllib
 from pathlib import Path
 
+from symclass.search.measures import MEASURES
+
 _HERE = Path(__file__).parent
 # {"tables" or "figures": {name: {"title": ..., "caption": ...}}}
 CAPTIONS = tomllib.loads((_HERE / "captions.toml").read_text(encoding="utf-8"))
+# These come again, as NAME_METRIC, for each of a study's metrics after its first.
+_FOR_EACH_METRIC = {"critical_difference", "pairwise", "tradeoffs"}
 for _own in CAPTIONS.values():
     _own |= {
-        f"tradeoffs_{metric}": _own["tradeoffs"]
-        for metric in ("balanced_accuracy", "log_loss", "auc")
+        f"{name}_{metric}": text | {"title": f"{text['title']}, by {measure.name}"}
+        for name, text in _own.items()
+        if name in _FOR_EACH_METRIC
+        for metric, measure in MEASURES.items()
     }
 
 

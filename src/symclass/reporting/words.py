@@ -64,3 +64,8 @@ def _cell(row: Any, cell: Cell) -> str:
 def is_numeric(column: pd.Series) -> bool:
     """Whether a formatted column reads best aligned to the right."""
     return bool(column.str.fullmatch(r"([-+<.,%()*\d e]|to|seconds|minutes|hours)*").all())
+
+
+def capital(name: str) -> str:
+    """Unlike `str.capitalize`, it leaves AUC as it is."""
+    return name[0].upper() + name[1:]

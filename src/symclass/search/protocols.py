@@ -1,6 +1,6 @@
 """How a replicate of a study splits its dataset, scores a trial, and scores the winner."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,22 +10,17 @@ from sklearn.calibration import CalibratedClassifierCV
 from symclass.datasets.dataset import Dataset
 from symclass.search import metrics
 from symclass.search.evaluation import Evaluation, Fit
+from symclass.search.measures import MEASURES
 from symclass.search.splits import PaperSplits, RandomSplits, table_splits
 from symclass.search.trials import Outcome
 from symclass.tables.fold import Fold
 
-
-def _minus_log_loss(rows: metrics.Predictions) -> metrics.Measured:
-    value, influence = metrics.log_loss(rows)
-    return metrics.Measured(-value, -influence)
-
-
-_METRICS = {
-    "balanced_accuracy": metrics.balanced_accuracy,
-    "auc": metrics.auc,
-    "log_loss": _minus_log_loss,
-}
 _CALIBRATION_FOLDS = 3
+
+
+def _higher_is_better(metric: str, rows: metrics.Predictions) -> metrics.Measured:
+    value, influence = getattr(metrics, metric)(rows)
+    return metrics.Measured(MEASURES[metric].sign * value, MEASURES[metric].sign * influence)
 
 
 class Protocol:
@@ -53,7 +48,8 @@ class Protocol:
         else:
             self._train, self.test_rows = self._splits(seed).holdout()
         self.outer, self.classes = dataset.fold(self._train, self.test_rows), np.unique(dataset.y)
-        by_risks = Evaluation(_METRICS[metric], lambda risks: risks.argmax(axis=1), self.classes)
+        score = partial(_higher_is_better, metric)
+        by_risks = Evaluation(score, lambda risks: risks.argmax(axis=1), self.classes)
         by_labels = Evaluation(metrics.balanced_accuracy)
         self.evaluation = by_labels if metric == "balanced_accuracy" else by_risks
         self._final = by_risks if outer_fold else self.evaluation

@@ -20,7 +20,9 @@ _COSTS = {
 }
 
 
-def critical_difference(ranking: pd.DataFrame, p: pd.DataFrame, colours: dict[str, str]) -> Figure:
+def critical_difference(
+    ranking: pd.DataFrame, p: pd.DataFrame, colours: dict[str, str], metric: str
+) -> Figure:
     names, groups = list(ranking["classifier"]), inseparable(p)
     ratios = [14, 1 + min(len(groups), 8)]
     figure, grid = canvas(0.5 + ROW * len(names), 1, 2, sharey=True, width_ratios=ratios)
@@ -31,7 +33,7 @@ def critical_difference(ranking: pd.DataFrame, p: pd.DataFrame, colours: dict[st
     for row, rank in enumerate(ranks):
         axes.annotate(f"{rank:.2f}", (rank, row), (4, 0), textcoords="offset points", va="center")
     label_rows(axes, names)
-    axes.set(xlim=(1, 1.25 * ranks.max()), xlabel="Mean rank")
+    axes.set(xlim=(1, 1.25 * ranks.max()), xlabel=f"Mean rank by {metric}")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.grid(False)
     for place, rows in enumerate(groups):

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from symclass.registry import REGISTRY
 from symclass.reporting.figures.style import GREY, INK, STYLE, canvas
+from symclass.reporting.words import capital
 from symclass.search.metrics import shares_of
 from symclass.selection.options import METRICS
 from symclass.selection.result.decisions import net_benefit
@@ -45,7 +46,7 @@ def history_image(found: Findings) -> str:
             axes.scatter(numbers[shown], scores[shown], 30, colour(name), label=name, zorder=3)
             axes.scatter(numbers[low], [floor] * low.sum(), 30, colour(name), marker="v")
         label = METRICS[found.problem.options.metric]
-        axes.set(xlabel="Trial", ylabel=label[0].upper() + label[1:])
+        axes.set(xlabel="Trial", ylabel=capital(label))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         axes.grid(axis="y")
         figure.legend(loc="outside right upper")

@@ -1,7 +1,7 @@
 """The fair comparison: equal trials, and a test fold that chose nothing."""
 
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,7 +13,8 @@ from symclass.analysis.subgroups import TUNED, UNTOUCHED, subgroups
 from symclass.reporting.blocks import Block, Figure, Section, Table
 from symclass.reporting.figures import holdout as draw
 from symclass.reporting.figures.style import palette
-from symclass.reporting.words import Cell, count, estimate, listing, number, p_value, view
+from symclass.reporting.words import Cell, capital, count, estimate, listing, number, p_value, view
+from symclass.search.measures import MEASURES
 
 TITLE = "Ranking on equal trials"
 FRIEDMAN: dict[str, Cell] = {
@@ -21,12 +22,6 @@ FRIEDMAN: dict[str, Cell] = {
     "Classifiers": "classifiers",
     "Chi-square": "chi_square:.2f",
     "p": lambda r: p_value(r.p),
-}
-# Each cost's heading, its format, and its name in a sentence.
-COSTS = {
-    "n_nodes": ("Symbols", ",.0f", "the size of the printed formula"),
-    "fit_seconds": ("Fit, s", ",.3f", "the time of one fit"),
-    "search_seconds": ("Search, s", ",.1f", "the time of the whole search"),
 }
 PAIRWISE: dict[str, Cell] = {
     "Classifier": "classifier",
@@ -40,23 +35,48 @@ PAIRWISE: dict[str, Cell] = {
 }
 
 
+class _Ranked(NamedTuple):
+    """The classifiers by one metric, best rank first."""
+
+    table: pd.DataFrame
+    scores: pd.DataFrame  # (distinct datasets, classifiers), higher being better
+    pairs: pd.DataFrame
+
+    @classmethod
+    def by(cls, results: Results, metric: str) -> "_Ranked":
+        runs = ranks.paired_runs(results, metric)
+        table = ranks.ranking(runs, metric)
+        scores = ranks.by_source(runs, "score", "classifier")[table["classifier"]]
+        return cls(table, scores, ranks.pairwise(scores))
+
+    @property
+    def p(self) -> pd.DataFrame:
+        return ranks.square(self.pairs, "p_holm", self.pairs["p_holm"])
+
+    def diagram(self, name: str, colours: dict[str, str], metric: str) -> Figure:
+        return Figure(name, partial(draw.critical_difference, self.table, self.p, colours, metric))
+
+    def head_to_head(self, name: str) -> Table:
+        return Table(name, self.pairs, view(self.pairs, PAIRWISE, grouped=1), folded=True)
+
+
 def ranking(results: Results) -> Section | None:
     if len(ranks.contenders(results)) < 2:
         return None
-    runs = ranks.paired_runs(results)
+    runs, metric = ranks.paired_runs(results), ranks.metrics_of(results)[0]
     if runs.empty:
         return Section(
             TITLE, ["No split has been finished by every classifier, so none is ranked."]
         )
-    metrics = ranks.metrics_of(results)
-    table, name = ranks.ranking(runs, metrics[0]), ranks.MEASURES[metrics[0]].name
-    scores = ranks.by_source(runs, "score", "classifier")[table["classifier"]]
-    omnibus, pairs = ranks.friedman(scores), ranks.pairwise(scores)
-    rates = ranks.square(pairs, "win_rate", 100 - pairs["win_rate"])
-    p = ranks.square(pairs, "p_holm", pairs["p_holm"])
+    ranked, name = _Ranked.by(results, metric), MEASURES[metric].name
+    table, scores, pairs = ranked
+    omnibus, rates = (
+        ranks.friedman(scores),
+        ranks.square(pairs, "win_rate", 100 - pairs["win_rate"]),
+    )
     by_group = ranks.subgroup_ranks(scores, subgroups(results, scores.index))
     colours, same = contender_colours(results), results.duplicates()
-    findings, tuning = _ranking_findings(table, p, name), _tuning_note(results, by_group)
+    findings, tuning = _ranking_findings(table, ranked.p, name), _tuning_note(results, by_group)
     if table["classifier"].iloc[0] in results.tuned:
         findings[-1] = " ".join([findings[-1], *tuning])
     blocks: list[Block] = [
@@ -67,28 +87,42 @@ def ranking(results: Results) -> Section | None:
         f"{_omnibus(omnibus)}",
         *_cautions(results, runs),
         *([f"The duplicates are {'; '.join(map(listing, same))}."] if same else []),
-        Figure("critical_difference", partial(draw.critical_difference, table, p, colours)),
+        ranked.diagram("critical_difference", colours, name),
         Table("ranking", table, view(table, _ranking_columns(name))),
-        *_by_each_metric(results, metrics),
         *tuning,
         Table("subgroups", by_group, _subgroups_view(by_group)),
-        Figure("win_rates", partial(draw.win_rates, rates, p)),
-        Table("pairwise", pairs, view(pairs, PAIRWISE, grouped=1), folded=True),
+        Figure("win_rates", partial(draw.win_rates, rates, ranked.p)),
+        ranked.head_to_head("pairwise"),
         Table("win_rates", rates.reset_index(names="classifier"), _rates_view(rates), folded=True),
         Table("friedman", omnibus, view(omnibus, FRIEDMAN), folded=True),
     ]
     return Section(TITLE, blocks, findings)
 
 
-def _capital(name: str) -> str:
-    return name[0].upper() + name[1:]
+def other_metrics(results: Results) -> Section | None:
+    _, *others = metrics = ranks.metrics_of(results)
+    if not others or ranks.paired_runs(results).empty:
+        return None
+    ranked, colours = {m: _Ranked.by(results, m) for m in metrics}, contender_colours(results)
+    blocks: list[Block] = [
+        f"The same models, ranked by {listing(MEASURES[m].name for m in others)}. A search by "
+        "another metric could have chosen others.",
+        _metrics_table({metric: own.table for metric, own in ranked.items()}),
+    ]
+    findings = []
+    for metric in others:
+        own, name = ranked[metric], MEASURES[metric].name
+        blocks.append(own.diagram(f"critical_difference_{metric}", colours, name))
+        blocks.append(own.head_to_head(f"pairwise_{metric}"))
+        findings.append(_order(own.table, name, f"By {name}"))
+    return Section("Other metrics", blocks, findings)
 
 
 def _ranking_columns(metric: str) -> dict[str, Cell]:
     return {
         "Classifier": "classifier",
         "Mean rank": "mean_rank:.2f",
-        _capital(metric): lambda r: estimate(r.score, r.low, r.high, ".3f"),
+        capital(metric): lambda r: estimate(r.score, r.low, r.high, ".3f"),
         "Fit, s": "fit_seconds:,.3f",
         "Symbols": "n_nodes",
         "At most": "most_nodes",
@@ -113,48 +147,13 @@ def _cautions(results: Results, runs: pd.DataFrame) -> list[str]:
     return notes
 
 
-def _by_each_metric(results: Results, metrics: list[str]) -> list[Block]:
-    if len(metrics) == 1:
-        return []
-    tables = {m: ranks.ranking(ranks.paired_runs(results, m), m) for m in metrics}
+def _metrics_table(tables: dict[str, pd.DataFrame]) -> Table:
     data = pd.concat(tables, names=["metric"]).reset_index("metric").loc[:, :"high"]
-    cells = pd.DataFrame({"Classifier": tables[metrics[0]]["classifier"]})
+    cells = pd.DataFrame({"Classifier": data["classifier"].unique()})
     for metric, table in tables.items():
-        own, name = (
-            table.set_index("classifier").loc[cells["Classifier"]],
-            ranks.MEASURES[metric].name,
-        )
-        cells[_capital(name)] = [f"{r.score:.3f} ({r.mean_rank:.1f})" for r in own.itertuples()]
-    return [Table("metrics", data, cells)]
-
-
-def tradeoffs(results: Results) -> Section | None:
-    if ranks.paired_runs(results).empty:
-        return None
-    blocks: list[Block] = ["A classifier is on the front if none scores as well for less."]
-    for place, metric in enumerate(ranks.metrics_of(results)):
-        runs, measure = ranks.paired_runs(results, metric), ranks.MEASURES[metric]
-        table = ranks.tradeoffs(runs, ranks.ranking(runs, metric), measure.sign)
-        label, name = _capital(measure.name), f"tradeoffs_{metric}" if place else "tradeoffs"
-        columns: dict[str, Cell] = {"Classifier": "classifier", label: "score:.3f"}
-        fronts = [f"{label}."]
-        for cost, (heading, spec, words) in COSTS.items():
-            columns[heading] = partial(_cost_cell, cost, spec)
-            if len(front := table[table[f"front_{cost}"]].sort_values(cost)):
-                fronts.append(f"By {words}: {listing(front['classifier'], 30)}.")
-        blocks += [
-            " ".join(fronts),
-            Figure(
-                name,
-                partial(draw.tradeoffs, table, contender_colours(results), label, measure.sign),
-            ),
-            Table(name, table, view(table, columns), folded=True),
-        ]
-    return Section("What a score costs", blocks)
-
-
-def _cost_cell(cost: str, spec: str, row: Any) -> str:
-    return "*" * bool(getattr(row, f"front_{cost}")) + number(getattr(row, cost), spec)
+        rows = table.set_index("classifier").loc[cells["Classifier"]].itertuples()
+        cells[capital(MEASURES[metric].name)] = [f"{r.score:.3f} ({r.mean_rank:.1f})" for r in rows]
+    return Table("metrics", data, cells)
 
 
 def _tuning_note(results: Results, by_group: pd.DataFrame) -> list[str]:
@@ -182,36 +181,6 @@ def _rates_view(rates: pd.DataFrame) -> pd.DataFrame:
     return cells.reset_index(names="Classifier")
 
 
-def overstatement(results: Results) -> Section | None:
-    table = ranks.overstatement(results)
-    if table.empty:
-        return None
-    columns: dict[str, Cell] = {
-        "Experiment": "experiment",
-        "Datasets": "datasets",
-        "Selection score": "selection_score:.3f",
-        "Test score": "score:.3f",
-        "Difference": lambda r: estimate(r.overstatement, r.low, r.high, "+.3f"),
-    }
-    named = table.assign(name=[ranks.contenders(results).get(e, e) for e in table["experiment"]])
-    blocks: list[Block] = [
-        "The best of many trials owes part of its score to luck, which does not carry over to new "
-        "rows. Against that, the final model trains on more rows than a trial does, so the "
-        "difference can be negative.",
-        Figure("overstatement", partial(draw.overstatement, named, contender_colours(results))),
-        Table("overstatement", table, view(table, columns), folded=True),
-    ]
-    mean = table["overstatement"].mean()
-    finding = (
-        f"The score that selected a model was on average {abs(mean):.3f} "
-        f"{'better' if mean >= 0 else 'worse'} than its score on the untouched test fold"
-    )
-    if len(table) > 1:
-        top = named.loc[named["overstatement"].idxmax()]
-        finding += f". The difference was highest for {top['name']}, at {top['overstatement']:+.3f}"
-    return Section("How far selection overstates", blocks, [f"{finding}."])
-
-
 def contender_colours(results: Results) -> dict[str, str]:
     colours = palette(results)
     return {
@@ -228,17 +197,23 @@ def _omnibus(test: pd.DataFrame) -> str:
     return f"Friedman's test {verdict} that they all rank alike (p {equals}{p_value(p)})."
 
 
-def _ranking_findings(table: pd.DataFrame, p: pd.DataFrame, metric: str) -> list[str]:
+def _order(table: pd.DataFrame, metric: str, start: str) -> str:
     first, last = table.iloc[0], table.iloc[-1]
     leaders = table.loc[table["mean_rank"] == first["mean_rank"], "classifier"]
     if len(leaders) == len(table):
-        return ["On equal trials, all classifiers had the same mean rank."]
-    order = (
-        f"On equal trials, {listing(leaders)} had the best mean rank, {first['mean_rank']:.2f} "
+        return f"{start}, all classifiers had the same mean rank."
+    return (
+        f"{start}, {listing(leaders)} had the best mean rank, {first['mean_rank']:.2f} "
         f"of {len(table)}, and {last['classifier']} the worst, {last['mean_rank']:.2f}. The mean "
         f"{metric} on the test fold runs from {table['score'].min():.3f} to "
         f"{table['score'].max():.3f}."
     )
+
+
+def _ranking_findings(table: pd.DataFrame, p: pd.DataFrame, metric: str) -> list[str]:
+    first, order = table.iloc[0], _order(table, metric, "On equal trials")
+    if table["mean_rank"].nunique() == 1:
+        return [order]
     rivals = p[first["classifier"]].dropna()
     apart, close = rivals.index[rivals < ranks.ALPHA], rivals.index[rivals >= ranks.ALPHA]
     clauses = [f"differs significantly from {listing(apart, 30)}"] if len(apart) else []

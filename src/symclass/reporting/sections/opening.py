@@ -1,10 +1,10 @@
 """The top of the page: notices, and what was run."""
 
-from symclass.analysis.ranks import MEASURES
 from symclass.analysis.results import KINDS, Results
 from symclass.registry import shipped
 from symclass.reporting.blocks import Block, Notice
 from symclass.reporting.words import count, duration, listing
+from symclass.search.measures import MEASURES
 
 BACKENDS = {
     "compiled": "the compiled back end, symclass's own engine",

@@ -11,6 +11,7 @@ from symclass.reporting.blocks import Block, Figure, Section, Table
 from symclass.reporting.figures import holdout as draw
 from symclass.reporting.sections.holdout import PAIRWISE, contender_colours
 from symclass.reporting.words import Cell, count, listing, view
+from symclass.search.measures import MEASURES
 
 
 def one_against_all(results: Results) -> Section | None:
@@ -30,7 +31,7 @@ def one_against_all(results: Results) -> Section | None:
     )
     columns: dict[str, Cell] = {"Datasets": "subgroup"} if len(groups) > 1 else {}
     columns |= {heading: cell for heading, cell in PAIRWISE.items() if cell != "classifier"}
-    metric = ranks.MEASURES[ranks.metrics_of(results)[0]].name
+    metric = MEASURES[ranks.metrics_of(results)[0]].name
     blocks: list[Block] = [
         f"{focus} is the study's focus, so Holm's correction here covers only its "
         f"{count(len(lead), 'comparison')}, and not every pair. The figure is of the "
