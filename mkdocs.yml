@@ -68,5 +68,6 @@ nav:
           - paper-small: reports/published/paper-small/README.md
           - authors-code: reports/published/authors-code/README.md
           - fair: reports/published/fair/README.md
+          - field: reports/published/field/README.md
           - tiny-library: reports/published/tiny-library/README.md
           - tiny-compiled: reports/published/tiny-compiled/README.md

@@ -1,12 +1,12 @@
 study: field
 description: >-
   Thirteen classifiers on tables of 501 to 10,000 rows. Each selects by log loss in cross-validation
-  inside the training fold, and every row is tested once.
+  inside the training rows, and is scored once on the test fold.
 replicates: 3
 trials: 20
 focus: FormulaClf
 
-# To train Operon, CatBoost and EBM: pip install ".[baselines]". The last two run at their defaults.
+# To train Operon, CatBoost and EBM: pip install ".[baselines]". The last two are not tuned.
 experiments:
   FormulaClf:
     classifiers: [FormulaClf]

@@ -6,7 +6,7 @@ import pytest
 from made_up_study import one_each, results, run
 
 from symclass.analysis import ranks
-from symclass.analysis.subgroups import TUNING_HALF, subgroups
+from symclass.analysis.subgroups import TUNING_SET, subgroups
 
 
 def test_friedman_by_hand():
@@ -54,7 +54,7 @@ def test_the_front_by_hand():
 
 
 def test_ranks_by_subgroup_by_hand():
-    ahead = {min(TUNING_HALF): "FormulaClf", "a": "DNN", "b": "DNN", "c": "FormulaClf"}
+    ahead = {min(TUNING_SET): "FormulaClf", "a": "DNN", "b": "DNN", "c": "FormulaClf"}
     runs = [
         run(dataset, 0, [(name, 1.0)], name, score=0.6 + 0.1 * (name == best))
         for dataset, best in ahead.items()
@@ -72,8 +72,8 @@ def test_ranks_by_subgroup_by_hand():
             "multinomial": 2,
             "up to 100 rows": 2,
             "101 to 250 rows": 4 / 3,
-            "tuning half": 1,
-            "outside the tuning half": 5 / 3,
+            "tuning set": 1,
+            "outside the tuning set": 5 / 3,
         }
     )
 

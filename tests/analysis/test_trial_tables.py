@@ -24,6 +24,15 @@ def test_failures_are_grouped_by_cause_even_in_replicates_that_do_not_count():
     ]
 
 
+def test_failures_that_differ_only_in_a_long_quotation_have_one_cause():
+    errors = [f"The formula '{term * 30}' isn't finite at 'x0'." for term in ("x0 + ", "x1 * ")]
+    runs = [run("a", 0, [("DNN", None, {"error": error}) for error in errors])]
+    table = trials.failures(results(runs))
+    assert table[["cause", "trials"]].to_numpy().tolist() == [
+        ["The formula '...' isn't finite at 'x0'.", 2]
+    ]
+
+
 def test_constant_winners_and_lightgbm_on_tiny_data():
     runs = [
         run("tiny", 0, [("LightGBM", 0.5, CONSTANT), ("DNN", 0.5, CONSTANT), ("DNN", 0.9)]),

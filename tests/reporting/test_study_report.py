@@ -201,3 +201,26 @@ def test_the_tables_of_several_studies_fit_one_paper_of_two_columns(folder, tmp_
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     log = (tmp_path / "paper.log").read_text(errors="replace")
     assert not re.findall(r"Overfull \\hbox.*|.*multiply defined|Float too large.*", log)
+
+
+def test_a_study_by_log_loss_speaks_of_log_loss(tmp_path):
+    folds = {"protocol": "holdout", "metric": "log_loss", "outer_folds": 3}
+    experiments = {name: {"classifiers": [name], **folds} for name in ("ClaSyCo", "DNN")}
+    raw = random_tables(DATASETS, experiments, 1, 2)
+    raw[0]["n_predicted"] = 1
+    raw[1]["auc"], raw[1]["log_loss"] = raw[1]["score"], 1 - raw[1]["score"]
+    write_scores(folder := write(tmp_path, *raw))
+    report = compose(folder)
+    sections = {section.title: section for section in report.sections}
+    assert "of log loss behind" in sections["Recommending a classifier"].findings[0]
+    regret = next(figure for figure in report.figures if figure.name == "recommender").draw()
+    assert regret.axes[0].get_xlabel() == "Mean regret, in log loss"
+    groups = next(table for table in report.tables if table.name == "subgroups").data
+    means = groups.query("subgroup == 'all'").set_index("classifier")["score"]
+    losses = raw[1].replace("contraceptive", "cmc").groupby(["experiment", "dataset"])["log_loss"]
+    assert means.to_dict() == pytest.approx(losses.mean().groupby("experiment").mean().to_dict())
+    troubles = sections["Failed trials and constant models"]
+    [notice] = (block.text for block in troubles.blocks if hasattr(block, "text"))
+    assert "predicts a single class" in notice
+    assert "class_weight" not in notice
+    assert not troubles.findings

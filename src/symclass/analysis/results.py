@@ -89,7 +89,7 @@ class Results:
 
     @property
     def tuned(self) -> list[str]:
-        """The classifiers whose defaults were chosen on PMLB's tuning half."""
+        """The classifiers whose defaults were chosen on some of PMLB."""
         return [name for name, entry in self.entries.items() if entry.tuned_on_pmlb]
 
     def classifiers(self, experiment: str) -> list[str]:

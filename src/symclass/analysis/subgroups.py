@@ -14,9 +14,9 @@ SIZES = [
     *(f"{low + 1:,} to {high:,}" for low, high in pairwise(SIZE_LIMITS)),
     f"over {SIZE_LIMITS[-1]:,}",
 ]
-ALL, TUNED, UNTOUCHED = "all", "tuning half", "outside the tuning half"
+ALL, TUNED, UNTOUCHED = "all", "tuning set", "outside the tuning set"
 # The PMLB datasets that were in view while defaults were chosen: see docs/results/formulas.md.
-TUNING_HALF = frozenset(Path(__file__).with_name("tuning_half.txt").read_text().split())
+TUNING_SET = frozenset(Path(__file__).with_name("tuning_set.txt").read_text().split())
 
 
 def size_of(results: Results, datasets: pd.Series) -> pd.Series:
@@ -26,8 +26,8 @@ def size_of(results: Results, datasets: pd.Series) -> pd.Series:
 
 
 def tuning_split(results: Results, sources: pd.Index) -> dict[str, pd.Index]:
-    """The distinct datasets inside and outside the tuning half, where that matters to the study."""
-    seen = results.datasets.loc[results.datasets["dataset"].isin(TUNING_HALF), "source"]
+    """The distinct datasets inside and outside the tuning set, where that matters to the study."""
+    seen = results.datasets.loc[results.datasets["dataset"].isin(TUNING_SET), "source"]
     inside = sources.isin(seen)
     if not results.tuned or inside.all() or not inside.any():
         return {}

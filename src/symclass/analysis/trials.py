@@ -1,6 +1,7 @@
 """What the trials show besides winners: effort, failures, constant models and formulas."""
 
 import json
+import re
 
 import pandas as pd
 
@@ -9,6 +10,8 @@ from symclass.analysis.sizes import printed_size
 
 # LightGBM needs 20 rows in each leaf and may see only half of the training rows.
 LIGHTGBM_ROWS = 80
+# Such as a formula, which would make each failure a cause of its own.
+_LONG_QUOTE = re.compile(r"(?<!\w)'[^']{100,}'")
 
 
 def effort(results: Results) -> pd.DataFrame:
@@ -40,6 +43,7 @@ def failures(results: Results) -> pd.DataFrame:
     """Every failed trial, counted or not, grouped by its cause."""
     failed = results.trials[results.trials["status"] == "failed"]
     causes = failed["error"].fillna("no message").astype(str).map(lambda e: " ".join(e.split()))
+    causes = causes.map(lambda cause: _LONG_QUOTE.sub("'...'", cause))
     groups = failed.assign(cause=causes).groupby(["experiment", "classifier", "cause"])
     return (
         groups["dataset"]

@@ -57,7 +57,7 @@ class Entry:
     library_backend: LibraryBackend | None = None
     select: Literal["baseline", "by default", "on request", "for points", "never"] = "never"
     in_select: InSelect = field(default_factory=InSelect)
-    tuned_on_pmlb: bool = False  # Whether its defaults were chosen on PMLB's tuning half.
+    tuned_on_pmlb: bool = False  # Whether its defaults were chosen on some of PMLB.
     weights: str | None = None  # The file of a saved model that holds `dump_weights()`.
     mend: str | None = None  # Import path of a fix to its library, which changes no result.
     code: str = ""  # A digest of the user's own files that it runs.

@@ -28,12 +28,12 @@ def meta_learner(table: pd.DataFrame, chance: float) -> Figure:
     return figure
 
 
-def regret(table: pd.DataFrame) -> Figure:
+def regret(table: pd.DataFrame, metric: str) -> Figure:
     figure, grid = canvas(0.95)
     axes, y = grid[0, 0], np.arange(len(table))
     axes.barh(y, table["regret"], 0.68, color=["#c9d0d7"] + [GREY] * (len(table) - 1))
     axes.hlines(y, table["low"], table["high"], color=INK, lw=0.8)
     label_rows(axes, list(table["method"]))
     axes.set_xlim(left=0)
-    axes.set_xlabel("Mean regret, in balanced accuracy")
+    axes.set_xlabel(f"Mean regret, in {metric}")
     return figure

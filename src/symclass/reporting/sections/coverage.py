@@ -17,6 +17,14 @@ FATES: dict[str, Cell] = {
     "Missing": "missing",
 }
 UNFOLDED_ROWS = 15
+_ASKS_FOR_WEIGHTS = (
+    "Trials are scored by balanced accuracy but, as in the paper, trained without weights unless "
+    "the config sets them. If the classes are imbalanced, fix the classifiers' class_weight to "
+    "“balanced” in the study's config."
+)
+_MAY_BE_RIGHT = (
+    "Its probabilities can still be good, as a rare class may be the likeliest in no row."
+)
 
 
 def retention(results: Results) -> Section:
@@ -85,6 +93,7 @@ def troubles(results: Results) -> Section:
         "Constant trials": "constant_trials",
         "Constant wins": "constant_wins",
     }
+    by_labels = all(results.metric(e) == "balanced_accuracy" for e in results.experiments)
     n_failed = int(failed["trials"].sum())
     blocks: list[Block] = [
         f"{count(n_failed, 'trial')} failed." if n_failed else "No trial failed.",
@@ -94,7 +103,7 @@ def troubles(results: Results) -> Section:
             view(failed, failure_columns, grouped=2),
             len(failed) > UNFOLDED_ROWS,
         ),
-        *_constant_notes(constant),
+        *_constant_notes(constant, by_labels),
         Table(
             "constant_models", constant, view(constant, constant_columns, grouped=1), folded=True
         ),
@@ -103,20 +112,20 @@ def troubles(results: Results) -> Section:
     findings = [
         f"In {count(won, 'run')} the best model predicts a single class, and so learnt nothing."
     ]
-    return Section("Failed trials and constant models", blocks, findings if won else [])
+    return Section(
+        "Failed trials and constant models", blocks, findings if won and by_labels else []
+    )
 
 
-def _constant_notes(constant: pd.DataFrame) -> list[Block]:
+def _constant_notes(constant: pd.DataFrame, by_labels: bool) -> list[Block]:
     notes: list[Block] = []
     won = constant[constant["constant_wins"] > 0]
     if len(won):
         notes.append(
             Notice(
                 f"In {count(won['constant_wins'].sum(), 'run')}, on "
-                f"{listing(won['dataset'].unique())}, the winner predicts a single class. Trials "
-                "are scored by balanced accuracy but, as in the paper, trained without weights "
-                "unless the config sets them. If the classes are imbalanced, fix the "
-                "classifiers' class_weight to “balanced” in the study's config."
+                f"{listing(won['dataset'].unique())}, the winner predicts a single class. "
+                + (_ASKS_FOR_WEIGHTS if by_labels else _MAY_BE_RIGHT)
             )
         )
     unsplit = constant.loc[constant["could_not_split"], "dataset"]

@@ -75,6 +75,7 @@ def ranking(results: Results) -> Section | None:
         ranks.square(pairs, "win_rate", 100 - pairs["win_rate"]),
     )
     by_group = ranks.subgroup_ranks(scores, subgroups(results, scores.index))
+    by_group["score"] *= MEASURES[metric].sign
     colours, same = contender_colours(results), results.duplicates()
     findings, tuning = _ranking_findings(table, ranked.p, name), _tuning_note(results, by_group)
     if table["classifier"].iloc[0] in results.tuned:
@@ -161,8 +162,8 @@ def _tuning_note(results: Results, by_group: pd.DataFrame) -> list[str]:
     if TUNED not in sizes:
         return []
     return [
-        f"The defaults of {listing(results.tuned)} were chosen on a half of PMLB that holds "
-        f"{sizes[TUNED]} of these distinct datasets. Judge by the other {sizes[UNTOUCHED]}."
+        f"The defaults of {listing(results.tuned)} were chosen with {sizes[TUNED]} of these "
+        f"distinct datasets in view. Judge by the other {sizes[UNTOUCHED]}."
     ]
 
 

@@ -4,12 +4,13 @@ from functools import partial
 
 import pandas as pd
 
-from symclass.analysis import meta, paper, recommender
+from symclass.analysis import meta, paper, ranks, recommender
 from symclass.analysis.intervals import ENOUGH_DATASETS
 from symclass.analysis.results import Results
 from symclass.reporting.blocks import Block, Figure, Section, Table
 from symclass.reporting.figures import prediction as draw
 from symclass.reporting.words import Cell, count, estimate, view
+from symclass.search.measures import MEASURES
 
 UNSCORED = "takes training, so a published study has it only once it is finished."
 
@@ -84,8 +85,9 @@ def recommendation(results: Results, recommended: pd.DataFrame) -> Section:
         "Regret": lambda r: estimate(r.regret, r.low, r.high, ".4f"),
         "Gain": lambda r: "" if r.Index == 0 else estimate(r.gain, r.gain_low, r.gain_high, "+.4f"),
     }
+    metric = MEASURES[ranks.metrics_of(results)[0] if fair else "balanced_accuracy"].name
     measure = (
-        "test score after equally many trials"
+        f"{metric} on the test fold, after equally many trials"
         if fair
         else "best trial in each run, which favours those that got more trials"
     )
@@ -95,13 +97,13 @@ def recommendation(results: Results, recommended: pd.DataFrame) -> Section:
         f"quick linear, additive and interaction models. Each of {len(scores)} distinct datasets "
         "is predicted by a forest that saw neither it nor a duplicate. A classifier is judged by "
         f"its {measure}.",
-        Figure("recommender", partial(draw.regret, table)),
+        Figure("recommender", partial(draw.regret, table, metric)),
         Table("recommender", table, view(table, columns)),
     ]
-    return Section(title, blocks, [_verdict(table, scores.mean().idxmax())])
+    return Section(title, blocks, [_verdict(table, scores.mean().idxmax(), metric)])
 
 
-def _verdict(table: pd.DataFrame, best_on_average: str) -> str:
+def _verdict(table: pd.DataFrame, best_on_average: str, metric: str) -> str:
     methods = table.set_index("method")
     ours, always = methods.loc[recommender.ALL_FEATURES], methods.loc[recommender.BASELINE]
     if ours["gain_low"] > 0:
@@ -110,6 +112,6 @@ def _verdict(table: pd.DataFrame, best_on_average: str) -> str:
         verdict = "does not clearly beat" if ours["gain"] > 0 else "does not beat"
     return (
         f"A recommender that reads a dataset's meta-features {verdict} always choosing "
-        f"{best_on_average}: on unseen datasets its choice scored {ours['regret']:.3f} below "
-        f"each dataset's best classifier, and {best_on_average} {always['regret']:.3f} below."
+        f"{best_on_average}: on unseen datasets its choice was {ours['regret']:.3f} of {metric} "
+        f"behind each dataset's best classifier, and {best_on_average} {always['regret']:.3f}."
     )
