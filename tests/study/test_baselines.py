@@ -79,3 +79,11 @@ def test_what_would_break_the_pairing_is_refused_with_the_reason(changes, reason
     Path("iris.csv").write_text("x,y\n1,a\n2,b\n")
     with pytest.raises(StudyError, match=re.escape(reason)):
         study(**changes)
+
+
+def test_field_lends_its_folds_and_its_metric():
+    joined = study(baselines="field")
+    [own] = joined.experiments.values()
+    assert (own.metric, own.outer_folds, own.inner_folds, own.trials) == ("log_loss", 3, 2, 20)
+    assert len(joined.sources) == 43
+    assert len(joined.plan["experiments"]) == 13 + 1
