@@ -82,7 +82,7 @@ def test_what_would_break_the_pairing_is_refused_with_the_reason(changes, reason
 
 
 def test_field_lends_its_folds_and_its_metric():
-    joined = study(baselines="field")
+    joined = study(baselines="field", classifiers={"Mine": {"estimator": "sklearn.svm.SVC"}})
     [own] = joined.experiments.values()
     assert (own.metric, own.outer_folds, own.inner_folds, own.trials) == ("log_loss", 3, 2, 20)
     assert len(joined.sources) == 43

@@ -60,12 +60,13 @@ def for_reading(formula: Formula) -> tuple[Formula, dict[int, Cases]]:
 
     for root in formula.roots:
         terms, intercept = weighted_terms(formula.nodes, root)
-        groups, signed, tables = _groups(nodes, terms), [], {}
+        groups, signed, tables, shifts = _groups(nodes, terms), [], {}, []
         for subject, own in groups.items():
             if subject >= 0 and (len(own) > 1 or nodes[own[0][1]].name in ("max", "min")):
                 tables[subject] = new("shape")
                 shapes[tables[subject]], shift = _shape(nodes, subject, own)
-                intercept = tidy_sum(intercept, shift)
+                shifts.append(shift)
+        intercept = tidy_sum(intercept, *shifts) if shifts else intercept
         for subject, own in groups.items():
             if subject in tables:
                 signed.append((True, tables[subject]))
