@@ -149,9 +149,11 @@ def versus(scores: pd.DataFrame, focus: str, groups: Mapping[str, pd.Index]) -> 
     return pd.concat(parts, names=["subgroup"]).reset_index("subgroup").reset_index(drop=True)
 
 
-def subgroup_ranks(scores: pd.DataFrame, groups: Mapping[str, pd.Index]) -> pd.DataFrame:
-    """Each column's mean rank and mean score in each group of rows."""
-    places = scores.rank(axis=1, ascending=False)
+def subgroup_ranks(
+    scores: pd.DataFrame, groups: Mapping[str, pd.Index], metric: str = "balanced_accuracy"
+) -> pd.DataFrame:
+    """Each column's mean rank, and mean score in the metric's own sign, in each group of rows."""
+    places, scores = scores.rank(axis=1, ascending=False), MEASURES[metric].sign * scores
     rows = [
         (group, len(own), name, places.loc[own, name].mean(), scores.loc[own, name].mean())
         for group, own in groups.items()

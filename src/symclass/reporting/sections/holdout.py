@@ -1,7 +1,6 @@
 """The fair comparison: equal trials, and a test fold that chose nothing."""
 
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import pandas as pd
 
@@ -35,21 +34,20 @@ PAIRWISE: dict[str, Cell] = {
 }
 
 
-class _Ranked(NamedTuple):
+class _Ranked:
     """The classifiers by one metric, best rank first."""
 
-    table: pd.DataFrame
-    scores: pd.DataFrame  # (distinct datasets, classifiers), higher being better
-    pairs: pd.DataFrame
-
-    @classmethod
-    def by(cls, results: Results, metric: str) -> "_Ranked":
+    def __init__(self, results: Results, metric: str) -> None:
         runs = ranks.paired_runs(results, metric)
-        table = ranks.ranking(runs, metric)
-        scores = ranks.by_source(runs, "score", "classifier")[table["classifier"]]
-        return cls(table, scores, ranks.pairwise(scores))
+        self.table = ranks.ranking(runs, metric)
+        # (distinct datasets, classifiers), higher being better
+        self.scores = ranks.by_source(runs, "score", "classifier")[self.table["classifier"]]
 
-    @property
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return ranks.pairwise(self.scores)
+
+    @cached_property
     def p(self) -> pd.DataFrame:
         return ranks.square(self.pairs, "p_holm", self.pairs["p_holm"])
 
@@ -68,14 +66,13 @@ def ranking(results: Results) -> Section | None:
         return Section(
             TITLE, ["No split has been finished by every classifier, so none is ranked."]
         )
-    ranked, name = _Ranked.by(results, metric), MEASURES[metric].name
-    table, scores, pairs = ranked
+    ranked, name = _Ranked(results, metric), MEASURES[metric].name
+    table, scores, pairs = ranked.table, ranked.scores, ranked.pairs
     omnibus, rates = (
         ranks.friedman(scores),
         ranks.square(pairs, "win_rate", 100 - pairs["win_rate"]),
     )
-    by_group = ranks.subgroup_ranks(scores, subgroups(results, scores.index))
-    by_group["score"] *= MEASURES[metric].sign
+    by_group = ranks.subgroup_ranks(scores, subgroups(results, scores.index), metric)
     colours, same = contender_colours(results), results.duplicates()
     findings, tuning = _ranking_findings(table, ranked.p, name), _tuning_note(results, by_group)
     if table["classifier"].iloc[0] in results.tuned:
@@ -104,7 +101,7 @@ def other_metrics(results: Results) -> Section | None:
     _, *others = metrics = ranks.metrics_of(results)
     if not others or ranks.paired_runs(results).empty:
         return None
-    ranked, colours = {m: _Ranked.by(results, m) for m in metrics}, contender_colours(results)
+    ranked, colours = {m: _Ranked(results, m) for m in metrics}, contender_colours(results)
     blocks: list[Block] = [
         f"The same models, ranked by {listing(MEASURES[m].name for m in others)}. A search by "
         "another metric could have chosen others.",

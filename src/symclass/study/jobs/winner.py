@@ -76,8 +76,7 @@ def _tested(entry: Entry, protocol: Protocol, trial: Trial) -> _Tested:
     history = getattr(final_step(fit.model), "history_", None)
     if isinstance(history, pd.DataFrame) and "evaluations" in history:
         fields["history"] = packed_history(history)
-    fold = protocol.outer.taken(entry.takes_frames)
-    return _Tested(fields, _formula_text(entry, fit, fold) if entry.symbolic else None)
+    return _Tested(fields, _formula_text(entry, fit, protocol.outer) if entry.symbolic else None)
 
 
 def _probability_fields(fit: Fit, protocol: Protocol) -> dict[str, Any]:
@@ -96,6 +95,7 @@ def _formula_text(entry: Entry, fit: Fit, fold: Fold) -> str | None:
     formula = getattr(model, "formula_", None)
     on_our_features = not entry.takes_frames or getattr(model, "takes_typed_tables", False)
     if isinstance(formula, Formula) and on_our_features:
+        fold = fold.taken(entry.takes_frames)
         whole = over_columns(formula, fold.features, fold.columns, formula.labels)
         text = describe(whole, list(map(symbol, fold.columns)))
     elif writer := getattr(model, "describe", None) or getattr(model, "sympy", None):

@@ -115,12 +115,11 @@ def _write_report(folder: Path, scored: Path | None) -> None:
 def restore(study: Study) -> str:
     """Take every published replicate with this config's settings, so that a run skips them."""
     published, tasks = Published(study.published.parent), list(study.tasks())
-    usable = [
-        (task, record)
-        for task in tasks
-        if (record := published.record(task.experiment.name, *task.archived_as))
-    ]
-    shorter = list(_shorter(tasks, published))
+    usable: list[tuple[Task, Record]] = []
+    shorter: list[tuple[Task, Record]] = []
+    for task in tasks:
+        if longest := _longest_search(task, published):
+            (usable if longest[0] is task else shorter).append(longest)
     for task, record in shorter:
         write_atomically(task.checkpoint_path, checkpoint_of(record))
     if not usable and not shorter:
@@ -143,10 +142,9 @@ def restore(study: Study) -> str:
     ) + f" Of those, {len(shorter):,} go on from searches with fewer trials." * bool(shorter)
 
 
-def _shorter(tasks: list[Task], published: Published) -> Iterator[tuple[Task, Record]]:
-    """For each replicate that is not published, its longest search with fewer trials that is."""
-    for task in tasks:
-        for each in [task, *task.with_fewer_trials]:
-            if record := published.record(task.experiment.name, *each.archived_as):
-                yield from [] if each is task else [(each, record)]
-                break
+def _longest_search(task: Task, published: Published) -> tuple[Task, Record] | None:
+    """The replicate itself if it is published, or else its longest search with fewer trials."""
+    for each in [task, *task.with_fewer_trials]:
+        if record := published.record(task.experiment.name, *each.archived_as):
+            return each, record
+    return None
