@@ -5,6 +5,7 @@ import pytest
 from studies import ROOT
 
 from symclass.registry import REGISTRY, on_backend, users_entry
+from symclass.study.config.experiment import Experiment
 from symclass.study.config.load import load_study
 from symclass.study.plan import cost
 from symclass.study.plan.due import Plan
@@ -19,18 +20,23 @@ MODEL = {
         "XGBoost": dict(zip(TERMS, (0.3, 2, 0.01, 0.1, 0.5, 0), strict=True)),
     },
 }
-PAIR = [REGISTRY["ClaSyCo"], REGISTRY["XGBoost"]]
+PAIR = REGISTRY["ClaSyCo"], REGISTRY["XGBoost"]
 
 
 def test_hand_worked_replicate():
-    found = cost.classifier_seconds((400, 4, 3), PAIR, 20, 1, MODEL)
-    # 5 trials of (1 + 4) * 3 seconds and 15 of 2 + (4 + 2) * 2, with 0.5 of search each.
+    found = cost.classifier_seconds((500, 4, 3), Experiment("pair", PAIR, 0, 20), MODEL)
+    # On 400 rows, 5 trials of (1 + 4) * 3 seconds and 15 of 2 + (4 + 2) * 2, and 0.5 of search.
     assert found == pytest.approx({"ClaSyCo": 77.5, "XGBoost": 217.5})
 
 
-def test_a_holdout_trial_is_three_fits_on_two_thirds_of_the_rows():
-    found = cost.classifier_seconds((300, 4, 3), PAIR[:1], 10, 3, MODEL)
-    assert found == pytest.approx({"ClaSyCo": 10 * (3 * 9 + 0.5)})
+@pytest.mark.parametrize(
+    ("trials", "outer_folds", "fits", "rows"),
+    [(10, None, 3, 800), (10, 3, 3, 2000 / 3), (1, 3, 1, 1000)],
+)
+def test_a_holdout_trial_fits_on_the_rows_that_the_folds_leave(trials, outer_folds, fits, rows):
+    experiment = Experiment("one", PAIR[:1], 0, trials, "holdout", outer_folds=outer_folds)
+    found = cost.classifier_seconds((1500, 4, 3), experiment, MODEL)
+    assert found == pytest.approx({"ClaSyCo": trials * (fits * (1 + rows / 100) * 3 + 0.5)})
 
 
 def test_every_shipped_classifier_is_priced_from_measurements():
@@ -45,7 +51,8 @@ def test_a_variant_is_priced_as_its_class_and_any_other_as_xgboost():
 def test_the_library_back_end_costs_more_only_where_there_is_one():
     compiled, library = (
         cost.classifier_seconds(
-            (500, 10, 2), [on_backend(e, backend) for e in REGISTRY.values()], 100, 1
+            (500, 10, 2),
+            Experiment("all", [on_backend(e, backend) for e in REGISTRY.values()], 0, 100),
         )
         for backend in ("compiled", "library")
     )

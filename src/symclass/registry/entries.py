@@ -53,16 +53,16 @@ def _symbolic(name: str, space: Space, colour: str, **others: Any) -> Entry:
 
 
 def _background(
-    name: str, space: Space, colour: str, cost: float, in_select: Space, capped: bool = False
+    name: str, space: Space, colour: str, in_select: Space, capped: bool = False, **others: Any
 ) -> Entry:
-    """One of the earlier GP methods, whose trial costs `cost` times ClaSyCo's on small tables."""
+    """One of the earlier GP methods."""
     return _symbolic(
         name,
         {**_POPULATION, **space},
         colour,
-        cost=Cost("ClaSyCo", cost),
         select="on request",
         in_select=InSelect(5, {"max_nodes": 60}, in_select, capped=capped),
+        **others,
     )
 
 
@@ -165,25 +165,26 @@ _ENTRIES = [
         weights="linear.json",
         scale=False,
         colour="#5F6B7A",
-        cost=Cost("XGBoost", 0.13),
         select="baseline",
         in_select=InSelect(sums=True),
     ),
-    _background("AMAXSC", _MUTATION, "#A6761D", 0.4, {}, capped=True),
-    _background("MDC", {**_MUTATION, "sweeps": {"low": 0, "high": 5}}, "#663311", 1.3, {}),
+    _background("AMAXSC", _MUTATION, "#A6761D", {}, capped=True, cost=Cost("M4GP", 0.3)),
+    _background(
+        "MDC", {**_MUTATION, "sweeps": {"low": 0, "high": 5}}, "#663311", {}, cost=Cost("M4GP", 1.0)
+    ),
     _background(
         "M2GP",
         {"n_trees": {"low": 1, "high": 15, "log": True}, **_SHRINKAGE},
         "#F4A582",
-        0.8,
         {"n_trees": {**_FEW_TREES, "low": 1}, **_SOME_SHRINKAGE},
+        cost=Cost("M4GP", 0.6),
     ),
     _background(
         "M3GP",
         {"max_trees": {"low": 2, "high": 20, "log": True}, **_SHRINKAGE},
         "#EE3377",
-        0.7,
         {"max_trees": _FEW_TREES, **_SOME_SHRINKAGE},
+        cost=Cost("M4GP", 0.5),
     ),
     _background(
         "M4GP",
@@ -193,15 +194,19 @@ _ENTRIES = [
             **_SHRINKAGE,
         },
         "#A50F15",
-        1.4,
         {"max_nodes": {"low": 10, "high": 30}, **_SOME_SHRINKAGE},
     ),
-    _background("EvolutionaryLDA", _DISCRIMINANT, "#BBAA22", 1.3, {"n_trees": _FEW_TREES}),
+    _background(
+        "EvolutionaryLDA",
+        _DISCRIMINANT,
+        "#BBAA22",
+        {"n_trees": _FEW_TREES},
+        cost=Cost("LDAPlusPlus", 0.55),
+    ),
     _background(
         "LDAPlusPlus",
         {**_DISCRIMINANT, "n_layers": {"low": 1, "high": 3}, "msmo_tries": {"low": 0, "high": 200}},
         "#AA4499",
-        2.4,
         {"n_trees": _FEW_TREES},
     ),
     Entry(
@@ -214,7 +219,6 @@ _ENTRIES = [
         },
         libraries=("lightgbm",),
         colour="#2B8CBE",
-        cost=Cost("LightGBM", 1.3),
     ),
     Entry(
         "RandomForest",
@@ -226,7 +230,6 @@ _ENTRIES = [
         },
         scale=False,
         colour="#117733",
-        cost=Cost("XGBoost", 2.6),
     ),
     Entry(
         "SVM",
@@ -236,7 +239,6 @@ _ENTRIES = [
             "gamma": {"low": 0.002, "high": 0.5, "log": True},
         },
         colour="#6699CC",
-        cost=Cost("XGBoost", 1.0),
     ),
     Entry(
         "Operon",
@@ -246,7 +248,6 @@ _ENTRIES = [
         libraries=("pyoperon",),
         symbolic=True,
         colour="#DDAA33",
-        cost=Cost("ClaSyCo", 10),
     ),
     # These two are optional dependencies, and are meant to run once, at their defaults.
     Entry(
@@ -256,7 +257,6 @@ _ENTRIES = [
         scale=False,
         libraries=("catboost",),
         colour="#332288",
-        cost=Cost("XGBoost", 50),
     ),
     Entry(
         "EBM",
@@ -265,7 +265,6 @@ _ENTRIES = [
         scale=False,
         libraries=("interpret",),
         colour="#44AA99",
-        cost=Cost("XGBoost", 280),
         mend="symclass.classifiers.ebm.stop_when_diverged",
     ),
 ]

@@ -5,11 +5,12 @@ benchmarks/cost.py fits the coefficients in cost_model.json, and docs/results/co
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from symclass.registry import REGISTRY, Entry, shipped
+from symclass.study.config.experiment import Experiment
 
 MODEL_PATH = Path(__file__).with_name("cost_model.json")
 MODEL = json.loads(MODEL_PATH.read_text(encoding="utf-8"))
@@ -24,7 +25,7 @@ Shape = tuple[int, int, int]  # A dataset's rows, features and classes.
 
 
 def fit_seconds(rows: Any, features: Any, classes: Any, terms: Mapping[str, float]) -> Any:
-    """Mean CPU seconds of one classifier's trial on a dataset; numbers or arrays."""
+    """Mean CPU seconds of one fit of a classifier on so many rows; numbers or arrays."""
     # The root is for boosted trees, which grow with the rows until they reach their size limit.
     by_rows = terms["per_row"] * rows + terms["per_root_row"] * rows**0.5
     per_class = terms["fixed"] + by_rows * features ** terms["features_power"]
@@ -39,17 +40,20 @@ def priced_as(entry: Entry, model: Mapping[str, Any] = MODEL) -> tuple[str, floa
     return name, factor * entry.cost.factor
 
 
-def classifier_seconds(
-    shape: Shape, entries: Sequence[Entry], trials: int, fits: int, model: Mapping[str, Any] = MODEL
-) -> dict[str, float]:
-    """Expected CPU seconds that one replicate spends on each classifier's trials.
+def trained_rows(rows: int, experiment: Experiment) -> float:
+    """About how many of a dataset's rows one fit of a trial trains on."""
+    training_fold = rows * (1 - 1 / (experiment.outer_folds or 5))  # Or else a fifth is held out.
+    return training_fold * (1 - 1 / experiment.fits) if experiment.fits > 1 else training_fold
 
-    `fits` is the number of inner folds, or 1 without any.
-    """
+
+def classifier_seconds(
+    shape: Shape, experiment: Experiment, model: Mapping[str, Any] = MODEL
+) -> dict[str, float]:
+    """Expected CPU seconds that one replicate spends on each classifier's trials."""
     rows, features, classes = shape
-    trained = rows if fits == 1 else rows * (fits - 1) / fits
+    trained, trials, fits = trained_rows(rows, experiment), experiment.trials, experiment.fits
     shares, seconds = {}, {}
-    for entry in entries:
+    for entry in experiment.entries:
         measured, factor = priced_as(entry, model)
         terms = model["classifiers"][measured]
         if entry.library_backend and entry.fixed.get("backend") == "library":

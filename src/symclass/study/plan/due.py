@@ -118,8 +118,7 @@ class Plan:
 
     def expected_seconds(self, name: str, dataset: str) -> dict[str, float]:
         """The CPU time of one replicate of an experiment, by classifier."""
-        own = self.study.experiments[name]
-        return cost.classifier_seconds(self.shape(dataset), own.entries, own.trials, own.fits)
+        return cost.classifier_seconds(self.shape(dataset), self.study.experiments[name])
 
     def _estimated(self, name: str, dataset: str) -> float:
         seconds = self.expected_seconds(name, dataset)
