@@ -3,6 +3,7 @@
 import re
 import runpy
 import shutil
+import warnings
 from pathlib import Path
 
 import hosts
@@ -74,8 +75,7 @@ def test_a_code_that_training_never_had_is_a_gap():
     result, frame = selected("sentinel-train.csv"), pd.read_csv(FOLDER / "sentinel-new.csv")
     with pytest.warns(TableWarning, match="-999 in .* read as a gap"):
         found = risks(result, FOLDER / "sentinel-new.csv")
-    with np.testing.suppress_warnings() as quiet:
-        quiet.filter(TableWarning)
+    with warnings.catch_warnings(action="ignore", category=TableWarning):
         np.testing.assert_array_equal(found, risks(result, frame.replace(-999, np.nan)))
 
 

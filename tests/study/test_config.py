@@ -9,6 +9,7 @@ from studies import ROOT
 from symclass._errors import StudyError
 from symclass.cli.run import snakemake_arguments
 from symclass.registry import REGISTRY
+from symclass.search.measures import MEASURES
 from symclass.study.config.load import load_study
 from symclass.study.jobs.prepare import OPTIONAL, check_entry
 
@@ -151,3 +152,9 @@ def test_shipped_studies_and_profiles_are_found_from_any_folder(tmp_path, monkey
         *("--configfile", str(ROOT / "config/paper.yaml"), "fair.yaml"),
         f"--configfile={ROOT / 'config/fair.yaml'}",
     ]
+
+
+def test_the_schema_allows_the_metrics_that_a_study_can_measure():
+    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())
+    experiment = schema["properties"]["experiments"]["additionalProperties"]
+    assert set(experiment["properties"]["metric"]["enum"]) == set(MEASURES)
