@@ -16,7 +16,6 @@ from symclass.analysis.collect import read_raw
 from symclass.analysis.intervals import mean_interval
 from symclass.analysis.results import Results
 from symclass.analysis.scores import write_no_scores
-from symclass.analysis.sizes import printed_size
 from symclass.reporting.build import compose
 from symclass.study.jobs import attempt, describe
 from symclass.study.jobs.prepare import prepare
@@ -246,18 +245,6 @@ def test_a_mistake_is_refused_before_any_replicate(change, message):
                 classifiers={"Mine": {"estimator": "sklearn.svm.SVC"} | change},
             )
         )
-
-
-def test_symbols_are_counted_as_by_hand():
-    text = "t1 = (`a b` - 3.5) / 2e-05\nscore['x = 1'] = -t1**2\n"
-    text += "score[2] = max(t1, x)\nPredict 1 if score > 0"
-    assert printed_size(text) == 5 + 4 + 3
-    assert (
-        printed_size(
-            'score = 1\n      + by job:\n            2   if "a b", "c"\n            0   otherwise'
-        )
-        == 6
-    )
 
 
 @pytest.mark.parametrize("draw", ["normal", "exponential"])

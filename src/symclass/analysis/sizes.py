@@ -5,7 +5,7 @@ import re
 _SYMBOL = re.compile(
     r"""`(?:\\.|[^`])*`|"(?:\\.|[^"])*"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\w+|\*\*|[<>=]=|[-+*/^<>=]"""
 )
-_NAME_OF_A_LINE = re.compile(r"^(?:score(?:\[.*?\])?|t+\d+) = |by .*:$", re.MULTILINE)
+_HEADING = re.compile(r"^(?:score(?:\[.*?\])?|t+\d+) = |(?:by |^Add up ).*:$", re.MULTILINE)
 _AFTER_THE_SCORES = re.compile(
     r"^(?:Predict |A class's log odds|Total |The columns are)", re.MULTILINE
 )
@@ -17,5 +17,5 @@ def printed_size(text: str) -> int:
 
     Brackets do not count, and a part that has a name counts once, and its name at each use.
     """
-    scores = _NAME_OF_A_LINE.sub(" ", _AFTER_THE_SCORES.split(text, maxsplit=1)[0])
+    scores = _HEADING.sub(" ", _AFTER_THE_SCORES.split(text, maxsplit=1)[0])
     return sum(symbol not in _WORDS for symbol in _SYMBOL.findall(scores))
