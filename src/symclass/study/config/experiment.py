@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -122,8 +123,8 @@ class Task:
         return fold, count, derive_seed(self.experiment.seed, self.source.name, "outer", repeat)
 
     @property
-    def with_fewer_trials(self) -> list["Task"]:
-        return [replace(self, experiment=each) for each in self.experiment.with_fewer_trials]
+    def with_fewer_trials(self) -> Iterator["Task"]:
+        return (replace(self, experiment=each) for each in self.experiment.with_fewer_trials)
 
     @property
     def archived_as(self) -> tuple[str, tuple[str, str, int]]:

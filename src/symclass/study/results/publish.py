@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from symclass._errors import StudyError
@@ -144,7 +145,7 @@ def restore(study: Study) -> str:
 
 def _longest_search(task: Task, published: Published) -> tuple[Task, Record] | None:
     """The replicate itself if it is published, or else its longest search with fewer trials."""
-    for each in [task, *task.with_fewer_trials]:
+    for each in chain([task], task.with_fewer_trials):
         if record := published.record(task.experiment.name, *each.archived_as):
             return each, record
     return None
