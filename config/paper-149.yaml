@@ -1,4 +1,4 @@
-# The part of paper.yaml that is published. Its replicates are that study's own.
+# The part of paper.yaml on tables of at most 10,000 rows. Its replicates are that study's own.
 study: paper
 description: >-
   The paper's two experiments, on the 149 of its 162 datasets that have at most 10,000 rows.

@@ -1,4 +1,4 @@
-# All of paper.yaml's datasets but mnist, poker and kddcup. Its replicates are that study's own.
+# The part of paper.yaml that is published. Its replicates are that study's own.
 study: paper
 description: >-
   The paper's two experiments, on 159 of its 162 datasets: all but mnist, poker and kddcup.
