@@ -6,15 +6,6 @@ INSTALLED := .venv/installed
 CARTESIAN := --no-deps cartesian==0.1.10
 COMPILE_ALL := -c "from symclass.engine import compile_all; compile_all()"
 PYTEST := -m pytest --numprocesses 2 --dist loadfile
-SLOW := workflow test_install.py study/test_replicate.py reporting/test_study_report.py \
-	classifiers/test_symbolic.py classifiers/test_background.py formulas/test_deployment.py \
-	formulas/test_exports.py engine/test_cache.py engine/test_evaluate_and_loss.py \
-	selection/test_select_stops.py selection/test_workers.py formulas/test_hosted_models.py \
-	selection/test_ordinary_inputs.py model/test_export.py selection/test_ordinary_tables.py \
-	selection/test_select_decisions.py selection/test_select_formula.py selection/test_select_scores.py \
-	selection/test_select_ensemble.py validation/test_evaluate_and_update.py \
-	selection/test_select_predict.py selection/test_select_wishes.py manual \
-	study/test_folds_and_own_methods.py classifiers/test_own_parts.py
 
 # Snakemake's lines of routine. Its counts of steps, warnings and errors pass.
 ROUTINE := Using |Assuming |Rules claiming|Conda env|Touching |Select jobs|Execute [0-9]|Finished job
@@ -41,10 +32,10 @@ test: lint
 	$(BIN)/python $(COMPILE_ALL)
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
 
-# All but the files that wait for Snakemake, other programs, the compiler or many fits.
+# Leaves out the tests that are marked as slow.
 test-quick: $(INSTALLED)
 	$(BIN)/ruff check .
-	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) $(SLOW:%=--ignore tests/%)
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not slow"
 
 # The same tests, with each `>=` of pyproject.toml's dependencies read as `==`. torch stays as pinned.
 test-lowest:

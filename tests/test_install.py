@@ -20,6 +20,8 @@ from symclass._compat import drop_default_rate_limit, snakemake_setting
 from symclass.study.jobs.environment import conda_shell_prefix
 from symclass.study.jobs.prepare import OPTIONAL
 
+pytestmark = pytest.mark.slow
+
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 REQUIRED = {r.name: r for r in map(Requirement, PROJECT["dependencies"])}
 PINS = dict(re.findall(r"^([\w-]+)==(\S+)", (ROOT / "envs/requirements.txt").read_text(), re.M))

@@ -18,6 +18,8 @@ from sklearn.preprocessing import StandardScaler
 import symclass
 from symclass import AMAXSC, M2GP, M3GP, M4GP, MDC, EvolutionaryLDA, LDAPlusPlus
 
+pytestmark = pytest.mark.slow
+
 KINDS = [AMAXSC, MDC, M2GP, M3GP, M4GP, EvolutionaryLDA, LDAPlusPlus]
 VARIANTS = [kind(40, 12, random_state=0) for kind in KINDS]
 VARIANTS += [M4GP(40, 12, selection=name, random_state=0) for name in ("lexicase", "tournament")]

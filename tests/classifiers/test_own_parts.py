@@ -37,6 +37,8 @@ from symclass.model.export import export
 from symclass.model.model import model_of
 from symclass.registry import REGISTRY
 
+pytestmark = pytest.mark.slow
+
 WINE, CANCER = load_wine(return_X_y=True), load_breast_cancer(return_X_y=True)
 PAPER = [GPLearnClf, ClaSyCo, CartesianClf]
 EVERY = [*PAPER, AMAXSC, M2GP, M4GP, LDAPlusPlus]

@@ -34,6 +34,8 @@ from symclass import (
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.engine.core import driver
 
+pytestmark = pytest.mark.slow
+
 COMPILED = [GPLearnClf(60, 20), CartesianClf(5, 5, 400), ClaSyCo(60, 20)]
 LIBRARY = [GPLearnClf(30, 4, backend="library"), CartesianClf(maxiter=15, backend="library")]
 FORESTS = [kind(40, 15) for kind in (AMAXSC, MDC, M2GP, M3GP, M4GP, EvolutionaryLDA, LDAPlusPlus)]

@@ -10,6 +10,8 @@ import pytest
 from symclass import _compat
 from symclass.engine.core import disk_cache, jit
 
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 from symclass.engine.core.jit import kernel
 from symclass.engine.middle import part

@@ -18,6 +18,8 @@ from symclass.engine.gp.population import new_populations, score_members
 from symclass.engine.gp.scorer import Trees, new_scorer, score_batch, score_trees, stage
 from symclass.engine.heads.log_loss import block_estimate, block_loss, leeway, new_loss
 
+pytestmark = pytest.mark.slow
+
 GUARD = np.float32(0.001)
 ORACLE = {
     "neg": np.negative,

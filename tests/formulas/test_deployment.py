@@ -36,6 +36,8 @@ from symclass.formulas.recover import as_additive
 from symclass.tables.errors import TableError
 from symclass.tables.parsers import Column, read_column
 
+pytestmark = pytest.mark.slow
+
 FRAME = clinic_rows()[0].astype({"smoker": "boolean"})
 HOSTILE = ['a"; DROP TABLE data; --', "=1+1 #", "x0'\n/* ?%s :v", "вес \\ $$"]
 JOBS = ("it's *", "=A1", "Врач", "007", 'say "x"\\', "long " * 60 + "end")

@@ -50,7 +50,7 @@ NAIVE = SPELT_OUT | {
     "equal": lambda a, b: 1.0 * (a == b),
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
 def naive(tree, X):

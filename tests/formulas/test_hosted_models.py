@@ -15,6 +15,8 @@ from hosted_tables import KINDS, assert_same_answers, expected_answers, new_rows
 from symclass.formulas.export.dialects import DIALECTS
 from symclass.model.export import export
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=hosts.DATABASES)
 def database(request):

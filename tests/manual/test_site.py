@@ -13,6 +13,8 @@ from studies import ROOT
 
 import symclass
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = runpy.run_path(str(ROOT / "tools/reference.py"))
 
 

@@ -17,6 +17,8 @@ from select_helpers import (
     select_command,
 )
 
+pytestmark = pytest.mark.slow
+
 NAMES = {
     "dose": 'dose"; DROP TABLE t; --',
     "ward": "=ward*?",

@@ -22,6 +22,8 @@ from symclass.reporting.page import markdown_text
 from symclass.reporting.tables import to_tsv
 from symclass.search.measures import MEASURES
 
+pytestmark = pytest.mark.slow
+
 # These take as many datasets as the paper's, or stored probabilities and histories.
 NOT_IN_THIS_STUDY = {"matched_wins", "metrics", "convergence"} | {
     name for own in CAPTIONS.values() for name in own if name.endswith(tuple(MEASURES))

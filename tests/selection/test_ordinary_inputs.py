@@ -18,6 +18,8 @@ from symclass.model.export import export
 from symclass.tables.io import open_table
 from symclass.tables.loading import load_table
 
+pytestmark = pytest.mark.slow
+
 
 def left_out(table):
     return [column.name for column in table.schema.columns if not column.is_predictor]

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from select_helpers import exported, predictions, quick, quietly, select_command  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 ROWS = 200
 LOGISTIC = ["LogisticRegression"]
 LEVELS = np.random.RandomState(0).randint(100, 4000, ROWS)

@@ -20,6 +20,8 @@ from symclass.api import load_model
 from symclass.registry import REGISTRY
 from symclass.selection.options import BASELINE, names_with
 
+pytestmark = pytest.mark.slow
+
 
 def loans(rows=1500, seed=0):
     """About one in seven is bad. The last column is the true risk."""

@@ -16,6 +16,8 @@ from symclass.classifiers.extra_trees import ExtraTreesClf
 from symclass.search.splits import Split, ValidationPlan
 from symclass.selection.stability import supported_columns
 
+pytestmark = pytest.mark.slow
+
 
 def rough(n_rows, seed=0):
     """No short formula is right, so an ensemble gains."""

@@ -23,6 +23,8 @@ from studies import SYMBOLIC
 from symclass.api import load_model
 from symclass.model.export import export
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["FormulaClf", *SYMBOLIC])
 def test_formula_py_reproduces_predict_on_raw_rows(capsys, name):

@@ -31,6 +31,8 @@ from symclass.model import predictions as writing
 from symclass.model.output import write_folder
 from symclass.model.store import model_files
 
+pytestmark = pytest.mark.slow
+
 MODEL = SAMPLES / "formula-2"
 ROWS = MODEL / "rows.csv"
 

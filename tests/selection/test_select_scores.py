@@ -14,6 +14,8 @@ from symclass.selection import final_fits
 from symclass.selection.options import BASELINE
 from symclass.selection.stability import supported_columns
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parents[1] / "fixtures/ordinary"
 
 

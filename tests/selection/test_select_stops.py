@@ -21,6 +21,8 @@ from symclass.registry import REGISTRY
 from symclass.selection import final_fits, trials
 from symclass.selection.options import BASELINE
 
+pytestmark = pytest.mark.slow
+
 TREES = ["--classifiers", "XGBoost", "--trials", 9]
 
 

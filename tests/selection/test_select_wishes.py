@@ -21,6 +21,8 @@ from symclass.tables.loading import load_table
 from symclass.validation.decisions import net_benefit
 from symclass.validation.intervals import Design, all_scores
 
+pytestmark = pytest.mark.slow
+
 LINEAR, GRADES = ["LogisticRegression"], ["poor", "fair", "good", "fine"]
 
 

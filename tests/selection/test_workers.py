@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_info
 from symclass.deadline import TimeLimitExceeded, check_deadline, time_limit
 from symclass.selection.workers import Workers
 
+pytestmark = pytest.mark.slow
+
 
 def divide(shared, by):
     check_deadline()

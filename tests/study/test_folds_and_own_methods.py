@@ -22,6 +22,8 @@ from symclass.study.jobs.prepare import prepare
 from symclass.study.results.publish import publish, restore
 from symclass.study.results.reports import collect
 
+pytestmark = pytest.mark.slow
+
 FOLDS = {"protocol": "holdout", "metric": "log_loss", "outer_folds": 3, "inner_folds": 2}
 SPACE = {
     "kernel": {"choices": ["linear", "rbf"]},

@@ -18,6 +18,8 @@ from symclass.datasets.load import load_dataset
 from symclass.search.protocols import Protocol
 from symclass.study.jobs.attempt import run_replicate
 
+pytestmark = pytest.mark.slow
+
 SLEEPER = """
 import time
 from sklearn.dummy import DummyClassifier

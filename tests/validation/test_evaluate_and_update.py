@@ -17,7 +17,7 @@ import symclass
 from symclass.reporting.figures import model as figures
 from symclass.validation.intervals import Design, intercept_estimate, observed_expected
 
-pytestmark = pytest.mark.filterwarnings("ignore::symclass.TableWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::symclass.TableWarning")]
 
 
 def customers(n_rows, seed=0, shift=0, scale=1, monthly=0.55, of_calls=0.8):

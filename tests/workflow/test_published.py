@@ -9,6 +9,8 @@ from studies import ROOT, snakemake
 
 from symclass.study.config.load import load_study
 
+pytestmark = pytest.mark.slow
+
 PUBLISHED = sorted(path.parent for path in ROOT.glob("reports/published/*/study.json"))
 
 

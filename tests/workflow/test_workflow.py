@@ -20,6 +20,8 @@ from studies import (
     wait_for,
 )
 
+pytestmark = pytest.mark.slow
+
 TREE = {
     "estimator": "sklearn.tree.DecisionTreeClassifier",
     "space": {"max_depth": {"low": 1, "high": 4}, "criterion": {"choices": ["gini", "entropy"]}},
