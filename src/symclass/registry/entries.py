@@ -6,6 +6,12 @@ from typing import Any
 from symclass.registry.entry import Cost, Entry, InSelect, LibraryBackend, Space
 
 _POPULATION: Space = {"n_pop": {"low": 20, "high": 200}, "n_gens": {"low": 20, "high": 200}}
+# The paper fixes the size penalty, and its smallest populations rarely win a search.
+_TUNED_POPULATION: Space = {
+    "n_pop": {"low": 100, "high": 200},
+    "n_gens": {"low": 100, "high": 200},
+    "parsimony_coefficient": {"low": 0.00001, "high": 0.01, "log": True},
+}
 _BOOSTING: Space = {
     "n_estimators": {"low": 10, "high": 1000, "log": True},
     "learning_rate": {"low": 0.01, "high": 0.2},
@@ -57,6 +63,12 @@ def _symbolic(name: str, space: Space, colour: str, **others: Any) -> Entry:
     """A classifier on the compiled engine. These scale their own input."""
     entry = Entry(name, f"symclass.{name}", space, scale=False, libraries=("numba",), symbolic=True)
     return replace(entry, colour=colour, **{"select": "by default", **others})
+
+
+def _tuned(name: str, space: Space, colour: str, cost: Cost) -> Entry:
+    """One of the paper's three, with a search space that includes its control of formula size."""
+    entry = _symbolic(name, space, colour, select="never", cost=cost)
+    return replace(entry, name=f"{name}Tuned")
 
 
 def _background(
@@ -233,6 +245,20 @@ _ENTRIES = [
         {**_DISCRIMINANT, "n_layers": {"low": 1, "high": 3}, "msmo_tries": {"low": 0, "high": 200}},
         "#AA4499",
         {"n_trees": _FEW_TREES},
+    ),
+    _tuned("ClaSyCo", _TUNED_POPULATION, "#8C3D00", cost=Cost("ClaSyCo", 2.5)),
+    _tuned("GPLearnClf", _TUNED_POPULATION, "#B07A00", cost=Cost("GPLearnClf", 2.5)),
+    _tuned(
+        "CartesianClf",
+        {
+            "n_rows": {"low": 1, "high": 10},
+            "n_columns": {"low": 2, "high": 30, "log": True},
+            "maxiter": {"low": 500, "high": 5000, "log": True},
+            "n_mutations": {"low": 1, "high": 6},
+            "max_nodes": {"low": 10, "high": 200, "log": True},
+        },
+        "#99507A",
+        cost=Cost("CartesianClf", 6.0),
     ),
     Entry(
         "LightGBMTuned",
