@@ -1,4 +1,4 @@
-"""Another library's fitted regressor as a part of a formula."""
+"""Translating the model of another library's symbolic regressor into an expression graph."""
 
 import ast
 import re
@@ -12,12 +12,12 @@ _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "over", 
 _SYNONYMS = {"sqrt": "root", "log": "ln", "protected_div": "div", "protected_log": "log"}
 _SYNONYMS |= {"fmin": "min", "fmax": "max", "minimum": "min", "maximum": "max"}
 _SAME = {"add", "sub", "mul", "neg", "abs", "square", "exp", "sin", "tanh", "min", "max"}
-_DIGITS = 8  # of a constant: all that a float32 has
+_DIGITS = 8  # The significant digits of a constant. A float32 has no more.
 _OF_GPLEARN = {"div": "protected_div", "log": "protected_log", "sqrt": "sqrtabs"}
 
 
 def expression_of(regressor: Any) -> str:
-    """Its model in Python's notation, over the columns x0, x1, ..."""
+    """Return a fitted regressor's model in Python's notation, with features named x0, x1, ..."""
     if hasattr(regressor, "sympy"):  # PySR's
         return str(regressor.sympy())
     if hasattr(regressor, "get_model_string"):  # Operon's
@@ -32,14 +32,18 @@ def expression_of(regressor: Any) -> str:
 
 
 def _gplearn_text(prefix: Iterator[Any]) -> str:
-    if not hasattr(node := next(prefix), "arity"):
+    node = next(prefix)
+    if not hasattr(node, "arity"):
         return repr(float(node)) if isinstance(node, float) else f"x{node}"
     arguments = ", ".join(_gplearn_text(prefix) for _ in range(node.arity))
     return f"{_OF_GPLEARN.get(node.name, node.name)}({arguments})"
 
 
 def add_expression(graph: Graph, text: str, columns: Sequence[int]) -> tuple[int, int]:
-    """Add an expression whose xj is the node `columns[j]`. Returns its position and its nodes."""
+    """Add the expression `text` to a graph, with the node `columns[j]` for the feature xj.
+
+    Returns the position of its root in the graph, and its number of nodes.
+    """
     size = 0
 
     def added(node: ast.expr) -> int:
@@ -64,7 +68,10 @@ def add_expression(graph: Graph, text: str, columns: Sequence[int]) -> tuple[int
 
 
 def _applied(graph: Graph, name: str, parts: list[int]) -> int:
-    apply, constant, a = graph.apply, graph.constant, parts[0]
+    """Add a call of the function `name`, built from our operators if it is not one of them."""
+    apply = graph.apply
+    constant = graph.constant
+    a = parts[0]
     others: dict[str, Callable[[], int]] = {
         "over": lambda: apply("over", *parts),
         "pow": lambda: _power(graph, *parts),
@@ -72,7 +79,7 @@ def _applied(graph: Graph, name: str, parts: list[int]) -> int:
         "logabs": lambda: apply("ln", apply("abs", a)),
         "cos": lambda: apply("sin", apply("add", a, constant(1.5707963267948966))),
         "tan": lambda: apply("over", apply("sin", a), others["cos"]()),
-        # gplearn's is 0 where the division's is 1.
+        # Near zero, gplearn's inverse gives 0, whereas its protected division gives 1.
         "inv": lambda: apply(
             "mul", apply("greater", apply("abs", a), constant(0.001)), apply("div", constant(1), a)
         ),

@@ -12,7 +12,7 @@ class OperonClf(SymbolicOneVsRest):
     n_pop, n_gens : int
         Trees in each class's population, and generations.
     max_length : int
-        The most nodes in a tree, by Operon's count.
+        The maximum number of nodes in a tree, as Operon counts them.
     optimizer_iterations : int
         Steps of Levenberg and Marquardt's method on each new tree's constants.
     """

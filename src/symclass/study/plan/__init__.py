@@ -1,1 +1,0 @@
-"""What is due, what it will cost, and what each job is told."""

@@ -1,0 +1,22 @@
+import pytest
+from gplearn.genetic import SymbolicRegressor
+from sklearn.datasets import load_digits, load_iris
+from sklearn.dummy import DummyRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import roc_auc_score
+
+from symclass import SymbolicOneVsRest
+
+
+def test_gplearn_at_its_default_metric_learns_rare_classes():
+    X, y = load_digits(return_X_y=True)
+    regressor = SymbolicRegressor(population_size=60, generations=2)
+    model = SymbolicOneVsRest(regressor, random_state=0).fit(X[:400], y[:400])
+    assert roc_auc_score(y[400:], model.predict_proba(X[400:]), multi_class="ovr") > 0.75
+    assert regressor.metric == "mean absolute error"
+
+
+def test_a_constant_regressor_is_not_accepted_in_silence():
+    model = SymbolicOneVsRest(DummyRegressor(strategy="median"), expression=lambda _: "0")
+    with pytest.warns(ConvergenceWarning, match="only a constant"):
+        model.fit(*load_iris(return_X_y=True))
