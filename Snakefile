@@ -14,7 +14,7 @@ rule all:
     input:
         PAGE,
         # Asked for by name: a report rebuilt from published tables is no finished study.
-        plan.records,
+        planner.records,
         study.collected,
     localrule: True
     message:

@@ -18,9 +18,9 @@ from scipy.optimize import minimize
 from sklearn.metrics import mean_tweedie_deviance
 
 from symclass.registry import REGISTRY
-from symclass.storage.studies import Published
-from symclass.study.config.load import load_study
-from symclass.study.plan import cost
+from symclass.storage.archive import all_published
+from symclass.study import cost
+from symclass.study.config import load_study
 
 ROOT = Path(__file__).parents[1]
 SHAPE = ["rows", "features", "classes"]
@@ -34,9 +34,11 @@ DEVIANCE_POWER = 1.5
 def read_jobs(config):
     """A row for each complete replicate that is published."""
     study = load_study(yaml.safe_load(config.read_text(encoding="utf-8")), ROOT)
-    published = Published(ROOT / "reports" / "published")
+    published = all_published(ROOT / "reports" / "published")
     for task in study.tasks():
-        record = published.record(task.experiment.name, *task.archived_as)
+        record = published.replicates(task.experiment.fingerprint).get(
+            (task.source.name, task.source.sha256, task.replicate)
+        )
         if record and record["status"] == "complete":
             yield {
                 "config": config.stem,
@@ -56,7 +58,7 @@ def fits_of(jobs):
             job.features,
             job.classes,
             trial["classifier"],
-            trial["seconds"] / job.experiment.fits,
+            trial["seconds"] / job.experiment.fits_per_trial,
             tuple(job.experiment.classifiers),
         )
         for job in jobs.itertuples()

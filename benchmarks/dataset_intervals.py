@@ -16,7 +16,7 @@ from symclass.analysis.results import Results
 PUBLISHED = Path(__file__).parents[1] / "reports/published"
 intervals.RESAMPLES = 1000
 
-scores = ranks.by_source(ranks.paired_runs(Results.read(PUBLISHED / "fair")), "score", "classifier")
+scores = ranks.Comparison(Results.read(PUBLISHED / "fair")).scores
 paper = Results.read(PUBLISHED / "paper").runs
 wins = pd.crosstab([paper["experiment"], paper["dataset"]], paper["winner"], normalize="index")
 populations = {

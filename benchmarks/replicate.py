@@ -15,8 +15,8 @@ from pathlib import Path
 
 from symclass.datasets.fetch import fetch
 from symclass.engine import compile_all
-from symclass.study.config.experiment import Task
-from symclass.study.config.load import load_study
+from symclass.study.config import load_study
+from symclass.study.experiment import Task
 from symclass.study.jobs.forks import start_server
 
 ROOT = Path(__file__).resolve().parents[1]

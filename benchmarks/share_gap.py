@@ -6,9 +6,10 @@ Usage: python benchmarks/share_gap.py FIRST_FOLDER SECOND_FOLDER
 import argparse
 from pathlib import Path
 
+from symclass.analysis.datasets import KINDS
 from symclass.analysis.intervals import mean_interval
 from symclass.analysis.paper import SYMBOLIC, SYMBOLIC_TOTAL
-from symclass.analysis.results import KINDS, Results
+from symclass.analysis.results import Results
 from symclass.analysis.wins import winners
 
 

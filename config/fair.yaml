@@ -11,6 +11,9 @@ experiments:
   GPLearnClf: {classifiers: [GPLearnClf], protocol: holdout, inner_folds: 3}
   CartesianClf: {classifiers: [CartesianClf], protocol: holdout, inner_folds: 3}
   ClaSyCo: {classifiers: [ClaSyCo], protocol: holdout, inner_folds: 3}
+  GPLearnClfTuned: {classifiers: [GPLearnClfTuned], protocol: holdout, inner_folds: 3}
+  CartesianClfTuned: {classifiers: [CartesianClfTuned], protocol: holdout, inner_folds: 3}
+  ClaSyCoTuned: {classifiers: [ClaSyCoTuned], protocol: holdout, inner_folds: 3}
   FormulaClf: {classifiers: [FormulaClf], protocol: holdout, inner_folds: 3}
   XGBoost: {classifiers: [XGBoost], protocol: holdout, inner_folds: 3}
   LightGBM: {classifiers: [LightGBM], protocol: holdout, inner_folds: 3}

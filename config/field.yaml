@@ -1,6 +1,6 @@
 study: field
 description: >-
-  Thirteen classifiers on tables of 501 to 10,000 rows. Each selects by log loss in cross-validation
+  Seventeen classifiers on tables of 501 to 10,000 rows. Each selects by log loss in cross-validation
   inside the training rows, and is scored once on the test fold.
 replicates: 3
 trials: 20
@@ -13,9 +13,13 @@ experiments:
     <<: &folds {protocol: holdout, metric: log_loss, outer_folds: 3, inner_folds: 2}
   ClaSyCo: {classifiers: [ClaSyCo], <<: *folds}
   GPLearnClf: {classifiers: [GPLearnClf], <<: *folds}
+  ClaSyCoTuned: {classifiers: [ClaSyCoTuned], <<: *folds}
+  GPLearnClfTuned: {classifiers: [GPLearnClfTuned], <<: *folds}
+  CartesianClfTuned: {classifiers: [CartesianClfTuned], <<: *folds}
   M4GP: {classifiers: [M4GP], <<: *folds}
   LDAPlusPlus: {classifiers: [LDAPlusPlus], <<: *folds}
   Operon: {classifiers: [Operon], <<: *folds}
+  OperonTuned: {classifiers: [OperonTuned], <<: *folds}
   LogisticRegression: {classifiers: [LogisticRegression], <<: *folds}
   SVM: {classifiers: [SVM], <<: *folds}
   RandomForest: {classifiers: [RandomForest], <<: *folds}

@@ -11,8 +11,10 @@ dependencies:
   - pip
   - pip:
       - cartesian==0.1.10
+      - catboost==1.2.10
       - filelock==4.7.0
       - gplearn==0.4.3
+      - interpret-core==0.7.8
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - llvmlite==0.50.0
@@ -27,6 +29,7 @@ dependencies:
       - pmlb==1.0.1.post3
       - pooch==1.9.0
       - pyarrow==27.0.0
+      - pyoperon==0.6.2; platform_machine != "aarch64"
       - pyreadstat==1.3.9
       - python-calamine==0.12.0
       - pyyaml==6.0.5

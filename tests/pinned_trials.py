@@ -8,7 +8,7 @@ import tempfile
 import yaml
 from studies import ROOT, local_study
 
-from symclass.study.jobs.attempt import run_replicate
+from symclass.study.jobs.replicate import run_replicate
 
 PATH = ROOT / "tests/fixtures/pinned-trials.json"
 # The study's experiments to run, and for how many trials: 14 gets past TPE's random start. Only

@@ -17,8 +17,8 @@ from studies import ROOT
 from test_layers import MODULES, imported_names
 
 from symclass._compat import drop_default_rate_limit, snakemake_setting
-from symclass.study.jobs.environment import conda_shell_prefix
 from symclass.study.jobs.prepare import OPTIONAL
+from symclass.study.jobs.runner import conda_shell_prefix
 
 pytestmark = pytest.mark.slow
 

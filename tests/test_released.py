@@ -13,8 +13,8 @@ import yaml
 from sklearn.base import clone
 from studies import local_study
 
-from symclass.study.jobs.attempt import run_replicate
-from symclass.study.results.publish import restore
+from symclass.study.jobs.replicate import run_replicate
+from symclass.study.publish import restore
 
 FIXTURES = Path(__file__).parent / "fixtures"
 PICKLES = {

@@ -15,11 +15,11 @@ def option(name: str) -> str:
 
 
 class StudyError(Exception):
-    """Something the user can put right. The message says how."""
+    """A mistake that the user can correct. The message says how."""
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> StudyError:
-    """The error for a mistyped name, with the nearest valid one."""
+    """Return the error for a mistyped `name` of a `what`, suggesting the nearest `valid` name."""
     spellings = {option.lower(): option for option in valid}
     nearest = get_close_matches(name.lower(), spellings, n=1, cutoff=0)
     hint = f" The nearest valid name is {spellings[nearest[0]]!r}." if nearest else ""

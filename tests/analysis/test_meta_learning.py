@@ -4,7 +4,8 @@ import pytest
 from made_up_study import SIX, one_each, results, run
 from sklearn.tree import DecisionTreeClassifier
 
-from symclass.analysis import meta, pmlb, recommender
+from symclass.analysis import datasets, meta, recommender
+from symclass.analysis.ranks import Comparison
 
 TREE = {"Tree": DecisionTreeClassifier()}
 
@@ -30,7 +31,7 @@ def test_a_random_split_of_runs_scores_without_any_pattern():
 
 
 def test_duplicates_are_held_out_together():
-    pairs = pmlb.DUPLICATES
+    pairs = datasets.DUPLICATES
     runs = [run(name, 0, [(f"winner {i}", 1)]) for i, pair in enumerate(pairs) for name in pair]
     described = {name: {"rows": 100 + i} for i, pair in enumerate(pairs) for name in pair}
     scores = meta.meta_scores(results(runs, described), 5, TREE)
@@ -50,18 +51,20 @@ def test_too_few_datasets_or_no_splits_fit_no_learner(datasets, splits):
     assert meta.meta_scores(results(runs), splits, {"Cannot be fitted": None}).empty
 
 
-def recommended(planted):
+def recommended(planted, feature="landmark_interaction"):
     rng = np.random.default_rng(0)
     described, runs = {}, []
     for d in range(50):
         interaction = rng.uniform(0.3, 0.9)
-        described[f"d{d}"] = {"rows": rng.integers(50, 500), "landmark_interaction": interaction}
+        described[f"d{d}"] = {"rows": rng.integers(50, 500), feature: interaction}
+        described[f"d{d}"] = {"heterogeneity": 0, "predictive_features": 1} | described[f"d{d}"]
         favourite = "DNN" if interaction > 0.6 else "ClaSyCo"
         for name in ("DNN", "ClaSyCo", "XGBoost"):
             score = rng.normal(0.7, 0.02) + 0.1 * (planted and name == favourite)
             runs.append(run(f"d{d}", 0, [(name, score)], name))
     found = results(runs, described, experiments=one_each(["DNN", "ClaSyCo", "XGBoost"]))
-    scores, _ = recommender.performance(found)
+    found = Comparison(found)
+    scores = recommender.performance(found)
     return recommender.evaluate(scores, recommender.recommendations(found)).set_index("method")
 
 
@@ -69,7 +72,12 @@ def test_the_recommender_finds_a_planted_pattern():
     table = recommended(planted=True)
     assert table.loc[recommender.ALL_FEATURES, "balanced_accuracy"] > 0.9
     assert table.loc[recommender.ALL_FEATURES, "gain_low"] > 0.02
-    assert table.loc[recommender.SHAPE, "gain_low"] < 0
+    assert table.loc[recommender.SHAPE_ONLY, "gain_low"] < 0
+
+
+def test_the_contribution_of_the_structure_features_is_measured_apart():
+    assert recommended(True, "heterogeneity").loc[recommender.ALL_FEATURES, "step_low"] > 0.01
+    assert recommended(True).loc[recommender.ALL_FEATURES, "step_low"] <= 0
 
 
 def test_the_recommender_finds_none_in_noise():
@@ -80,7 +88,7 @@ def test_the_recommender_finds_none_in_noise():
 
 def test_datasets_not_yet_measured_are_left_to_a_later_report():
     runs = [run(d, 0, [("DNN", 0.5), ("ClaSyCo", 0.6)]) for d in "ab"]
-    scores, _ = recommender.performance(results(runs, {"b": {"landmark_linear": np.nan}}))
+    scores = recommender.performance(Comparison(results(runs, {"b": {"landmark_linear": np.nan}})))
     assert scores.to_dict("index") == {"a": {"ClaSyCo": 0.6, "DNN": 0.5}}
 
 

@@ -46,3 +46,13 @@ def test_wide_noise_does_not_look_learnable():
     rng = np.random.default_rng(1)
     found = metafeatures(rng.normal(size=(200, 600)), rng.integers(2, size=200))
     assert max(value for name, value in found.items() if name.startswith("landmark")) < 0.6
+
+
+def test_predictive_features_are_counted_and_heterogeneity_needs_different_rules():
+    table = np.random.default_rng(0).uniform(-1, 1, (600, 10))
+    bits = (table > 0).astype(int)
+    same_rule = metafeatures(table, table[:, :3].sum(axis=1) > 0)
+    # In a multiplexer, two address bits choose which one of four features decides a row.
+    multiplexer = metafeatures(bits, bits[np.arange(600), 2 + 2 * bits[:, 0] + bits[:, 1]])
+    assert (same_rule["predictive_features"], multiplexer["predictive_features"]) == (3, 6)
+    assert multiplexer["heterogeneity"] > 3 * same_rule["heterogeneity"]

@@ -10,7 +10,7 @@ def lasting(dataset, *hours, **fields):
     return [run(dataset, r, ONE, seconds=h * HOUR, **fields) for r, h in enumerate(hours)]
 
 
-def verdicts(found):
+def statuses(found):
     return {r.dataset: (r.counted, r.verdict) for r in found.retention.itertuples()}
 
 
@@ -21,7 +21,7 @@ def test_replicates_count_in_order_while_their_sum_fits():
         + lasting("quick", 1, 1, 1, 1)
     )
     found = results(runs[::-1], dataset_hours=10, min_completed=2)
-    assert verdicts(found) == {"exact": (2, "kept"), "slow": (1, "dropped"), "quick": (4, "kept")}
+    assert statuses(found) == {"exact": (2, "kept"), "slow": (1, "dropped"), "quick": (4, "kept")}
     assert found.runs.groupby("dataset")["replicate"].agg(list).to_dict() == {
         "exact": [0, 1],
         "quick": [0, 1, 2, 3],
@@ -46,14 +46,14 @@ def test_a_replicate_of_failed_trials_does_not_count():
 def test_one_unfinished_dataset_of_three_is_left_out():
     runs = lasting("a", 1, 1, 1, 1) + lasting("b", 1, 1) + lasting("c", 1)
     found = results(runs, min_completed=2)
-    assert verdicts(found) == {"a": (4, "kept"), "b": (2, "kept"), "c": (1, "unfinished")}
-    assert (found.missing, set(found.runs["dataset"])) == (5, {"a", "b"})
+    assert statuses(found) == {"a": (4, "kept"), "b": (2, "kept"), "c": (1, "unfinished")}
+    assert (found.n_missing, set(found.runs["dataset"])) == (5, {"a", "b"})
 
 
 def test_a_young_study_counts_unfinished_datasets_provisionally():
     runs = lasting("a", 1) + lasting("b", 1) + lasting("spent", 48)
     found = results(runs, replicates=4, min_completed=2, datasets=["a", "b", "spent", "waiting"])
-    assert verdicts(found) == {
+    assert statuses(found) == {
         "a": (1, "provisional"),
         "b": (1, "provisional"),
         "spent": (1, "dropped"),
@@ -73,3 +73,9 @@ def test_agrees_with_a_plain_loop(replicates):
         )
     found = results(runs, dataset_hours=10, min_completed=2)
     assert found.runs["replicate"].tolist() == (expected if len(expected) >= 2 else [])
+
+
+def test_a_dataset_with_fewer_planned_replicates_is_not_missing_any():
+    study = results(lasting("a", 1, 1) + lasting("large", 1), fewer_replicates={"large": 1})
+    assert study.retention["planned"].tolist() == [2, 1]
+    assert study.n_missing == 0

@@ -1,4 +1,5 @@
-from made_up_study import results, run
+import pandas as pd
+from made_up_study import one_each, results, run
 
 from symclass.analysis import trials
 
@@ -61,3 +62,16 @@ def test_the_best_formula_is_the_smallest_of_the_best():
     assert trials.best_formulas(results(runs))[["replicate", "nodes"]].to_numpy().tolist() == [
         [2, 7]
     ]
+
+
+def test_convergence_has_quartiles_by_dataset_and_an_ended_run_keeps_its_last_values():
+    runs = [run("a", split, [("ClaSyCo", 1)], "ClaSyCo") for split in range(3)]
+    study = results(runs, experiments=one_each(["ClaSyCo"]))
+    study.histories = pd.DataFrame(
+        [(0, 10, 0.5), (0, 20, 0.6), (1, 10, 0.5), (1, 40, 0.8), (2, 10, 0.2), (2, 40, 1.0)],
+        columns=["replicate", "evaluations", "test_score"],
+    ).assign(experiment="ClaSyCo", dataset="a")
+    curve = trials.convergence(study).set_index("evaluations")
+    columns = ["test_score_low", "test_score", "test_score_high"]
+    assert curve.loc[10, columns].tolist() == [0.35, 0.5, 0.5]
+    assert curve.loc[40, columns].tolist() == [0.7, 0.8, 0.9]

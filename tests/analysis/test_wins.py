@@ -5,7 +5,8 @@ from scipy import stats
 
 from symclass.analysis import wins
 from symclass.analysis.intervals import mean_interval
-from symclass.reporting.sections.sizes import by_size
+from symclass.analysis.ranks import Comparison
+from symclass.reporting.topics.wins import by_size
 
 TOTAL = "Symbolic total"
 
@@ -68,7 +69,7 @@ def test_ties_are_between_classifiers_and_are_listed(study):
         "ClaSyCo, XGBoost",
         "ClaSyCo, GPLearnClf, DNN",
     ]
-    table = wins.recounts(study)
+    table = wins.sensitivity(study)
     # ClaSyCo has 1/2 + 1/3 of the four runs, XGBoost 1/2 + 1, the DNN 1 + 1/3, GPLearnClf 1/3.
     assert list(binary(table, "split").values()) == [8.333, 0, 20.833, 37.5, 0, 33.333, 29.167]
     assert list(binary(table, "outright").values()) == [0, 0, 0, 25, 0, 25, 0]
@@ -91,7 +92,7 @@ def test_duplicates_by_name_or_by_bytes_count_once():
     won = {"cmc": "DNN", "contraceptive": "DNN", "mine": "DNN", "copy": "ClaSyCo", "z": "ClaSyCo"}
     found = results([run(d, 0, [(c, 1)]) for d, c in won.items()], {"copy": {"sha256": "mine"}})
     assert found.duplicates() == [["cmc", "contraceptive"], ["copy", "mine"]]
-    table = wins.recounts(found)
+    table = wins.sensitivity(found)
     assert (binary(table, "percent")["DNN"], binary(table, "merged")["DNN"]) == (60, 50)
 
 
@@ -116,12 +117,12 @@ def test_wins_by_size_by_hand():
     runs = [run(d, r, [(name, 1)]) for d, own in winners.items() for r, name in enumerate(own)]
     rows = {"a": {"rows": 100}, "b": {"rows": 30}, "c": {"rows": 101}}
     study = results(runs, rows)
-    table = wins.wins_by_size(study).query("classifier == 'Symbolic total'")
+    table = wins.wins_by_size(Comparison(study)).query("classifier == 'Symbolic total'")
     assert table[["rows", "percent", "datasets", "runs"]].to_numpy().tolist() == [
         ["up to 100", 75, 2, 4],
         ["101 to 250", 0, 1, 2],
     ]
-    [finding] = by_size(study).findings
+    [finding] = next(by_size(Comparison(study))).findings
     assert "75% on 2 binary datasets of up to 100 rows to 0% on 1 binary dataset of 101" in finding
 
 
@@ -132,7 +133,7 @@ def test_on_equal_budgets_the_best_test_score_wins_and_equals_share():
         for name, scores in tested.items()
         for r, score in enumerate(scores)
     ]
-    table = wins.wins_by_size(results(runs, experiments=one_each(tested)))
+    table = wins.wins_by_size(Comparison(results(runs, experiments=one_each(tested))))
     assert table["percent"].tolist() == pytest.approx([200 / 3, 100 / 6, 100 / 6, 200 / 3])
 
 

@@ -15,19 +15,13 @@ from studies import ROOT
 
 from symclass.analysis import meta
 from symclass.analysis.scores import write_scores
-from symclass.reporting.build import build_report, compose
-from symclass.reporting.captions import CAPTIONS
+from symclass.reporting import read_captions
+from symclass.reporting.blocks import Notice, Table
+from symclass.reporting.build import build_report, compose, markdown_text, to_tsv
 from symclass.reporting.latex import to_latex
-from symclass.reporting.page import markdown_text
-from symclass.reporting.tables import to_tsv
-from symclass.search.measures import MEASURES
 
 pytestmark = pytest.mark.slow
 
-# These take as many datasets as the paper's, or stored probabilities and histories.
-NOT_IN_THIS_STUDY = {"matched_wins", "metrics", "convergence"} | {
-    name for own in CAPTIONS.values() for name in own if name.endswith(tuple(MEASURES))
-}
 MINE = "<b>$k_1$|*NN*"
 DATASETS = ["007", "NA", "cmc", "contraceptive", *(f"set_{i}" for i in range(8))]
 
@@ -57,12 +51,16 @@ def sentences(folder, runs, described=None, **settings):
     report = compose(folder)
     blocks = [*report.introduction, *report.design]
     blocks += [block for section in report.sections for block in section.findings + section.blocks]
-    return " ".join(b if isinstance(b, str) else getattr(b, "text", "") for b in blocks)
+    return " ".join(
+        b.text if isinstance(b, Notice) else b for b in blocks if isinstance(b, str | Notice)
+    )
 
 
 def test_every_captioned_table_and_figure_is_written(folder):
     for kind, suffixes in {"tables": ("tsv", "tex"), "figures": ("png", "pdf")}.items():
-        names = CAPTIONS[kind].keys() - NOT_IN_THIS_STUDY
+        names = read_captions(folder)[kind]
+        assert len(names) > 10
+        assert all(text["title"] and text["caption"] for text in names.values())
         expected = {f"{name}.{suffix}" for name in names for suffix in suffixes}
         assert {path.name for path in (folder / kind).iterdir()} == expected
 
@@ -72,7 +70,7 @@ def test_the_page_is_self_contained_and_its_links_work(folder):
     assert (
         page.count('src="data:image/png')
         == page.count("src=")
-        == len(CAPTIONS["figures"].keys() - NOT_IN_THIS_STUDY)
+        == len(read_captions(folder)["figures"])
     )
     for link in re.findall('href="(.*?)"', page) + re.findall('src="(.*?)"', readme):
         assert f'id="{link[1:]}"' in page if link.startswith("#") else (folder / link).exists()
@@ -114,6 +112,8 @@ def test_a_users_classifier_is_in_every_table_of_classifiers(folder):
         "versus",
         "tradeoffs",
         "wins_by_size",
+        "by_dataset",
+        "dataset_tests",
     ):
         assert MINE in (folder / f"tables/{name}.tsv").read_text(), name
 
@@ -137,11 +137,12 @@ def test_tables_regenerate_byte_for_byte_from_rows_in_any_order(folder, tmp_path
 def test_a_study_that_has_hardly_begun(tmp_path, finished):
     runs = [run("a", 0, [("DNN", 0.7)])][:finished]
     text = sentences(tmp_path, runs, datasets=["a", "b"], replicates=4, min_completed=2)
-    assert f"{8 - finished} of its 8 replicates are missing" in text
-    assert "too little data for the paper's meta-learner" in text
+    assert f"it lacks {8 - finished} of its 8 replicates" in text
+    assert "meta-learner" not in text
     assert ("provisionally include" in text) == bool(finished)
     (tmp_path / "figures").mkdir()
     (tmp_path / "figures/recommender.png").touch()
+    (tmp_path / "captions.json").write_text(json.dumps({"figures": {"recommender": {}}}))
     assert "0 of 4 count (2 needed): 4 missing" in build_report(tmp_path).read_text()
     assert not (tmp_path / "figures/recommender.png").exists()
     assert (
@@ -169,7 +170,7 @@ def test_the_back_end_and_fixed_parameters_are_named(tmp_path):
     assert "The config sets GPLearnClf (n_pop=9) and Nu (sklearn.svm.NuSVC)." in text
 
 
-def test_troubles_are_put_in_words(tmp_path):
+def test_failures_are_put_in_words(tmp_path):
     constant = {"n_predicted": 1}
     runs = [
         run("parity5", 0, [("LightGBM", 0.5, constant), ("ClaSyCo", 1.0), ("DNN", 1.0)]),
@@ -214,15 +215,44 @@ def test_a_study_by_log_loss_speaks_of_log_loss(tmp_path):
     write_scores(folder := write(tmp_path, *raw))
     report = compose(folder)
     sections = {section.title: section for section in report.sections}
-    assert "of log loss behind" in sections["Recommending a classifier"].findings[0]
+    assert "gain in log loss" in sections["Recommending a classifier"].findings[0]
     regret = next(figure for figure in report.figures if figure.name == "recommender").draw()
     assert regret.axes[0].get_xlabel() == "Mean regret, in log loss"
     groups = next(table for table in report.tables if table.name == "subgroups").data
     means = groups.query("subgroup == 'all'").set_index("classifier")["score"]
     losses = raw[1].replace("contraceptive", "cmc").groupby(["experiment", "dataset"])["log_loss"]
     assert means.to_dict() == pytest.approx(losses.mean().groupby("experiment").mean().to_dict())
-    troubles = sections["Failed trials and constant models"]
-    [notice] = (block.text for block in troubles.blocks if hasattr(block, "text"))
+    failures = sections["Failed trials and constant models"]
+    [notice] = (block.text for block in failures.blocks if isinstance(block, Notice))
     assert "predicts a single class" in notice
     assert "class_weight" not in notice
-    assert not troubles.findings
+    assert not failures.findings
+
+
+def test_a_small_ablation_is_judged_by_dataset_and_omits_what_needs_many_datasets(tmp_path):
+    runs = [
+        run(dataset, split, [(name, 1.0)], name, score=0.7 + 0.01 * split + lead * (1 + split / 50))
+        for dataset in "abc"
+        for split in range(10)
+        for name, lead in {
+            "Plain": 0,
+            "Crippled": 0.01 if (dataset, split) == ("a", 0) else -0.1,
+        }.items()
+    ]
+    text = sentences(tmp_path, runs, experiments=one_each(["Plain", "Crippled"]), focus="Plain")
+    assert "Plain won 29, tied 0 and lost 1 of 30 splits" in text
+    assert "significantly better on 3 of 3 datasets" in text
+    page = build_report(tmp_path).read_text()
+    for absent in ("ecommend", "meta-learner", "Critical-difference", "inconclusive", "by size"):
+        assert absent not in page
+    assert (tmp_path / "tables/versus.tsv").exists()
+
+
+def test_a_table_that_is_wider_than_a_page_is_continued():
+    view = pd.DataFrame(
+        {"Dataset": ["a"]} | {f"M{i}": ["0.900 (0.800 to 0.950)"] for i in range(9)}
+    )
+    latex = to_latex(Table("wide", "Wide. Text.", view, view), "s")
+    assert latex.count("Dataset &") == latex.count(r"\begin{tabular}") == 3
+    assert latex.count("0.900") == 9
+    assert latex.count(r"\label") == 1

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
-from symclass.analysis.agreement import agreement
-from symclass.study.jobs import agreement as pairing
+from symclass.study import agreement as pairing
+from symclass.study.agreement import agreement
 from symclass.tables.dataset import Dataset
 
 

@@ -10,7 +10,7 @@ from symclass._errors import StudyError
 from symclass.cli.run import snakemake_arguments
 from symclass.registry import REGISTRY
 from symclass.search.measures import MEASURES
-from symclass.study.config.load import load_study
+from symclass.study.config import load_study
 from symclass.study.jobs.prepare import OPTIONAL, check_entry
 
 
@@ -25,11 +25,12 @@ def shipped(name):
 @pytest.mark.parametrize(
     ("name", "binary", "multinomial", "replicates"),
     [
-        ("paper", 90, 72, 6480),
-        ("paper-library", 90, 72, 6480),
+        ("paper-all", 90, 72, 6480),
+        ("paper", 90, 69, 3180),
+        ("budget", 41, 24, 65 * 3 * 3),
         ("paper-small", 64, 31, 1900),
         ("authors-code", 64, 31, 1900),
-        ("fair", 44, 25, 69 * 5 * 19),
+        ("fair", 44, 25, 69 * 5 * 22),
         ("tiny-library", 6, 2, 24),
         ("tiny-compiled", 6, 2, 24),
     ],
@@ -138,7 +139,12 @@ def test_conda_and_pip_pin_the_same_versions():
     (cartesian,) = re.findall(r"cartesian==\S+", (ROOT / "Makefile").read_text())
     *from_conda, from_pip = environment["dependencies"]
     as_pip = {name.replace("pytorch-cpu", "torch").replace("=", "==") for name in from_conda}
-    assert (as_pip | set(from_pip["pip"])) - pins == {"python==3.11", "pip", cartesian}
+    assert (as_pip | set(from_pip["pip"])) - pins == {
+        "python==3.11",
+        "pip",
+        cartesian,
+        "catboost==1.2.10",
+    }
     assert environment["channels"] == ["conda-forge"]
 
 

@@ -11,9 +11,9 @@ from symclass._errors import StudyError
 from symclass.analysis.paper import SYMBOLIC_TOTAL
 from symclass.analysis.wins import wins
 from symclass.registry import REGISTRY, Entry, shipped
-from symclass.study.config.load import load_study
-from symclass.study.jobs.attempt import run_replicate
+from symclass.study.config import load_study
 from symclass.study.jobs.prepare import check_entry
+from symclass.study.jobs.replicate import run_replicate
 
 BOOSTERS = "symclass.classifiers.boosters"
 TREE = {

@@ -17,10 +17,10 @@ from symclass.analysis.intervals import mean_interval
 from symclass.analysis.results import Results
 from symclass.analysis.scores import write_no_scores
 from symclass.reporting.build import compose
-from symclass.study.jobs import attempt, describe
+from symclass.study.collect import collect
+from symclass.study.jobs import describe, replicate
 from symclass.study.jobs.prepare import prepare
-from symclass.study.results.publish import publish, restore
-from symclass.study.results.reports import collect
+from symclass.study.publish import publish, restore
 
 pytestmark = pytest.mark.slow
 
@@ -66,7 +66,7 @@ def study_of(experiments, **settings):
 
 def ran(study):
     for task in study.tasks():
-        attempt.run_replicate(task)
+        replicate.run_replicate(task)
     collect(study)
     return read_raw(study.reports)
 
@@ -118,7 +118,16 @@ def test_folds_test_every_row_once_and_stored_probabilities_give_the_scores():
     )
     aucs, pair = raw.replicates.groupby("experiment").auc.mean(), tables["pairwise_auc"].iloc[0]
     assert pair.difference == pytest.approx(aucs.max() - aucs.min(), abs=1e-9)
-    diagram = next(f for f in report.figures if f.name == "critical_difference_auc").draw().axes[0]
+    diagram = (
+        next(
+            block
+            for section in report.all_sections
+            for block in section.blocks
+            if getattr(block, "name", "") == "critical_difference_auc"
+        )
+        .draw()
+        .axes[0]
+    )
     assert diagram.get_xlabel() == "Mean rank by AUC"
     assert diagram.get_yticklabels()[0].get_text() == pair.classifier
     publish(study)
@@ -158,17 +167,39 @@ def test_more_trials_continue_the_searches_that_exist_here_or_in_the_archive(mon
     experiments = {"A": {"classifiers": ["LogisticRegression"], "protocol": "holdout"}}
     short, long = (study_of(experiments, trials=n) for n in (11, 13))
     ran(short)
-    fresh = attempt.run_replicate(next(study_of(experiments, trials=13, study="fresh").tasks()))
+    fresh = replicate.run_replicate(next(study_of(experiments, trials=13, study="fresh").tasks()))
     publish(short)
     elsewhere = study_of(experiments, trials=13, study="elsewhere")
     assert "1 go on from searches with fewer trials" in restore(elsewhere)
-    evaluate, calls = attempt.Protocol.evaluate, []
+    evaluate, calls = replicate.Protocol.evaluate, []
     monkeypatch.setattr(
-        attempt.Protocol, "evaluate", lambda *given: calls.append(1) or evaluate(*given)
+        replicate.Protocol, "evaluate", lambda *given: calls.append(1) or evaluate(*given)
     )
     for study in (long, elsewhere):
-        assert untimed(attempt.run_replicate(next(study.tasks()))) == untimed(fresh)
+        assert untimed(replicate.run_replicate(next(study.tasks()))) == untimed(fresh)
     assert len(calls) == 4
+
+
+def test_a_longer_search_continues_a_shorter_one_of_another_experiment(monkeypatch):
+    search = {"classifiers": ["LogisticRegression"], "protocol": "holdout"}
+    study = study_of({"short": search | {"trials": 3}, "long": search | {"trials": 5}})
+    evaluate, calls = replicate.Protocol.evaluate, []
+    monkeypatch.setattr(
+        replicate.Protocol, "evaluate", lambda *given: calls.append(1) or evaluate(*given)
+    )
+    assert ran(study).replicates["n_trials"].tolist() == [3, 5]
+    assert len(calls) == 5
+
+
+def test_large_datasets_get_fewer_replicates_and_the_study_is_then_finished():
+    study = study_of(
+        {"A": {"classifiers": ["LogisticRegression"]}},
+        datasets=["builtin_iris", "builtin_wine"],
+        replicates=3,
+        large_datasets={"min_rows": 151, "replicates": 2},
+    )
+    assert ran(study).replicates["dataset"].tolist() == ["builtin_iris"] * 3 + ["builtin_wine"] * 2
+    assert publish(study).endswith("has 5; it is finished.")
 
 
 def test_an_outside_method_gets_frames_and_keeps_its_formula_and_the_credit():
@@ -216,8 +247,11 @@ def test_an_experiment_of_two_variants_is_ranked_and_a_history_is_kept():
     study = study_of(experiments, classifiers={"GPLearnClf": {"fixed": fixed}})
     history = ran(study).histories
     assert (len(history), history.evaluations.iloc[-1]) == (100, 4500)
-    assert set(ranks.paired_runs(Results.read(study.reports)).classifier) == {"Both", "GPLearnClf"}
-    assert "convergence" in [figure.name for figure in words(study)[1].figures]
+    assert set(ranks.Comparison(Results.read(study.reports)).runs.classifier) == {
+        "Both",
+        "GPLearnClf",
+    }
+    assert "convergence_loss" in [figure.name for figure in words(study)[1].figures]
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ from studies import QUICK, ROOT, SYMBOLIC, local_study, records, results
 
 from symclass._errors import StudyError
 from symclass.analysis.collect import read_raw
-from symclass.storage.studies import read_study
+from symclass.storage.archive import read_study
 from symclass.storage.tables import RAW_FILES, read_records
-from symclass.study.jobs.attempt import run_replicate
-from symclass.study.results.checkpoint import read_progress
-from symclass.study.results.publish import publish, restore
-from symclass.study.results.records import read_record
-from symclass.study.results.reports import collect, rebuild
+from symclass.study.checkpoint import read_progress
+from symclass.study.collect import collect, rebuild
+from symclass.study.jobs.replicate import run_replicate
+from symclass.study.publish import publish, restore
+from symclass.study.records import read_record
 
 CONFIG = {
     "study": "sample",
@@ -37,7 +37,7 @@ def tables_only(tmp_path, monkeypatch):
     """A scratch folder, and no drawing: the workflow's tests and the report's own see to that."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("symclass.reporting.build.write_figure", lambda *_: None)
-    monkeypatch.setattr("symclass.reporting.build.write_page", lambda *_: None)
+    monkeypatch.setattr("symclass.reporting.build.write_pages", lambda *_: None)
 
 
 def stored():

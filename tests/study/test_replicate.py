@@ -16,7 +16,7 @@ from studies import QUICK, SYMBOLIC, local_study, untimed
 
 from symclass.datasets.load import load_dataset
 from symclass.search.protocols import Protocol
-from symclass.study.jobs.attempt import run_replicate
+from symclass.study.jobs.replicate import run_replicate
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +76,7 @@ def test_a_record_names_each_cpu_that_worked_on_it(monkeypatch):
     assert first.endswith(f"({get_host_cpu_name()})")
     lines = task.checkpoint_path.read_bytes().splitlines(keepends=True)
     task.checkpoint_path.write_bytes(b"".join(lines[:5]))
-    monkeypatch.setattr("symclass.study.jobs.attempt.cpu_name", lambda: "another")
+    monkeypatch.setattr("symclass.study.jobs.replicate.cpu_name", lambda: "another")
     assert run_replicate(task)["cpu"] == f"{first}; another"
 
 
@@ -94,7 +94,7 @@ def test_a_checkpoint_cut_anywhere_resumes_to_the_same_trials(caplog):
         if trials:
             again = sum(trial["seconds"] for trial in resumed["trials"][len(trials) :])
             assert resumed["seconds"] > kept[-1]["usage"]["seconds"] + again / 2
-    assert "torn line" in caplog.text
+    assert "incomplete line" in caplog.text
 
 
 def test_a_deleted_record_is_rewritten_without_data_or_training():

@@ -11,11 +11,11 @@ from studies import ROOT
 
 from symclass._errors import StudyError
 from symclass.registry import REGISTRY
-from symclass.study.config.load import load_study
+from symclass.study.checkpoint import Progress
+from symclass.study.config import load_study
 from symclass.study.jobs.prepare import check_versions
-from symclass.study.plan.due import Plan
-from symclass.study.results.records import new_record, write_record
-from symclass.study.results.versions import library_versions
+from symclass.study.plan import Planner
+from symclass.study.records import library_versions, new_record, write_record
 
 TABLE = {"path": "mine.csv", "target": "y"}
 CONFIG = {
@@ -29,7 +29,7 @@ GP, NET = {"gp/iris/0", "gp/mine/0"}, {"net/iris/0", "net/mine/0"}
 def finish(task, outcome, seconds=1.0):
     usage = {"seconds": seconds, "cpu_seconds": 1.0, "peak_mb": 1}
     versions = library_versions(task.experiment.entries)
-    write_record(task, new_record(task, [], outcome, usage, versions, []))
+    write_record(task, new_record(task, Progress([], outcome, usage, versions)))
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +43,7 @@ def study(tmp_path, monkeypatch):
 
 
 def due(**changes):
-    plan = Plan(load_study(CONFIG | changes, ROOT), in_main_process=True)
+    plan = Planner(load_study(CONFIG | changes, ROOT), in_main_process=True)
     keys = [task.key for task in plan.study.tasks()]
     return {"/".join(map(str, key)) for key in keys if not plan.is_finished(*key)}
 
@@ -103,7 +103,7 @@ def test_other_library_versions_are_refused_unless_allowed(study):
 
 
 def test_resources_follow_the_dataset_and_grow_on_retry():
-    plan = Plan(load_study({"datasets": ["iris", "poker"], "trials": 100}, ROOT), True)
+    plan = Planner(load_study({"datasets": ["iris", "poker"], "trials": 100}, ROOT), True)
     small, large = (SimpleNamespace(experiment="all", dataset=name) for name in ("iris", "poker"))
     assert plan.priority(small) < plan.priority(large)
     assert plan.mem_mb(small, 1) < plan.mem_mb(large, 1) < plan.mem_mb(large, 2)

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from studies import ROOT, snakemake
 
-from symclass.study.config.load import load_study
+from symclass.study.config import load_study
 
 pytestmark = pytest.mark.slow
 

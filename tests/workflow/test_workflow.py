@@ -4,12 +4,15 @@ import json
 import random
 import re
 import shutil
+import subprocess
+import sys
 import time
 
 import pandas as pd
 import pytest
 from studies import (
     QUICK,
+    ROOT,
     SYMBOLIC,
     checkpointed_trials,
     command,
@@ -167,3 +170,23 @@ def test_the_scheduler_wakes_only_when_a_job_ends(tmp_path):
     config = {"datasets": ["builtin_iris", "builtin_wine", "builtin_parity"]}
     output = snakemake(tmp_path, config, "--cores", "1", "--verbose", "--until", "describe")
     assert 1 <= output.count("Ready jobs:") <= 6  # A fetch and a describe for each dataset.
+
+
+def test_the_workflow_runs_as_a_module_of_another_workflow(tmp_path):
+    config = {"study": "inner", "datasets": ["builtin_parity"], "replicates": 1, "trials": 2}
+    config |= {"experiments": {"one": {"classifiers": ["LogisticRegression"]}}}
+    (tmp_path / "Snakefile").write_text(f"""
+module symclass:
+    snakefile: {str(ROOT / "Snakefile")!r}
+    config: {config!r}
+
+use rule * from symclass as symclass_*
+
+rule mine:
+    default_target: True
+    input: table="reports/inner/replicates.tsv", page="reports/inner/index.html"
+    output: "copy.tsv"
+    shell: "cp {{input.table}} {{output}}"
+""")
+    subprocess.run([sys.executable, "-m", "snakemake", "--cores", "1"], cwd=tmp_path, check=True)
+    assert pd.read_csv(tmp_path / "copy.tsv", sep="\t")["winner"].tolist() == ["LogisticRegression"]

@@ -5,18 +5,25 @@ from pathlib import Path
 
 from symclass._compat import drop_default_rate_limit, snakemake_setting
 from symclass._errors import StudyError
+from symclass.reporting import read_captions
+from symclass.study import workflow_root
+from symclass.study.config import load_study
 from symclass.study.jobs.forks import start_server
-from symclass.study.config.load import load_study
-from symclass.study.jobs.environment import conda_shell_prefix, put_this_python_first
-from symclass.study.plan.due import Plan
-from symclass.study.plan.scheduling import presigned
+from symclass.study.jobs.runner import conda_shell_prefix, put_this_python_first
+from symclass.study.plan import Planner, with_cached_signature
+
+# In a module, `workflow.basedir` is the folder of the importing workflow, so this file's own
+# location is used. A module that is loaded from a URL takes its data files from the package.
+ROOT = Path(str(workflow.current_basedir)).parent.parent
+if not (ROOT / "config" / "pmlb.tsv").is_file():
+    ROOT = workflow_root()
 
 try:
-    study = load_study(config, Path(workflow.basedir))
+    study = load_study(config, ROOT)
 except StudyError as error:
     sys.exit(f"Config error: {error}")
 
-plan = Plan(study, snakemake_setting(workflow, "is_main_process", True))
+planner = Planner(study, snakemake_setting(workflow, "is_main_process", True))
 PAGE = f"reports/{study.name}/index.html"
 DEPLOYMENT = snakemake_setting(workflow, "deployment_settings.deployment_method", ())
 WITH_CONDA = any(method.name == "CONDA" for method in DEPLOYMENT)
@@ -43,4 +50,14 @@ wildcard_constraints:
 def get_group(wildcards):
     """Groups exist only if a profile says how large they are: they slow down planning."""
     sizes = snakemake_setting(workflow, "group_settings.group_components")
-    return plan.group(wildcards) if sizes else None
+    return planner.group(wildcards) if sizes else None
+
+
+def report_labels(kind):
+    """Return the function that labels "tables" or "figures" in Snakemake's own report."""
+
+    def labels(wildcards):
+        title = read_captions(study.reports)[kind][wildcards.name]["title"]
+        return {kind.removesuffix("s"): title, "format": wildcards.format}
+
+    return labels

@@ -6,6 +6,6 @@ rule cost:
     conda:
         "../../envs/symclass.yaml"
     params:
-        study=plan.whole_study,
+        study=planner.whole_study,
     script:
         "../scripts/estimate_cost.py"

@@ -1,4 +1,4 @@
-from symclass.study.plan.due import metafeatures_digest
+from symclass.study.plan import metafeatures_digest
 
 
 rule fetch:
@@ -13,7 +13,7 @@ rule fetch:
     conda:
         "../../envs/symclass.yaml"
     params:
-        arguments=plan.dataset_arguments,
+        arguments=planner.dataset_arguments,
     shell:
         "python3 -m symclass.study.jobs fetch {params.arguments:q} 2> {log:q}"
 
@@ -21,7 +21,7 @@ rule fetch:
 rule describe:
     """Measure a dataset's shape and meta-features."""
     input:
-        ancient(plan.fetched),
+        ancient(planner.dataset_file),
     output:
         "resources/facts/{dataset}/{digest}.json",
     log:
@@ -30,10 +30,10 @@ rule describe:
     conda:
         "../../envs/symclass.yaml"
     resources:
-        mem_mb=plan.mem_mb,
+        mem_mb=planner.mem_mb,
         runtime=lambda wildcards, attempt: 5 * attempt,
     params:
         code=metafeatures_digest(),
-        arguments=plan.dataset_arguments,
+        arguments=planner.dataset_arguments,
     shell:
         "python3 -m symclass.study.jobs describe {params.arguments:q} 2> {log:q}"

@@ -10,7 +10,7 @@ rule partial:
     conda:
         "../../envs/symclass.yaml"
     params:
-        study=plan.whole_study,
+        study=planner.whole_study,
     script:
         "../scripts/partial.py"
 
@@ -18,14 +18,14 @@ rule partial:
 rule publish:
     """Add new replicates to the archive in reports/published/, with the report once finished."""
     input:
-        lambda wildcards: [PAGE, study.collected] if plan.all_finished() else [],
+        lambda wildcards: [PAGE, study.collected] if not planner.due() else [],
     log:
         f"logs/{study.name}/publish.log",
     localrule: True
     conda:
         "../../envs/symclass.yaml"
     params:
-        study=plan.whole_study,
+        study=planner.whole_study,
     script:
         "../scripts/publish.py"
 
@@ -38,7 +38,7 @@ rule rebuild:
     conda:
         "../../envs/symclass.yaml"
     params:
-        study=plan.whole_study,
+        study=planner.whole_study,
     script:
         "../scripts/rebuild.py"
 
@@ -51,6 +51,6 @@ rule restore:
     conda:
         "../../envs/symclass.yaml"
     params:
-        study=plan.whole_study,
+        study=planner.whole_study,
     script:
         "../scripts/restore.py"

@@ -1,4 +1,4 @@
-from symclass.reporting.captions import CAPTIONS, source_digest
+from symclass.reporting import source_digest
 
 
 rule build_report:
@@ -20,20 +20,14 @@ rule build_report:
             patterns=["{name,[a-z_]+}.{format,[a-z]+}"],
             caption="../report/table.rst",
             category="Tables",
-            labels=lambda w: {
-                "table": CAPTIONS["tables"][w.name]["title"],
-                "format": w.format,
-            },
+            labels=report_labels("tables"),
         ),
         figures=report(
             directory("reports/{study}/figures"),
             patterns=["{name,[a-z_]+}.{format,[a-z]+}"],
             caption="../report/figure.rst",
             category="Figures",
-            labels=lambda w: {
-                "figure": CAPTIONS["figures"][w.name]["title"],
-                "format": w.format,
-            },
+            labels=report_labels("figures"),
         ),
     log:
         "logs/{study}/build_report.log",
@@ -43,7 +37,8 @@ rule build_report:
         mem_mb=2000,
         runtime=20,
     params:
-        captions=CAPTIONS,
+        # It takes `output`, so that Snakemake does not rerun the rule when captions appear.
+        captions=lambda wildcards, output: read_captions(study.reports),
         code=source_digest(),
     script:
         "../scripts/build_report.py"

@@ -1,9 +1,9 @@
 rule compile:
     """Check the classifiers and library versions, and compile the engine for all replicates."""
     input:
-        plan.always,
+        planner.always,
     output:
-        touch(plan.ready),
+        touch(planner.ready),
     log:
         f"logs/{study.name}/compile.log",
     priority: FIRST + 1
@@ -13,7 +13,7 @@ rule compile:
         mem_mb=lambda wildcards, attempt: 2000 * attempt,
         runtime=lambda wildcards, attempt: 15 * attempt,
     params:
-        study=plan.whole_study,
+        study=planner.whole_study,
     script:
         "../scripts/compile.py"
 
@@ -21,22 +21,22 @@ rule compile:
 rule replicate:
     """Split a dataset at random and search for its best classifier: the paper's Algorithm 1."""
     input:
-        presigned(plan.replicate_inputs),
+        with_cached_signature(planner.replicate_inputs),
     output:
         "results/{study}/{experiment}/{dataset}/{replicate}.json",
     log:
         "logs/{study}/{experiment}/{dataset}/{replicate}.log",
-    priority: presigned(plan.priority)
+    priority: with_cached_signature(planner.priority)
     group:
-        presigned(get_group)
+        with_cached_signature(get_group)
     conda:
         "../../envs/symclass.yaml"
     threads: 1
     resources:
-        mem_mb=presigned(plan.mem_mb),
-        runtime=presigned(plan.runtime),
+        mem_mb=with_cached_signature(planner.mem_mb),
+        runtime=with_cached_signature(planner.runtime),
     params:
-        arguments=presigned(plan.replicate_arguments),
+        arguments=with_cached_signature(planner.replicate_arguments),
     shell:
         "python3 -m symclass.study.jobs replicate {params.arguments:q} 2> {log:q}"
 
@@ -44,9 +44,9 @@ rule replicate:
 rule collect:
     """Gather the records into the raw tables, from which every result is computed."""
     input:
-        plan.records,
-        plan.facts,
-        plan.if_study_changed,
+        planner.records,
+        planner.facts,
+        planner.if_study_changed,
     output:
         trials=study.reports / "trials.tsv.gz",
         replicates=study.reports / "replicates.tsv",
@@ -60,7 +60,7 @@ rule collect:
     conda:
         "../../envs/symclass.yaml"
     params:
-        study=plan.whole_study,
+        study=planner.whole_study,
     message:
         "Collecting the records."  # In place of a list of thousands of them.
     script:

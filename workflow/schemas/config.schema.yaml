@@ -52,6 +52,14 @@ properties:
       max_classes: {$ref: "#/$defs/count", description: The most classes.}
       exclude: {type: array, items: {type: string}, description: Datasets to leave out.}
   replicates: {$ref: "#/$defs/count", description: "Splits of each dataset, in each experiment."}
+  large_datasets:
+    description: Gives large datasets fewer replicates than the others.
+    type: [object, "null"]
+    required: [min_rows, replicates]
+    additionalProperties: false
+    properties:
+      min_rows: {$ref: "#/$defs/count", description: A dataset with at least this many rows is large.}
+      replicates: {$ref: "#/$defs/count", description: The most replicates of a large dataset.}
   min_completed:
     type: [integer, "null"]
     minimum: 1

@@ -1,4 +1,4 @@
-from symclass.study.jobs.scripts import logged
+from symclass.study.jobs.runner import logged
 
 with logged(snakemake.log[0]):
     from pathlib import Path

@@ -1,7 +1,7 @@
-from symclass.study.jobs.scripts import logged
+from symclass.study.jobs.runner import logged
 
 with logged(snakemake.log[0]):
-    from symclass.study.plan.due import Plan
-    from symclass.study.plan.estimate import describe_cost
+    from symclass.study.cost_report import describe_cost
+    from symclass.study.plan import Planner
 
-    print(describe_cost(Plan(snakemake.params.study, in_main_process=False)))
+    print(describe_cost(Planner(snakemake.params.study, in_main_process=False)))

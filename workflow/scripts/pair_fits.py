@@ -1,9 +1,9 @@
-from symclass.study.jobs.scripts import logged
+from symclass.study.jobs.runner import logged
 
 with logged(snakemake.log[0]):
     from symclass.datasets.load import load_dataset
     from symclass.datasets.source import Source
-    from symclass.study.jobs.agreement import paired_fits
+    from symclass.study.agreement import paired_fits
 
     params, names = snakemake.params, snakemake.wildcards
     dataset = load_dataset(Source(**params.source))

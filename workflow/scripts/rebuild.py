@@ -1,6 +1,6 @@
-from symclass.study.jobs.scripts import logged
+from symclass.study.jobs.runner import logged
 
 with logged(snakemake.log[0]):
-    from symclass.study.results.reports import rebuild
+    from symclass.study.collect import rebuild
 
     print(rebuild(snakemake.params.study))

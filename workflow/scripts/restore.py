@@ -1,6 +1,6 @@
-from symclass.study.jobs.scripts import logged
+from symclass.study.jobs.runner import logged
 
 with logged(snakemake.log[0]):
-    from symclass.study.results.publish import restore
+    from symclass.study.publish import restore
 
     print(restore(snakemake.params.study))

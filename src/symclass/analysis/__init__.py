@@ -1,5 +1,5 @@
-"""Tables in, tables out: retention, wins, ranks, the meta-learner and the recommender."""
+"""Statistics of a study. Every function here takes tables and returns tables."""
 
-# Per-run scores that take training. They are published beside the raw tables, so that a report
-# can be rebuilt without training anything.
+# Computing these two tables means training models. They are published with a study's report, so
+# that the report can be rebuilt without any training.
 SCORE_TABLES = ("meta_scores.tsv", "recommendations.tsv")

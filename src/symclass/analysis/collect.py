@@ -1,4 +1,4 @@
-"""A study's raw tables as DataFrames: where every analysis starts."""
+"""Reading a study's raw tables as DataFrames."""
 
 import io
 import json
@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symclass.storage.details import unpacked_predictions
-from symclass.storage.records import naming_damage
-from symclass.storage.studies import is_flat, read_plan, read_study
+from symclass.storage.archive import has_flat_tables, read_plan, read_study
+from symclass.storage.details import unpack_predictions
+from symclass.storage.records import reporting_damage
 from symclass.storage.tables import COLUMNS, read_text, table_texts
 
-RUN = ["experiment", "dataset", "replicate"]
+RUN = ["experiment", "dataset", "replicate"]  # The columns that identify a replicate.
 
 
 class _Tables(NamedTuple):
@@ -27,29 +27,28 @@ class _Tables(NamedTuple):
 
 
 class RawTables(_Tables):
-    """`trials`, `replicates`, `datasets` and `study`, and two tables unpacked when asked."""
+    """A tuple of `trials`, `replicates`, `datasets` and `study`, as in docs/formats.md.
+
+    The tables `predictions` and `histories` are unpacked when they are first used.
+    """
 
     details: pd.DataFrame
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """For each test row of each winner: its `row` in the dataset, its `label`, and
-        `probability_LABEL`, which is empty for the classes of other datasets."""
-        table = self._unpacked("predictions", unpacked_predictions, ["row", "label"])
+        """The winners' test predictions: `row`, `label`, and `probability_LABEL` for each class.
 
-        # Numbers in their own order, as scikit-learn's metrics expect.
-        def key(name: str) -> tuple[float, str]:
-            number = re.fullmatch(r"probability_(-?[\d.]*\d)", name)
-            return float(number[1]) if number and number[1].count(".") < 2 else np.inf, name
-
-        return table[[*table.columns[:5], *sorted(table.columns[5:], key=key)]]
+        A probability is missing where the class belongs to another dataset.
+        """
+        table = self._unpack("predictions", unpack_predictions, ["row", "label"])
+        return table[[*table.columns[:5], *sorted(table.columns[5:], key=_class_order)]]
 
     @cached_property
     def histories(self) -> pd.DataFrame:
-        """The winners' `history_`, where they kept one."""
-        return self._unpacked("history", pd.DataFrame, ["generation"])
+        """The `history_` of each winner that kept one, with a row for each stored generation."""
+        return self._unpack("history", pd.DataFrame, ["generation"])
 
-    def _unpacked(
+    def _unpack(
         self, field: str, unpack: Callable[[Any], pd.DataFrame], columns: list[str]
     ) -> pd.DataFrame:
         texts = self.details.set_index(RUN)[field].dropna()
@@ -59,27 +58,40 @@ class RawTables(_Tables):
         return pd.concat(parts, names=RUN).reset_index(RUN).reset_index(drop=True)
 
 
+def _class_order(column: str) -> tuple[float, str]:
+    """Sort numeric labels by value, as scikit-learn's metrics expect, and others by name."""
+    number = re.fullmatch(r"probability_(-?\d*\.?\d+)", column)
+    return float(number[1]) if number else np.inf, column
+
+
 def read_raw(folder: Path | str) -> RawTables:
-    """The raw tables of a report or a published study. Empty cells are NaN; JSON stays text."""
+    """Return the raw tables of a study's report folder, or of a published study.
+
+    Empty cells become NaN, and cells that hold JSON stay text.
+    """
     folder = Path(folder)
     plan = read_plan(folder)
-    if is_flat(plan):
+    if has_flat_tables(plan):
         texts = {name: read_text(folder / name) for name in COLUMNS}
-    else:  # By way of the same text, so that both forms give the same types and the same bits.
+    else:
+        # Going through the same text gives both formats the same types and the same bits.
         texts = table_texts(*read_study(folder))
-    trials, replicates, datasets, details = (_frame(folder / n, text) for n, text in texts.items())
+    trials, replicates, datasets, details = (
+        _parse_table(folder / name, text) for name, text in texts.items()
+    )
     raw = RawTables(trials, replicates, datasets, plan)
     raw.details = details
     return raw
 
 
-def _frame(path: Path, text: str) -> pd.DataFrame:
+def _parse_table(path: Path, text: str) -> pd.DataFrame:
+    # Integer columns are left to pandas, because they may have missing values.
     types = {column: kind for column, kind in COLUMNS[path.name].items() if kind is not int}
-    # Through text, as the parser of pandas 2 can change a float's last digit.
+    # Floats are read as text first, because the parser of pandas 2 can change their last digit.
     floats = [column for column, kind in types.items() if kind is float]
     types |= dict.fromkeys(floats, object)
-    with naming_damage(path):
-        frame = pd.read_csv(
+    with reporting_damage(path):
+        table = pd.read_csv(
             io.StringIO(text), sep="\t", dtype=types, keep_default_na=False, na_values=[""]
         )
-        return frame.astype(dict.fromkeys(frame.columns.intersection(floats), float))
+        return table.astype(dict.fromkeys(table.columns.intersection(floats), float))

@@ -1,5 +1,6 @@
-"""Cheap descriptions of a dataset, from which the recommender predicts a classifier."""
+"""Meta-features: cheap measurements of a dataset, from which the recommender picks a classifier."""
 
+import math
 import warnings
 
 import numpy as np
@@ -15,14 +16,15 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 SAMPLE_ROWS = 1000
-LANDMARK_COLUMNS = 100
-BINS = 5
-FOLDS = 3
-DISCRETE_VALUES = 10
-LANDMARKS = {
+MAX_MODEL_COLUMNS = 100
+N_BINS = 5
+N_FOLDS = 3
+MAX_DISCRETE_VALUES = 10
+# Landmarkers (Pfahringer et al. 2000) are quick models whose accuracy describes a dataset.
+LANDMARKERS = {
     "stump": DecisionTreeClassifier(max_depth=1, class_weight="balanced", random_state=0),
     "linear": RidgeClassifier(class_weight="balanced"),
-    "additive": RidgeClassifier(class_weight="balanced"),  # Fitted to binned columns.
+    "additive": RidgeClassifier(class_weight="balanced"),  # It is fitted to one-hot bins.
     "interaction": ExtraTreesClassifier(
         20, max_features=0.5, class_weight="balanced", random_state=0
     ),
@@ -31,94 +33,118 @@ LANDMARKS = {
 
 
 def metafeatures(X: ArrayLike, y: ArrayLike) -> dict[str, float]:
-    """Describe imbalance, feature types, information, redundancy and landmark accuracy.
+    """Return the meta-features of a dataset by name, as docs/analysis.md defines them.
 
-    Imbalance uses every row and the rest a seeded sample, so the cost hardly grows with rows.
+    Class imbalance is measured on all rows. Everything else uses a seeded sample of the rows, so
+    the cost hardly grows with the size of the dataset.
     """
-    _, codes, counts = np.unique(np.asarray(y), return_inverse=True, return_counts=True)
-    rows = np.random.default_rng(0).permutation(len(codes))[:SAMPLE_ROWS]
-    sample, codes = _finite(np.asarray(X)[rows].astype(np.float64)), codes[rows]
-    distinct = np.array([len(np.unique(column)) for column in sample.T])
-    bins = np.column_stack([_binned(column) for column in sample.T])
-    information = _information(bins, codes)
-    with threadpool_limits(1):
+    _, labels, counts = np.unique(np.asarray(y), return_inverse=True, return_counts=True)
+    rows = np.random.default_rng(0).permutation(len(labels))[:SAMPLE_ROWS]
+    sample = _impute_and_scale(np.asarray(X)[rows].astype(np.float64))
+    labels = labels[rows]
+    n_values = np.array([len(np.unique(column)) for column in sample.T])
+    bins = np.column_stack([_discretise(column) for column in sample.T])
+    information = _mutual_information(bins, labels)
+    # Warnings about rare classes are expected.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         values = {
             "class_balance": entropy(counts) / np.log(max(len(counts), 2)),
             "minority_share": counts.min() / counts.sum(),
-            "binary_share": np.mean(distinct <= 2),
-            "discrete_share": np.mean((distinct > 2) & (distinct <= DISCRETE_VALUES)),
+            "binary_share": np.mean(n_values <= 2),
+            "discrete_share": np.mean((n_values > 2) & (n_values <= MAX_DISCRETE_VALUES)),
             "information_mean": information.mean(),
             "information_max": information.max(),
-            **_redundancy(sample[:, distinct > 1]),
-            **_landmarks(sample, bins, codes),
+            **_redundancy(sample[:, n_values > 1]),
+            **_landmarks(sample, bins, labels),
+            **_structure(sample[:, _most_informative(information)], labels),
         }
     # Rounding hides the last bits, which differ between linear algebra libraries.
     return {name: round(float(value), 4) for name, value in values.items()}
 
 
-def _finite(sample: np.ndarray) -> np.ndarray:
-    """Fill gaps with the column's mean, and scale so that no square overflows."""
+def _impute_and_scale(sample: np.ndarray) -> np.ndarray:
+    """Replace missing values by the column's mean, and scale so that no square overflows."""
     known = np.isfinite(sample)
     sample = np.where(known, sample, 0.0)
     sample /= np.maximum(np.abs(sample).max(axis=0), np.finfo(float).tiny)
     return np.where(known, sample, sample.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
 
 
-def _binned(column: np.ndarray) -> np.ndarray:
-    values, codes = np.unique(column, return_inverse=True)
-    if len(values) <= DISCRETE_VALUES:
-        return codes
-    return np.searchsorted(np.quantile(column, np.arange(1, BINS) / BINS), column)
+def _discretise(column: np.ndarray) -> np.ndarray:
+    values, positions = np.unique(column, return_inverse=True)
+    if len(values) <= MAX_DISCRETE_VALUES:
+        return positions
+    return np.searchsorted(np.quantile(column, np.arange(1, N_BINS) / N_BINS), column)
 
 
-def _redundancy(varying: np.ndarray) -> dict[str, float]:
-    n_columns = varying.shape[1]
-    if n_columns < 2:
+def _redundancy(X: np.ndarray) -> dict[str, float]:
+    if X.shape[1] < 2:
         return {"correlation_mean": 0.0, "effective_dimension": 1.0}
-    # Evenly spaced columns stand for a wide table, whose full matrix would not fit in memory.
-    correlation = np.corrcoef(varying[:, :: -(-n_columns // 1000)], rowvar=False)
+    # Evenly spaced columns represent a wide table, whose full matrix would not fit in memory.
+    correlation = np.corrcoef(X[:, :: math.ceil(X.shape[1] / 1000)], rowvar=False)
     return {
         "correlation_mean": np.abs(correlation[np.triu_indices_from(correlation, 1)]).mean(),
-        # The eigenvalues' participation ratio per column: 1 when the columns are uncorrelated.
+        # The participation ratio of the eigenvalues, per column. It is 1 for uncorrelated columns.
         "effective_dimension": len(correlation) / np.square(correlation).sum(),
     }
 
 
-def _information(bins: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Each column's mutual information with the class, as a share of the class's entropy."""
-    of_class = entropy(np.bincount(codes))
+def _mutual_information(bins: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return each column's mutual information with the class, divided by the class's entropy."""
+    of_class = entropy(np.bincount(labels))
     of_column = np.array([entropy(np.bincount(column)) for column in bins.T])
-    joint = np.array([entropy(np.bincount(codes * DISCRETE_VALUES + column)) for column in bins.T])
+    joint = [entropy(np.bincount(labels * MAX_DISCRETE_VALUES + column)) for column in bins.T]
     return np.maximum(of_class + of_column - joint, 0) / (of_class or 1.0)
 
 
-def _landmarks(sample: np.ndarray, bins: np.ndarray, codes: np.ndarray) -> dict[str, float]:
-    """Cross-validated balanced accuracy of models that can express more and more."""
-    predicted = {name: np.full_like(codes, codes[0]) for name in LANDMARKS}
-    if len(codes) >= 2 * FOLDS:
-        # Rows are dealt out class by class, which stratifies however rare a class is.
-        fold = np.argsort(np.argsort(codes, kind="stable")) % FOLDS
-        for k in range(FOLDS):
-            for name, guesses in _predict_fold(sample, bins, codes, fold != k).items():
-                predicted[name][fold == k] = guesses
+def _most_informative(information: np.ndarray) -> np.ndarray:
+    return np.sort(np.argsort(-information.round(9), kind="stable")[:MAX_MODEL_COLUMNS])
+
+
+def _landmarks(sample: np.ndarray, bins: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """Return the cross-validated balanced accuracy of each landmarker."""
+    predicted = {name: np.full_like(labels, labels[0]) for name in LANDMARKERS}
+    # Dealing the rows to the folds class by class stratifies them, however rare a class is.
+    folds = np.argsort(np.argsort(labels, kind="stable")) % N_FOLDS
+    for fold in range(N_FOLDS if len(labels) >= 2 * N_FOLDS else 0):
+        train = folds != fold
+        # Columns are chosen on the training rows alone. Otherwise wide noise would look learnable.
+        columns = _most_informative(_mutual_information(bins[train], labels[train]))
+        scaled = StandardScaler().fit_transform(sample[:, columns])
+        one_hot = OneHotEncoder(sparse_output=False).fit_transform(bins[:, columns])
+        for name, model in LANDMARKERS.items():
+            X = one_hot if name == "additive" else scaled
+            predicted[name][~train] = clone(model).fit(X[train], labels[train]).predict(X[~train])
     return {
-        f"landmark_{name}": recall_score(codes, guesses, labels=np.unique(codes), average="macro")
-        for name, guesses in predicted.items()
+        f"landmark_{name}": recall_score(labels, y_pred, labels=np.unique(labels), average="macro")
+        for name, y_pred in predicted.items()
     }
 
 
-def _predict_fold(
-    sample: np.ndarray, bins: np.ndarray, codes: np.ndarray, train: np.ndarray
-) -> dict[str, np.ndarray]:
-    # Columns are chosen on the training rows alone: otherwise wide noise would look learnable.
-    information = _information(bins[train], codes[train]).round(9)
-    kept = np.sort(np.argsort(-information, kind="stable")[:LANDMARK_COLUMNS])
-    scaled = StandardScaler().fit_transform(sample[:, kept])
-    steps = OneHotEncoder(sparse_output=False).fit_transform(bins[:, kept])
-    predicted = {}
-    for name, model in LANDMARKS.items():
-        X = steps if name == "additive" else scaled
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Rare classes are expected here.
-            predicted[name] = clone(model).fit(X[train], codes[train]).predict(X[~train])
-    return predicted
+def _structure(X: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """Return the number of predictive features, and how much their use differs between rows.
+
+    A forest is grown on the features and on a shuffled copy of each. As in Boruta (Kursa and
+    Rudnicki 2010), a feature is predictive if it is more important than every shuffled copy.
+
+    A row's profile is the impurity decrease along its paths through the forest, divided among the
+    predictive features. Heterogeneity is the mean total variation distance between a row's profile
+    and the mean profile. It is near 0 if the same features decide all rows.
+    """
+    n_features = X.shape[1]
+    extended = np.hstack([X, np.random.default_rng(0).permuted(X, axis=0)])
+    forest = ExtraTreesClassifier(100, max_features=0.5, min_samples_leaf=5, random_state=0)
+    importances = forest.fit(extended, labels).feature_importances_
+    predictive = np.flatnonzero(importances[:n_features] > importances[n_features:].max())
+
+    profiles = np.zeros((len(X), len(predictive)))
+    for estimator in forest.estimators_:
+        tree = estimator.tree_
+        impurity = tree.impurity * tree.n_node_samples
+        decrease = impurity - impurity[tree.children_left] - impurity[tree.children_right]
+        # (nodes, predictive features). A leaf splits on no feature, so its row is zero.
+        per_row = (decrease / tree.n_node_samples)[:, None] * (tree.feature[:, None] == predictive)
+        profiles += estimator.decision_path(extended) @ per_row
+    profiles /= np.maximum(profiles.sum(axis=1, keepdims=True), 1e-12)
+    distances = np.abs(profiles - profiles.mean(axis=0)).sum(axis=1) / 2
+    return {"heterogeneity": distances.mean(), "predictive_features": len(predictive)}

@@ -1,4 +1,4 @@
-"""What Sipper (2022, arXiv 2206.12706) reports, to stand beside our results."""
+"""What Sipper (2022, arXiv 2206.12706) reports, for comparison with our results."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ DATASETS = 162
 
 @dataclass(frozen=True)
 class Tally:
+    """The datasets and runs behind one of the paper's results, and the percentages of runs won."""
+
     datasets: int
     runs: int
     percent: dict[str, float]
@@ -32,5 +34,5 @@ _TALLIES = {
 
 
 def tally(classifiers: Iterable[str], protocol: str, kind: str) -> Tally | None:
-    """The paper's shares of wins, if it ran this very contest."""
+    """Return the paper's result for these classifiers, or None if it ran no such experiment."""
     return _TALLIES.get(frozenset(classifiers), {}).get(kind) if protocol == "paper" else None

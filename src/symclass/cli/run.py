@@ -1,22 +1,19 @@
-"""`symclass run`: the workflow that the package carries, run in the current folder."""
+"""`symclass run`: running the package's own workflow in the current folder."""
 
 import os
 import sys
 from pathlib import Path
 
+from symclass.study import workflow_root
+
 _CONFIG_OPTIONS = ("--configfile", "--configfiles")
 _PROFILE_OPTIONS = ("--profile", "--workflow-profile")
 
 
-def workflow_root() -> Path:
-    """The folder of the Snakefile: inside an installed package, or the top of a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
-
-
 def snakemake_arguments(arguments: list[str]) -> list[str]:
-    """The user's options, with shipped studies and profiles spelt as paths."""
-    resolved, option = ["--snakefile", str(workflow_root() / "Snakefile")], ""
+    """Return the user's arguments, with paths in place of shipped configs' and profiles' names."""
+    resolved = ["--snakefile", str(workflow_root() / "Snakefile")]
+    option = ""  # The option that the next value belongs to.
     for argument in arguments:
         if argument.startswith("-"):
             option, equals, value = argument.partition("=")
@@ -28,7 +25,7 @@ def snakemake_arguments(arguments: list[str]) -> list[str]:
 
 
 def _shipped(option: str, name: str) -> str:
-    """`config/paper.yaml`, `paper.yaml` or `paper`, unless the user has a file of that name."""
+    """Return the path of a shipped config or profile, unless the user has one of that name."""
     root = workflow_root()
     if option in _CONFIG_OPTIONS and not Path(name).is_file():
         candidates = [root / name, root / "config" / name, root / "config" / f"{name}.yaml"]
@@ -40,5 +37,5 @@ def _shipped(option: str, name: str) -> str:
 
 
 def run_workflow(arguments: list[str]) -> int:
-    """Become Snakemake, so that signals and the exit status are its own."""
+    """Replace this process by Snakemake, which then gets the signals and sets the exit status."""
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(arguments)])

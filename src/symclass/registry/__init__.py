@@ -1,10 +1,10 @@
-"""What is known of each classifier, as plain data. It imports none of them."""
+"""What symclass knows about each classifier, as plain data. No classifier is imported here."""
 
 from symclass.registry.entries import (
     REGISTRY,
     on_backend,
     shipped,
-    takes_frames_unasked,
+    takes_frames_by_default,
     users_entry,
     warm_up_defaults,
 )
@@ -17,7 +17,7 @@ __all__ = [
     "final_step",
     "on_backend",
     "shipped",
-    "takes_frames_unasked",
+    "takes_frames_by_default",
     "users_entry",
     "warm_up_defaults",
 ]

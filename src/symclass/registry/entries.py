@@ -19,9 +19,9 @@ _BOOSTING: Space = {
 }
 # The paper lets formulas grow freely. Those of `select` are meant to be read.
 _READABLE = InSelect(turn=4, fixed={"max_nodes": 30})
-# True risks need shallower trees than labels do. With several classes, the paper's 1,000 rounds
-# would take most of a run.
-_FOR_RISKS = InSelect(
+# Calibrated probabilities need shallower trees than labels do. With several classes, the paper's
+# 1,000 rounds would also take most of the time.
+_FOR_PROBABILITIES = InSelect(
     turn=1,
     space={
         "n_estimators": {"low": 40, "high": 300, "log": True},
@@ -38,7 +38,7 @@ _SLOW_BOOSTING = {
     "colsample_bytree": 0.75,
 }
 _DEEP_START = {"n_estimators": 100, "learning_rate": 0.06, "max_depth": 6, "bagging_freq": 1}
-# The paper's ten layers, with next to no penalty, are far too sure of themselves to give risks.
+# The paper's ten layers, with almost no penalty, give badly overconfident probabilities.
 _SHALLOW_NETWORK = InSelect(
     turn=3,
     fixed={
@@ -60,13 +60,13 @@ _BAGGED_BOOSTING: Space = {
 
 
 def _symbolic(name: str, space: Space, colour: str, **others: Any) -> Entry:
-    """A classifier on the compiled engine. These scale their own input."""
+    """Return the entry of a classifier on the compiled engine, which scales its own input."""
     entry = Entry(name, f"symclass.{name}", space, scale=False, libraries=("numba",), symbolic=True)
     return replace(entry, colour=colour, **{"select": "by default", **others})
 
 
 def _tuned(name: str, space: Space, colour: str, cost: Cost) -> Entry:
-    """One of the paper's three, with a search space that includes its control of formula size."""
+    """Return the entry of one of the paper's three, with its limit on size searched too."""
     entry = _symbolic(name, space, colour, select="never", cost=cost)
     return replace(entry, name=f"{name}Tuned")
 
@@ -74,7 +74,7 @@ def _tuned(name: str, space: Space, colour: str, cost: Cost) -> Entry:
 def _background(
     name: str, space: Space, colour: str, in_select: Space, capped: bool = False, **others: Any
 ) -> Entry:
-    """One of the earlier GP methods."""
+    """Return the entry of one of the earlier GP methods that the paper cites."""
     return _symbolic(
         name,
         {**_POPULATION, **space},
@@ -93,7 +93,8 @@ _DISCRIMINANT: Space = {
     "ridge": {"low": 1e-6, "high": 0.1, "log": True},
 }
 _FEW_TREES = {"low": 2, "high": 8}
-# Without shrinkage a small class's distances are in other units, which no calibration mends.
+# Without shrinkage the distances to a small class are on another scale, which calibration cannot
+# fix.
 _SOME_SHRINKAGE: Space = {"shrinkage": {"choices": [0.1, 0.01]}}
 
 
@@ -154,7 +155,7 @@ _ENTRIES = [
         libraries=("xgboost",),
         colour="#0072B2",
         select="by default",
-        in_select=_FOR_RISKS._replace(portfolio=(_SLOW_BOOSTING,)),
+        in_select=_FOR_PROBABILITIES._replace(portfolio=(_SLOW_BOOSTING,)),
         weights="xgboost.json",
     ),
     Entry(
@@ -164,7 +165,7 @@ _ENTRIES = [
         libraries=("lightgbm",),
         colour="#56B4E9",
         select="by default",
-        in_select=_FOR_RISKS._replace(turn=0, start=_DEEP_START),
+        in_select=_FOR_PROBABILITIES._replace(turn=0, start=_DEEP_START),
         weights="lightgbm.txt",
     ),
     Entry(
@@ -300,6 +301,22 @@ _ENTRIES = [
         symbolic=True,
         colour="#DDAA33",
     ),
+    # Optimising a tree's constants costs about ten evaluations, so there are fewer trees.
+    Entry(
+        "OperonTuned",
+        "symclass.classifiers.outside.operon.OperonClf",
+        {
+            "n_pop": {"low": 30, "high": 120},
+            "n_gens": {"low": 10, "high": 30},
+            "max_length": {"low": 10, "high": 50},
+            "optimizer_iterations": {"low": 1, "high": 3},
+        },
+        scale=False,
+        libraries=("pyoperon",),
+        symbolic=True,
+        colour="#997711",
+        cost=Cost("Operon"),
+    ),
     # These two are optional dependencies, and are meant to run once, at their defaults.
     Entry(
         "CatBoost",
@@ -316,26 +333,28 @@ _ENTRIES = [
         scale=False,
         libraries=("interpret",),
         colour="#44AA99",
-        mend="symclass.classifiers.ebm.stop_when_diverged",
+        patch="symclass.classifiers.ebm.stop_when_diverged",
     ),
 ]
 REGISTRY = {entry.name: entry for entry in _ENTRIES}
 
 
 def shipped(entry: Entry) -> bool:
-    """Whether this is the registry's entry, perhaps with other settings, and no user's."""
+    """Return whether an entry is one of the registry's, perhaps with changed settings."""
     return entry.name in REGISTRY and REGISTRY[entry.name].estimator == entry.estimator
 
 
 def users_entry(name: str, estimator: str) -> Entry:
-    """The entry of a config's class. A variant of a shipped class inherits what the class decides.
+    """Return the entry for a classifier that a config defines by its class's import path.
 
-    Its space, fixed parameters and scaler are the config's own.
+    If the class is a shipped one, the entry inherits that class's properties. The search space, the
+    fixed parameters and the scaler always come from the config.
     """
-    library, kind = estimator.partition(".")[0], estimator.rpartition(".")[2]
+    library = estimator.partition(".")[0]
+    kind = estimator.rpartition(".")[2]
     if library != "symclass":
         return Entry(name, estimator, libraries=(library,))
-    # By the class's name, as the same class can be imported by several paths.
+    # Classes are matched by name, because one class can be imported by several paths.
     parent = next(
         (entry for entry in REGISTRY.values() if entry.estimator.endswith(f".{kind}")), None
     )
@@ -346,12 +365,13 @@ def users_entry(name: str, estimator: str) -> Entry:
     return Entry(name, estimator, cost=Cost(parent.name), **values)
 
 
-def takes_frames_unasked(entry: Entry) -> bool:
+def takes_frames_by_default(entry: Entry) -> bool:
+    """Return the value that `takes_frames` has for this entry if the config does not set it."""
     return users_entry(entry.name, entry.estimator).takes_frames and not entry.scale
 
 
 def on_backend(entry: Entry, backend: str) -> Entry:
-    """The entry on the paper's own library, if `backend` asks for that and there is one."""
+    """Return the entry set to run on the paper's library, if `backend` asks for one that exists."""
     if not entry.library_backend or entry.fixed.get("backend", backend) != "library":
         return entry
     libraries = (*entry.libraries, entry.library_backend.module)

@@ -1,4 +1,4 @@
-"""What the registry says of one classifier, and how it is built from that.
+"""The registry's description of one classifier, and how an estimator is built from it.
 
 A space maps each parameter to `{"low": a, "high": b}` (whole numbers if both ends are, with an
 optional `"log": True`) or to `{"choices": [...]}`. With `"when": {parameter: value or values}` it
@@ -15,10 +15,10 @@ Space = Mapping[str, Mapping[str, Any]]
 
 
 class Cost(NamedTuple):
-    """What to expect of a classifier until study/plan/cost_model.json has measurements of it."""
+    """The expected time of a classifier that study/cost_model.json has no measurements of."""
 
-    like: str = "XGBoost"  # The measured classifier that it is priced as.
-    factor: float = 1.0
+    like: str = "XGBoost"  # The measured classifier that it resembles.
+    factor: float = 1.0  # Its time, as a multiple of that classifier's.
 
 
 class LibraryBackend(NamedTuple):
@@ -31,18 +31,18 @@ class LibraryBackend(NamedTuple):
 class InSelect(NamedTuple):
     """How `select` searches a classifier, where that differs from a study."""
 
-    turn: int = 9  # Under a time limit, the lowest goes first: what gives a good model soonest.
+    turn: int = 9  # Under a time limit, lower numbers run first. They give a good model soonest.
     fixed: Mapping[str, Any] = {}
     space: Mapping[str, Any] = {}
     start: Mapping[str, Any] = {}  # The first trial, where that is not the estimator's defaults.
-    capped: bool = True  # Whether `max_nodes` bounds the whole model. A fitted head is outside it.
+    capped: bool = True  # Whether `max_nodes` bounds the whole model, and not only its trees.
     sums: bool = False  # Whether its formula is a weighted sum of plain terms.
     portfolio: Sequence[Mapping[str, Any]] = ()  # The settings that are tried without a search.
 
 
 @dataclass(frozen=True)
 class Entry:
-    """All that symclass knows of one classifier."""
+    """Everything that symclass knows about one classifier."""
 
     name: str
     estimator: str  # Import path of the class.
@@ -52,20 +52,20 @@ class Entry:
     version: int = 1  # Raised by hand whenever the same seed would give another result.
     libraries: tuple[str, ...] = ()  # Modules whose versions its results depend on.
     symbolic: bool = False  # Whether its model is a formula.
-    takes_frames: bool = False  # Whether it is given a user's columns with gaps and categories.
-    colour: str | None = None  # In figures. Without one, it gets a spare colour.
+    takes_frames: bool = False  # Whether it handles missing values and categories itself.
+    colour: str | None = None  # Its colour in figures. The default is a spare colour.
     cost: Cost = field(default_factory=Cost)
     library_backend: LibraryBackend | None = None
     select: Literal["baseline", "by default", "on request", "for points", "never"] = "never"
     in_select: InSelect = field(default_factory=InSelect)
     tuned_on_pmlb: bool = False  # Whether its defaults were chosen on some of PMLB.
     weights: str | None = None  # The file of a saved model that holds `dump_weights()`.
-    mend: str | None = None  # Import path of a fix to its library, which changes no result.
+    patch: str | None = None  # The import path of a fix to its library, which changes no result.
     code: str = ""  # A digest of the user's own files that it runs.
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Entry":
-        """The entry that `dataclasses.asdict` and JSON made these fields of."""
+        """Rebuild an entry that was converted to JSON data by `dataclasses.asdict`."""
         backend = fields["library_backend"] and LibraryBackend(*fields["library_backend"])
         in_select = InSelect(*fields["in_select"])
         tuples = {
@@ -75,19 +75,21 @@ class Entry:
         }
         return cls(**{**fields, **tuples, "library_backend": backend})
 
-    def load(self) -> type:
+    def load(self) -> Any:
+        """Import and return the estimator's class."""
         kind = _imported(self.estimator)
-        if self.mend:
-            _imported(self.mend)()
+        if self.patch:
+            _imported(self.patch)()
         return kind
 
     def warm_up(self) -> None:
         """Import the classifier, and compile or load its part of the engine, if it has one."""
-        if warm_up := getattr(self.load(), "_warm_up", None):
-            warm_up()
+        kind = self.load()
+        if hasattr(kind, "_warm_up"):
+            kind._warm_up()
 
     def build(self, params: Mapping[str, Any], seed: int) -> Any:
-        """An unfitted, seeded, one-thread estimator, behind its scaler if it needs one."""
+        """Return an unfitted, seeded, single-threaded estimator, behind its scaler if any."""
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 
@@ -102,7 +104,7 @@ class Entry:
         return make_pipeline(StandardScaler(), model) if self.scale else model
 
     def applies(self, name: str, params: Mapping[str, Any]) -> bool:
-        """Whether a parameter of the space is searched, given those that come before it."""
+        """Return whether the parameter `name` is searched, given the earlier parameters' values."""
         known = {**self.fixed, **params}
         return all(
             key in known and known[key] in (wanted if isinstance(wanted, list) else [wanted])
@@ -112,8 +114,9 @@ class Entry:
     def changed(
         self, fixed: Mapping[str, Any] | None = None, space: Space | None = None
     ) -> "Entry":
-        """This entry with some parameters fixed, and others searched over new ranges."""
-        fixed, space = fixed or {}, space or {}
+        """Return a copy with some parameters fixed, and others searched over new ranges."""
+        fixed = fixed or {}
+        space = space or {}
         ranges = dict(self.space)
         for name, new in space.items():
             # `gamma: {low: 0, high: 1}` must not turn a real parameter into a whole number.
@@ -132,5 +135,5 @@ def _imported(path: str) -> Any:
 
 
 def final_step(model: Any) -> Any:
-    """The classifier inside whatever `Entry.build` returned."""
+    """Return the classifier inside an estimator from `Entry.build`, which may be a pipeline."""
     return model.steps[-1][1] if hasattr(model, "steps") else model

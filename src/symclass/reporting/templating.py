@@ -1,4 +1,4 @@
-"""The pages' templates."""
+"""Loading the reports' Jinja templates."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,10 @@ import jinja2
 
 
 def template(name: str, **filters: Callable[..., Any]) -> jinja2.Template:
-    """One of templates/. Where it makes HTML, whatever is put into it is escaped."""
+    """Return the template of this name in templates/, with extra `filters`.
+
+    An HTML template escapes every value that is put into it.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("symclass.reporting"),
         undefined=jinja2.StrictUndefined,

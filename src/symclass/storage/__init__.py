@@ -1,1 +1,1 @@
-"""How results lie on disk: records, a study's flat tables, and the published archive."""
+"""How results are stored: records, the raw tables of a study, and the published archive."""

@@ -1,117 +1,188 @@
-"""The published results of all studies, in files that are written once and never changed.
+"""Published studies, and the archive that holds their results.
 
-A replicate belongs to what made it: its experiment's fingerprint, its dataset's name and digest,
-and its number. The name counts because the split's seed derives from it.
+A replicate is identified by what produced it, and not by a study: its experiment's fingerprint,
+its dataset's name and checksum, and its number. The name is part of the key because the seed of the
+split is derived from it. The archive's files are written once and never changed:
 
     _archive/FINGERPRINT/DIGEST.json.xz    the replicates that one `publish` added
     _archive/datasets/DIGEST.json.xz       the facts of the datasets that it added
 
-DIGEST is that of the file's own content, so what two people add never collides in git. A file
-holds many replicates, as they compress better together and would each take a disk block alone.
+DIGEST is a hash of the file's content, so the files that two people add never collide in git. A
+file holds many replicates, because they compress better together.
+
+A study's folder has a study.json, its plan. In format 1 the results lie beside it as flat tables.
+In format 2 the plan only names replicates, and the archive holds them.
 """
 
 import hashlib
 import json
 import lzma
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from symclass._files import write_atomically
-from symclass.storage import records
-from symclass.storage.records import TRIAL_FIELDS, Facts, Record, is_ahead, naming_damage
+from symclass.storage import tables
+from symclass.storage.records import (
+    TRIAL_FIELDS,
+    Facts,
+    Record,
+    count_metafeatures,
+    is_further,
+    reporting_damage,
+    require_known_format,
+)
 
 FORMAT = 2
-FOLDER = "_archive"  # No study's name begins with an underscore.
-_FACTS = "datasets"
+FOLDER = "_archive"  # A study's name cannot begin with an underscore, so this cannot clash.
+_FACTS_FOLDER = "datasets"
 _SUFFIX = ".json.xz"
 
-Key = tuple[str, str, int]  # Within one fingerprint: the dataset's name, its digest, the number.
+Plan = Mapping[str, Any]  # The content of study.json.
+Key = tuple[str, str, int]  # A dataset's name, its checksum, and a replicate's number.
 
 
 def key_of(record: Record) -> Key:
+    """Return what identifies a record among those with the same fingerprint."""
     return record["dataset"], record["sha256"], record["replicate"]
 
 
-def keep_furthest(kept: dict[Key, Record], found: Iterable[Record]) -> None:
-    """Add records to `kept`. Of two for one replicate the further stays, or else the earlier."""
-    for record in found:
-        if is_ahead(record, kept.get(key_of(record))):
-            kept[key_of(record)] = record
-
-
 class Archive:
-    """The archive in a folder of published studies. It reads each file once."""
+    """The archive in `published`, a folder of published studies. Each file is read only once."""
 
     def __init__(self, published: Path) -> None:
         self.folder = published / FOLDER
-        self.replicates = cache(self._replicates)
+        self.replicates = cache(self._read_replicates)
 
-    def _replicates(self, fingerprint: str) -> dict[Key, Record]:
-        """The records of a fingerprint. They name no experiment: that is a study's own word."""
-        kept: dict[Key, Record] = {}
-        keep_furthest(kept, map(_unpacked, self._read(fingerprint)))
-        return kept
+    def _read_replicates(self, fingerprint: str) -> dict[Key, Record]:
+        records: dict[Key, Record] = {}
+        for item in self._read(fingerprint):
+            record = _unpack_trials(item)
+            if is_further(record, records.get(key_of(record))):
+                records[key_of(record)] = record
+        return records
 
     @cached_property
     def facts(self) -> dict[tuple[str, str], Facts]:
-        """By the dataset's name and digest."""
-        kept: dict[tuple[str, str], Facts] = {}
-        for facts in self._read(_FACTS):
-            if _adds_to(facts, kept):
-                kept[facts["dataset"], facts["sha256"]] = facts
-        return kept
+        """The most complete facts of each dataset, by its name and checksum."""
+        # Of rows with the same key the last one stays, and of equally complete rows the first.
+        rows = sorted(self._read(_FACTS_FOLDER), key=count_metafeatures, reverse=True)
+        return {(row["dataset"], row["sha256"]): row for row in reversed(rows)}
 
-    def add(self, found: Iterable[Record], datasets: Iterable[Facts]) -> int:
-        """Store whatever is new, or further than what is here. Returns how many replicates."""
-        new: dict[str, dict[Key, Record]] = defaultdict(dict)
-        for record in found:
-            if is_ahead(record, self.replicates(record["fingerprint"]).get(key_of(record))):
-                keep_furthest(new[record["fingerprint"]], [record])
-        if unknown := [facts for facts in datasets if _adds_to(facts, self.facts)]:
-            self._write(_FACTS, unknown)
-            del self.facts
-        for fingerprint, own in new.items():
-            self._write(fingerprint, [_packed(own[key]) for key in sorted(own)])
-            self.replicates(fingerprint).update(own)
-        return sum(map(len, new.values()))
+    def include(
+        self, records: Iterable[Record], datasets: Iterable[Facts]
+    ) -> dict[str, list[dict[str, Any]]]:
+        """Take in, in memory only, whatever is new or further than what the archive has.
 
-    def _read(self, part: str) -> Iterator[dict[str, Any]]:
-        for path in sorted((self.folder / part).glob(f"*{_SUFFIX}")):
-            with naming_damage(path):
+        Returns those items as they would be stored, by the name of their subfolder.
+        """
+        new = defaultdict(list)
+        for facts in datasets:
+            key = facts["dataset"], facts["sha256"]
+            known = self.facts.get(key)
+            if known is None or count_metafeatures(facts) > count_metafeatures(known):
+                self.facts[key] = facts
+                new[_FACTS_FOLDER].append(facts)
+        for record in sorted(records, key=key_of):
+            stored = self.replicates(record["fingerprint"])
+            if is_further(record, stored.get(key_of(record))):
+                stored[key_of(record)] = record
+                new[record["fingerprint"]].append(_pack_trials(record))
+        return new
+
+    def add(self, records: Iterable[Record], datasets: Iterable[Facts]) -> int:
+        """Write whatever is new or further than what is stored. Returns the replicates added."""
+        new = self.include(records, datasets)
+        for subfolder, items in new.items():
+            content = json.dumps({"format": FORMAT, "items": items}, separators=(",", ":")).encode()
+            write_atomically(self.folder / subfolder / _file_name(content), lzma.compress(content))
+        return sum(len(items) for subfolder, items in new.items() if subfolder != _FACTS_FOLDER)
+
+    def results_of(self, plan: Plan) -> tuple[list[Record], list[Facts]]:
+        """Return the stored records of a plan's replicates, and the facts of its datasets."""
+        records = [
+            self.replicates(fingerprint)[key] | {"experiment": experiment}
+            for experiment, fingerprint, key in planned_replicates(plan)
+            if key in self.replicates(fingerprint)
+        ]
+        with reporting_damage(self.folder / _FACTS_FOLDER):
+            return records, [self.facts[name, plan["sha256"][name]] for name in plan["datasets"]]
+
+    def _read(self, subfolder: str) -> Iterator[dict[str, Any]]:
+        for path in sorted((self.folder / subfolder).glob(f"*{_SUFFIX}")):
+            with reporting_damage(path):
                 text = lzma.decompress(path.read_bytes())
-                if path.name != _name_of(text):
+                if path.name != _file_name(text):
                     raise ValueError("its content does not match the digest in its name")
                 content = json.loads(text)
-                records.require_known_format(content["format"], FORMAT, path)
+                require_known_format(content["format"], FORMAT, path)
                 items = content["items"]
             yield from items
 
-    def _write(self, part: str, items: list[dict[str, Any]]) -> None:
-        content = json.dumps({"format": FORMAT, "items": items}, separators=(",", ":")).encode()
-        write_atomically(self.folder / part / _name_of(content), lzma.compress(content))
 
-
-def _name_of(content: bytes) -> str:
+def _file_name(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16] + _SUFFIX
 
 
-def _adds_to(facts: Facts, kept: dict[tuple[str, str], Facts]) -> bool:
-    known = kept.get((facts["dataset"], facts["sha256"]))
-    return known is None or records.is_measured(facts) > records.is_measured(known)
+def _pack_trials(record: Record) -> dict[str, Any]:
+    """Store the trials by column, which compresses a third better.
 
-
-def _packed(record: Record) -> dict[str, Any]:
-    """With a list for each field of the trials, which is a third smaller once compressed."""
+    The experiment's name is left out, because each study chooses its own.
+    """
     trials = {name: [trial[name] for trial in record["trials"]] for name in TRIAL_FIELDS}
-    return {name: value for name, value in record.items() if name != "experiment"} | {
-        "trials": trials
-    }
+    item = record | {"trials": trials}
+    item.pop("experiment", None)
+    return item
 
 
-def _unpacked(item: dict[str, Any]) -> Record:
+def _unpack_trials(item: dict[str, Any]) -> Record:
     columns = item["trials"]
     rows = zip(*columns.values(), strict=True)
     return item | {"trials": [dict(zip(columns, row, strict=True)) for row in rows]}
+
+
+def read_plan(folder: Path) -> dict[str, Any]:
+    """Return the content of the study.json in `folder`."""
+    path = folder / tables.PLAN_FILE
+    with reporting_damage(path):
+        plan = json.loads(path.read_bytes())
+        require_known_format(plan["format"], FORMAT, path)
+    return plan
+
+
+def has_flat_tables(plan: Plan) -> bool:
+    """Return whether a study's results lie in its own folder, and not in the archive."""
+    return plan["format"] == tables.FORMAT
+
+
+def count_replicates(plan: Plan, dataset: str) -> int:
+    """Return how many replicates of a dataset each experiment of the plan runs."""
+    return plan.get("fewer_replicates", {}).get(dataset, plan["replicates"])
+
+
+def planned_replicates(plan: Plan) -> Iterator[tuple[str, str, Key]]:
+    """Yield the experiment's name, its fingerprint and the key of each replicate of a plan."""
+    for name, experiment in plan["experiments"].items():
+        for dataset in plan["datasets"]:
+            for replicate in range(count_replicates(plan, dataset)):
+                yield name, experiment["fingerprint"], (dataset, plan["sha256"][dataset], replicate)
+
+
+def read_study(folder: Path) -> tuple[list[Record], list[Facts]]:
+    """Return the records of the study in `folder` and its datasets' facts, in either format."""
+    plan = read_plan(folder)
+    if has_flat_tables(plan):
+        return tables.read_records(folder), tables.read_datasets(folder)
+    parent = folder / ".." if folder.name in ("", "..") else folder.parent
+    return Archive(parent).results_of(plan)
+
+
+def all_published(published: Path) -> Archive:
+    """Return the archive together with the results of any study published as flat tables."""
+    archive = Archive(published)
+    for path in sorted(published.glob(f"[!.]*/{tables.PLAN_FILE}")):
+        if has_flat_tables(read_plan(path.parent)):
+            archive.include(*read_study(path.parent))
+    return archive

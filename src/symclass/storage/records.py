@@ -1,4 +1,4 @@
-"""The fields of a replicate's record, and the errors of every file that holds results."""
+"""The record of one replicate, and the errors shared by all files that store results."""
 
 import lzma
 import zlib
@@ -10,10 +10,14 @@ from typing import Any
 from symclass._errors import StudyError
 
 FORMAT = 1
-Record = dict[str, Any]
-Facts = dict[str, Any]  # A dataset's name, digest, shape and meta-features.
 
-# What a replicate that finished adds to its trials. A timed-out one leaves these empty.
+# The outcome and the trials of one replicate, as JSON data. The constants below list its fields,
+# and docs/formats.md explains them.
+Record = dict[str, Any]
+# A dataset's name, checksum, shape and meta-features: its row of datasets.tsv.
+Facts = dict[str, Any]
+
+# These fields describe the best trial. They are None in a replicate that timed out.
 OUTCOME_FIELDS = {
     "winner": str,
     "selection_score": float,
@@ -25,10 +29,12 @@ OUTCOME_FIELDS = {
     "formula_score": float,
     "formula_nodes": int,
 }
-# What only some experiments add. A record has these only where they have a value.
 PROBABILITY_FIELDS = {"auc": float, "log_loss": float}
-DETAIL_FIELDS = {"predictions": str, "history": str}  # too long for a table that people open
-EXTRA_FIELDS = PROBABILITY_FIELDS | DETAIL_FIELDS
+# These are stored apart from replicates.tsv, because they are too long for a table that people
+# open.
+DETAIL_FIELDS = {"predictions": str, "history": str}
+# Only some experiments produce these fields. A record omits those that have no value.
+OPTIONAL_FIELDS = PROBABILITY_FIELDS | DETAIL_FIELDS
 USAGE_FIELDS = {"seconds": float, "cpu_seconds": float, "peak_mb": int}
 TRIAL_FIELDS = {
     "trial": int,
@@ -43,45 +49,44 @@ TRIAL_FIELDS = {
     "n_predicted": int,
 }
 
-
-def outcome_of(fields: Mapping[str, Any]) -> dict[str, Any]:
-    extras = {name: fields[name] for name in EXTRA_FIELDS if fields.get(name) is not None}
-    return {name: fields.get(name) for name in OUTCOME_FIELDS} | extras
+_READ_ERRORS = (OSError, EOFError, ValueError, KeyError, TypeError, lzma.LZMAError, zlib.error)
 
 
-def is_ahead(record: Record, other: Record | None) -> bool:
-    """Whether a record got further than another of the same replicate."""
-
-    def reach(each: Record) -> tuple[bool, int]:
-        return each["status"] == "complete", each["n_trials"]
-
-    return other is None or reach(record) > reach(other)
+def outcome_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Return every outcome field, and those optional fields that have a value."""
+    optional = {name: fields[name] for name in OPTIONAL_FIELDS if fields.get(name) is not None}
+    return {name: fields.get(name) for name in OUTCOME_FIELDS} | optional
 
 
-def is_measured(facts: Facts) -> bool:
-    """Until a dataset has been measured, only its name, digest and shape are known."""
-    return any(value is not None for value in list(facts.values())[5:])
+def is_further(record: Record, other: Record | None) -> bool:
+    """Return whether `record` got further than `other`, a record of the same replicate.
+
+    A complete record is further than one that timed out. After that, more trials are further.
+    """
+    return other is None or _progress(record) > _progress(other)
 
 
-def require_known_format(found: int, newest: int, path: object) -> None:
-    if found > newest:
-        raise StudyError(f"{path} has format {found}, from a newer symclass. Upgrade to use it.")
+def _progress(record: Record) -> tuple[bool, int]:
+    return record["status"] == "complete", record["n_trials"]
+
+
+def count_metafeatures(facts: Facts) -> int:
+    """Count the measurements after the first five facts: name, checksum and shape."""
+    return sum(value is not None for value in list(facts.values())[5:])
+
+
+def require_known_format(stored: int, newest: int, path: object) -> None:
+    """Refuse a file whose format number is higher than the newest that this release reads."""
+    if stored > newest:
+        raise StudyError(f"{path} has format {stored}, from a newer symclass. Upgrade to use it.")
 
 
 @contextmanager
-def naming_damage(path: Path) -> Iterator[None]:
-    """Turn whatever reading a broken file raises into a message that names the file."""
+def reporting_damage(path: Path) -> Iterator[None]:
+    """Turn any error from reading a damaged file into a StudyError that names the file."""
     try:
         yield
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        KeyError,
-        TypeError,
-        lzma.LZMAError,
-        zlib.error,
-    ) as error:
+    except _READ_ERRORS as error:
         raise StudyError(
             f"{path} is missing, cut short or damaged ({type(error).__name__}: {error}). "
             "Put back a good copy, with `git restore` if it is committed."

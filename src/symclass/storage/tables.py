@@ -1,4 +1,4 @@
-"""A study's flat tables, from its records and back again."""
+"""Converting a study's records to its raw tables, which are TSV files, and back."""
 
 import csv
 import gzip
@@ -6,75 +6,76 @@ import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from symclass._files import write_atomically
-from symclass.storage import records
-from symclass.storage.records import Facts, Record, naming_damage
+from symclass.storage import records as fields
+from symclass.storage.records import Facts, Record, reporting_damage
 
 FORMAT = 1
 PLAN_FILE = "study.json"
 
 _KEY = {"experiment": str, "dataset": str, "replicate": int}
-# Each file's columns and their types. The datasets' meta-features follow these.
+# The columns of each file, with their types. In datasets.tsv the meta-features follow these.
 COLUMNS: dict[str, dict[str, type]] = {
-    "trials.tsv.gz": _KEY | records.TRIAL_FIELDS,
+    "trials.tsv.gz": _KEY | fields.TRIAL_FIELDS,
     "replicates.tsv": {
         **_KEY,
         "status": str,
-        **records.USAGE_FIELDS,
+        **fields.USAGE_FIELDS,
         "n_trials": int,
-        **records.OUTCOME_FIELDS,
+        **fields.OUTCOME_FIELDS,
         **dict.fromkeys(("protocol", "backend", "fingerprint", "versions", "cpu"), str),
-        **records.PROBABILITY_FIELDS,
+        **fields.PROBABILITY_FIELDS,
     },
     "datasets.tsv": {"dataset": str, "sha256": str, "rows": int, "features": int, "classes": int},
-    "details.tsv.gz": _KEY | records.DETAIL_FIELDS,
+    "details.tsv.gz": _KEY | fields.DETAIL_FIELDS,
 }
 TRIALS, REPLICATES, DATASETS, DETAILS = COLUMNS
 RAW_FILES = (*COLUMNS, PLAN_FILE)
-_JSON_COLUMNS = ("params", "formula", "versions", "notes", *records.DETAIL_FIELDS)
+_JSON_COLUMNS = ("params", "formula", "versions", "notes", *fields.DETAIL_FIELDS)
+
+# Returns the experiment, dataset and replicate number of a record or of a row.
+record_key = itemgetter(*_KEY)
 
 
-def table_texts(found: Iterable[Record], datasets: Sequence[Facts]) -> dict[str, str]:
-    """The text of each table, by its file's name. The same records always give the same text."""
-    trials, replicates, details = (_Table(COLUMNS[name]) for name in (TRIALS, REPLICATES, DETAILS))
-    for record in found:
-        if record.keys() & records.DETAIL_FIELDS:
-            details.add(record)
-        replicates.add(record)
-        key = {name: record[name] for name in _KEY}
-        for trial in record["trials"]:
-            trials.add(key | trial)
-    measures = (name for row in datasets for name in row)
-    described = _Table(dict.fromkeys([*COLUMNS[DATASETS], *measures]))
-    for row in datasets:
-        described.add(row)
-    tables = trials, replicates, described, details
-    return {name: table.text() for name, table in zip(COLUMNS, tables, strict=True)}
+def table_texts(records: Sequence[Record], datasets: Sequence[Facts]) -> dict[str, str]:
+    """Return the text of each raw table, by file name. Equal records always give equal text."""
+    trials = (record | trial for record in records for trial in record["trials"])
+    details = (record for record in records if record.keys() & fields.DETAIL_FIELDS)
+    dataset_columns = [*COLUMNS[DATASETS], *(name for row in datasets for name in row)]
+    return {
+        TRIALS: _to_tsv(COLUMNS[TRIALS], trials),
+        REPLICATES: _to_tsv(COLUMNS[REPLICATES], records),
+        DATASETS: _to_tsv(dict.fromkeys(dataset_columns), datasets),
+        DETAILS: _to_tsv(COLUMNS[DETAILS], details),
+    }
 
 
 def write_raw(
-    folder: Path, plan: Mapping[str, Any], found: Iterable[Record], datasets: Sequence[Facts]
+    folder: Path, plan: Mapping[str, Any], records: Sequence[Record], datasets: Sequence[Facts]
 ) -> None:
-    for name, text in table_texts(found, datasets).items():
+    """Write the raw tables and study.json into `folder`."""
+    for name, text in table_texts(records, datasets).items():
         content = text.encode()
-        write_atomically(
-            folder / name, gzip.compress(content, 6, mtime=0) if name.endswith(".gz") else content
-        )
+        if name.endswith(".gz"):
+            content = gzip.compress(content, 6, mtime=0)
+        write_atomically(folder / name, content)
     write_atomically(folder / PLAN_FILE, plan_text({**plan, "format": FORMAT}))
 
 
 def plan_text(plan: Mapping[str, Any]) -> str:
+    """Return the text of study.json."""
     return json.dumps(plan, indent=1) + "\n"
 
 
 def read_text(path: Path) -> str:
-    """A table's text, whole: a cut file would otherwise pass for a smaller study."""
-    if path.name == DETAILS and not path.exists():  # Earlier releases had none.
-        return _Table(COLUMNS[DETAILS]).text()
-    with naming_damage(path):
+    """Return a table's text. A truncated file is refused, as it would pass for a smaller study."""
+    if path.name == DETAILS and not path.exists():  # symclass 0.1 did not write this table.
+        return _to_tsv(COLUMNS[DETAILS], [])
+    with reporting_damage(path):
         content = path.read_bytes()
         text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode()
         if not text.endswith("\n"):
@@ -83,67 +84,58 @@ def read_text(path: Path) -> str:
 
 
 def read_datasets(folder: Path) -> list[Facts]:
-    """The `datasets` that `write_raw` was given."""
+    """Return the `datasets` that `write_raw` was given."""
     return _read_rows(folder / DATASETS)
 
 
 def read_records(folder: Path) -> list[Record]:
-    """The records that `write_raw` was given."""
-    digests = {row["dataset"]: row["sha256"] for row in read_datasets(folder)}
+    """Return the `records` that `write_raw` was given."""
+    checksums = {row["dataset"]: row["sha256"] for row in read_datasets(folder)}
+    details = {record_key(row): row for row in _read_rows(folder / DETAILS)}
     trials = defaultdict(list)
     for row in _read_rows(folder / TRIALS):
-        trials[tuple(row.pop(name) for name in _KEY)].append(row)
-    found, details = [], {record_key(row): row for row in _read_rows(folder / DETAILS)}
+        trials[record_key(row)].append({name: row[name] for name in fields.TRIAL_FIELDS})
+
+    records = []
     for row in _read_rows(folder / REPLICATES):
-        with naming_damage(folder / DATASETS):
-            sha256 = digests[row["dataset"]]
-        own = trials.pop(record_key(row), [])
         row |= details.get(record_key(row), {})
-        row = {k: v for k, v in row.items() if v is not None or k not in records.EXTRA_FIELDS}
-        found.append({"format": records.FORMAT, **row, "sha256": sha256, "trials": own})
+        for name in fields.OPTIONAL_FIELDS:
+            if row.get(name) is None:
+                row.pop(name, None)
+        with reporting_damage(folder / DATASETS):
+            row["sha256"] = checksums[row["dataset"]]
+        row["trials"] = trials.pop(record_key(row), [])
+        records.append({"format": fields.FORMAT} | row)
     if trials:
-        with naming_damage(folder / REPLICATES):
+        with reporting_damage(folder / REPLICATES):
             raise ValueError(f"it lacks replicates that {TRIALS} has")
-    return found
+    return records
 
 
-def record_key(record: Record) -> tuple[Any, ...]:
-    return tuple(record[name] for name in _KEY)
+def _to_tsv(columns: Mapping[str, Any], rows: Iterable[Mapping[str, Any]]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, delimiter="\t", lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_format_cell(name, row.get(name)) for name in columns] for row in rows)
+    return buffer.getvalue()
 
 
-class _Table:
-    def __init__(self, columns: Iterable[str]) -> None:
-        self._columns = list(columns)
-        self._buffer = io.StringIO()
-        self._writer = csv.writer(self._buffer, delimiter="\t", lineterminator="\n")
-        self._writer.writerow(self._columns)
-
-    def add(self, row: Mapping[str, Any]) -> None:
-        self._writer.writerow([_cell(name, row.get(name)) for name in self._columns])
-
-    def text(self) -> str:
-        return self._buffer.getvalue()
-
-
-def _cell(column: str, value: Any) -> Any:
-    if value is None or value != value:  # NaN
+def _format_cell(column: str, value: Any) -> Any:
+    if value is None or value != value:  # Only NaN differs from itself.
         return ""
     return json.dumps(value) if column in _JSON_COLUMNS else value
 
 
 def _read_rows(path: Path) -> list[dict[str, Any]]:
-    kinds = COLUMNS[path.name]
-
-    def value(column: str, text: str) -> Any:
-        if not text:
-            return None
-        # The columns that no format lists are meta-features, all numbers.
-        return json.loads(text) if column in _JSON_COLUMNS else kinds.get(column, json.loads)(text)
-
-    csv.field_size_limit(2**31 - 1)  # A formula of many classes is one long cell.
+    # A column that is not listed is a meta-feature, and its numbers are valid JSON.
+    parsers = COLUMNS[path.name] | dict.fromkeys(_JSON_COLUMNS, json.loads)
+    csv.field_size_limit(2**31 - 1)  # The formula for many classes is one very long cell.
     header, *rows = csv.reader(io.StringIO(read_text(path), newline=""), delimiter="\t")
-    with naming_damage(path):
+    with reporting_damage(path):
         return [
-            {column: value(column, text) for column, text in zip(header, row, strict=True)}
+            {
+                column: parsers.get(column, json.loads)(text) if text else None
+                for column, text in zip(header, row, strict=True)
+            }
             for row in rows
         ]

@@ -1,4 +1,4 @@
-"""A replicate's journal, from which a killed job goes on and a deleted record is rewritten.
+"""A replicate's checkpoint, from which a killed job resumes and a deleted record is rewritten.
 
 It is a file of JSON lines, each written by one system call. The first holds the format. Each
 later one holds the `usage` so far, over all attempts, and may add the `versions` and `cpu` of an
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from symclass.search.trials import Trial
-from symclass.storage.records import USAGE_FIELDS, Record, outcome_of, require_known_format
+from symclass.storage.records import USAGE_FIELDS, Record, outcome_fields, require_known_format
 
 FORMAT = 1
 log = logging.getLogger(__name__)
@@ -28,16 +28,17 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Progress:
-    """What a checkpoint's lines add up to."""
+    """The state of a replicate, as the lines of its checkpoint describe it."""
 
     trials: list[Trial] = field(default_factory=list)
     outcome: dict[str, Any] | None = None
     usage: dict[str, float] = field(default_factory=lambda: dict.fromkeys(USAGE_FIELDS, 0))
     versions: dict[str, str] = field(default_factory=dict)
-    cpus: list[str] = field(default_factory=list)  # Of all attempts, each once.
-    size: int = 0  # Bytes of intact lines.
+    cpus: list[str] = field(default_factory=list)  # The distinct CPUs of all attempts.
+    size: int = 0  # The number of bytes in the intact lines.
 
     def add(self, line: bytes) -> None:
+        """Update the state with the next line of the checkpoint."""
         entry = json.loads(line)
         if "trial" in entry:
             self.trials.append(Trial(**entry["trial"]))
@@ -50,7 +51,7 @@ class Progress:
 
 
 def read_progress(path: Path) -> Progress:
-    """Everything up to the first torn line."""
+    """Read a checkpoint up to its first incomplete line. A missing file means no progress."""
     progress = Progress()
     with suppress(FileNotFoundError, ValueError), path.open("rb") as file:
         for line in file:
@@ -63,13 +64,13 @@ def read_progress(path: Path) -> Progress:
 
 
 def checkpoint_of(record: Record) -> bytes:
-    """The checkpoint that would have led to this record."""
+    """Return the content of a checkpoint that leads to this record."""
     usage = {name: record[name] for name in USAGE_FIELDS}
     attempt = {"versions": record["versions"], "cpu": record.get("cpu"), "usage": usage}
     entries: list[dict[str, Any]] = [{"format": FORMAT}, attempt]
     entries += [{"trial": trial, "usage": usage} for trial in record["trials"]]
     if record["status"] == "complete":
-        entries.append({"outcome": outcome_of(record), "usage": usage})
+        entries.append({"outcome": outcome_fields(record), "usage": usage})
     return b"".join(map(_line, entries))
 
 
@@ -78,7 +79,7 @@ def _line(entry: dict[str, Any]) -> bytes:
 
 
 class Checkpoint:
-    """An open, locked checkpoint, and the clock of the present attempt."""
+    """An open and locked checkpoint, which also keeps the time of the present attempt."""
 
     def __init__(self, descriptor: int, progress: Progress) -> None:
         self.progress = progress
@@ -88,6 +89,7 @@ class Checkpoint:
         self._start = time.monotonic()
 
     def usage(self) -> dict[str, float]:
+        """Return the wall time and CPU time of all attempts so far, and their peak memory."""
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         peak_mb = peak // (2**20 if sys.platform == "darwin" else 2**10)
         return {
@@ -97,7 +99,7 @@ class Checkpoint:
         }
 
     def take_over(self, other: Progress) -> None:
-        """Begin with the trials of another search, and the time that they took."""
+        """Start from the trials of a shorter search, and count the time that they took."""
         for trial in other.trials:
             self.append(trial=vars(trial))
         self._earlier = other.usage
@@ -105,6 +107,7 @@ class Checkpoint:
             self.append(cpu=cpu)
 
     def append(self, **entry: Any) -> None:
+        """Write a line with these fields and the present usage."""
         with self.lock:
             lines = [] if self.progress.size else [_line({"format": FORMAT})]
             for line in [*lines, _line({**entry, "usage": self.usage()})]:
@@ -118,13 +121,14 @@ class Checkpoint:
 
 @contextmanager
 def open_checkpoint(path: Path) -> Iterator[Checkpoint]:
+    """Open or create a checkpoint, lock it, and drop an incomplete last line."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         _lock(descriptor, path)
         progress = read_progress(path)
         if os.fstat(descriptor).st_size > progress.size:
-            log.warning("%s ends in a torn line; going on from the line before it.", path)
+            log.warning("%s ends in an incomplete line. Resuming from the line before it.", path)
             os.ftruncate(descriptor, progress.size)
         yield Checkpoint(descriptor, progress)
     finally:
@@ -132,7 +136,7 @@ def open_checkpoint(path: Path) -> Iterator[Checkpoint]:
 
 
 def _lock(descriptor: int, path: Path) -> None:
-    """Take turns with a job that outlived its Snakemake. The lock ends with its process."""
+    """Wait for any job that outlived its Snakemake run. A lock ends when its process does."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,6 +1,7 @@
-"""What a replicate will cost, before it runs. The Snakefile imports this: standard library only.
+"""The expected time and memory of a replicate.
 
-benchmarks/cost.py fits the coefficients in cost_model.json, and docs/results/cost.md checks them.
+The Snakefile imports this module, so it uses only the standard library. benchmarks/cost.py fits the
+coefficients in cost_model.json, and docs/results/cost.md checks them.
 """
 
 import json
@@ -10,71 +11,78 @@ from pathlib import Path
 from typing import Any
 
 from symclass.registry import REGISTRY, Entry, shipped
-from symclass.study.config.experiment import Experiment
+from symclass.study.experiment import Experiment
 
 MODEL_PATH = Path(__file__).with_name("cost_model.json")
 MODEL = json.loads(MODEL_PATH.read_text(encoding="utf-8"))
-# On a table of this many rows, the paper's own libraries are half as much slower as on a tiny
-# one: their time goes to Python, not to the rows.
+# The paper's libraries spend their time in Python and not on the rows, so their slowdown falls as a
+# table grows. At this many rows it is half of that on a tiny table.
 LIBRARY_HALF_ROWS = 3000
-# With the libraries that a job imports, or with compiling the engine, which a job does on a kind
-# of CPU that the rule `compile` did not run on.
+# The memory for a job's libraries, or for compiling the engine on a kind of CPU that has no cache.
 BASE_MB = 1200
 
-Shape = tuple[int, int, int]  # A dataset's rows, features and classes.
+Shape = tuple[int, int, int]  # A dataset's numbers of rows, features and classes.
 
 
 def fit_seconds(rows: Any, features: Any, classes: Any, terms: Mapping[str, float]) -> Any:
-    """Mean CPU seconds of one fit of a classifier on so many rows; numbers or arrays."""
-    # The root is for boosted trees, which grow with the rows until they reach their size limit.
+    """Return the mean CPU seconds of one fit, from a classifier's `terms` in the cost model.
+
+    The sizes may be numbers or arrays.
+    """
+    # The square root suits boosted trees, which grow with the rows until they reach their size
+    # limit.
     by_rows = terms["per_row"] * rows + terms["per_root_row"] * rows**0.5
     per_class = terms["fixed"] + by_rows * features ** terms["features_power"]
     return per_class * classes ** terms["classes_power"]
 
 
-def priced_as(entry: Entry, model: Mapping[str, Any] = MODEL) -> tuple[str, float]:
-    """The measured classifier whose times stand for an entry's, and the factor between them."""
+def measured_as(entry: Entry, model: Mapping[str, Any] = MODEL) -> tuple[str, float]:
+    """Return the classifier in the cost model that stands for `entry`, and a factor on its time."""
     if shipped(entry) and entry.name in model["classifiers"]:
         return entry.name, 1.0
-    name, factor = priced_as(REGISTRY[entry.cost.like], model)
+    name, factor = measured_as(REGISTRY[entry.cost.like], model)
     return name, factor * entry.cost.factor
 
 
 def trained_rows(rows: int, experiment: Experiment) -> float:
-    """About how many of a dataset's rows one fit of a trial trains on."""
-    training_fold = rows * (1 - 1 / (experiment.outer_folds or 5))  # Or else a fifth is held out.
-    return training_fold * (1 - 1 / experiment.fits) if experiment.fits > 1 else training_fold
+    """Return about how many of a dataset's rows one fit of a trial is trained on."""
+    training_fold = rows * (1 - 1 / (experiment.outer_folds or 5))
+    if experiment.uses_inner_folds:
+        return training_fold * (1 - 1 / experiment.inner_folds)
+    return training_fold
 
 
 def classifier_seconds(
     shape: Shape, experiment: Experiment, model: Mapping[str, Any] = MODEL
 ) -> dict[str, float]:
-    """Expected CPU seconds that one replicate spends on each classifier's trials."""
+    """Return the CPU seconds that one replicate is expected to spend on each classifier."""
     rows, features, classes = shape
-    trained, trials, fits = trained_rows(rows, experiment), experiment.trials, experiment.fits
-    shares, seconds = {}, {}
+    rows_per_fit = trained_rows(rows, experiment)
+    trial_shares = {}
+    trial_seconds = {}
     for entry in experiment.entries:
-        measured, factor = priced_as(entry, model)
-        terms = model["classifiers"][measured]
+        name, factor = measured_as(entry, model)
+        terms = model["classifiers"][name]
         if entry.library_backend and entry.fixed.get("backend") == "library":
-            factor *= 1 + entry.library_backend.slowdown / (1 + trained / LIBRARY_HALF_ROWS)
-        shares[entry.name] = terms["share"]
-        seconds[entry.name] = factor * fits * fit_seconds(trained, features, classes, terms)
-    weight = sum(shares.values())
+            factor *= 1 + entry.library_backend.slowdown / (1 + rows_per_fit / LIBRARY_HALF_ROWS)
+        one_fit = factor * fit_seconds(rows_per_fit, features, classes, terms)
+        trial_seconds[entry.name] = experiment.fits_per_trial * one_fit + model["search"]
+        trial_shares[entry.name] = terms["share"]
+    trials_per_share = experiment.trials / sum(trial_shares.values())
     return {
-        name: trials * shares[name] / weight * (seconds[name] + model["search"]) for name in shares
+        name: trials_per_share * share * trial_seconds[name] for name, share in trial_shares.items()
     }
 
 
 def runtime_minutes(seconds: float) -> int:
-    """A scheduler's time limit for a replicate expected to take `seconds`.
+    """Return a scheduler's time limit for a replicate that is expected to take `seconds`.
 
-    The margin is for a slower node, and for a search that settles on its costliest classifier.
+    The margin allows for a slower node, and for a search that settles on its slowest classifier.
     """
     return 5 + math.ceil(4 * seconds / 60)
 
 
 def memory_mb(shape: Shape) -> int:
-    """A scheduler's memory limit for one job: libraries, copies of the table, outputs."""
+    """Return a scheduler's memory limit for a job's libraries, copies of the table and outputs."""
     rows, features, classes = shape
     return BASE_MB + math.ceil(rows * (48 * features + 64 * classes) / 1e6)

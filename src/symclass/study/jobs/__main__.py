@@ -1,3 +1,5 @@
+"""Run one job, through the fork server if there is one, or start that server."""
+
 import os
 import sys
 
@@ -9,5 +11,5 @@ if sys.argv[1:2] == ["serve"]:
 else:
     name, arguments = sys.argv[1:]
     status = forks.run_in_fork(name, arguments)
-    # Unloading the libraries one by one would take a tenth of a short job.
+    # A normal exit unloads each library, which would take a tenth of a short job's time.
     os._exit(runner.run_job(name, arguments) if status is None else status)

@@ -1,9 +1,10 @@
-"""Import once, and fork for each job.
+"""A fork server, which imports the libraries once for all local jobs.
 
-On a small dataset, importing scikit-learn, Numba and torch takes as long as the replicate. So a
-local run keeps one idle process that holds the imports. A job hands its arguments and its output
-files to that process, which forks; the job waits, and ends with the fork's status. Snakemake sees
-an ordinary job. Without such a process, as on a cluster, the job does its own work.
+On a small dataset, importing scikit-learn, Numba and torch takes as long as the replicate itself.
+So a local run keeps one idle process that holds these imports. A job sends its arguments and its
+standard output and error to that process, which forks to do the work. The job waits, and exits with
+the fork's status, so Snakemake sees an ordinary job. Where there is no server, as on a cluster, the
+job does the work itself.
 """
 
 import atexit
@@ -24,7 +25,7 @@ _ADDRESS = "SYMCLASS_FORK_SOCKET"
 
 
 def start_server() -> None:
-    """Serve the jobs that this process starts from now on, for as long as it lives."""
+    """Start a fork server for the jobs that this process starts. It ends with this process."""
     import shutil
     import subprocess
     import tempfile
@@ -47,7 +48,7 @@ def start_server() -> None:
 
 
 def run_in_fork(name: str, arguments: str) -> int | None:
-    """Have the server run a job, and return its status; None if there is no server."""
+    """Have the server run a job, and return its exit status, or None if there is no server."""
     with socket.socket(socket.AF_UNIX) as connection:
         try:
             connection.connect(os.environ[_ADDRESS])
@@ -55,15 +56,17 @@ def run_in_fork(name: str, arguments: str) -> int | None:
             connection.sendall(json.dumps([name, arguments, str(Path.cwd())]).encode() + b"\n")
         except (KeyError, OSError):
             return None
-        with suppress(OSError, KeyboardInterrupt):
-            if answer := connection.recv(1):
-                return answer[0]
+        # The fork answers with one byte, its status. If it died, there is no byte to index.
+        with suppress(OSError, KeyboardInterrupt, IndexError):
+            return connection.recv(1)[0]
     print("The job was interrupted, killed, or out of memory.", file=sys.stderr, flush=True)
     return 1
 
 
 def serve(descriptor: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C a fork ends with its job.
+    """Fork for each connection to the socket `descriptor`, until standard input closes."""
+    # Ctrl-C ends the waiting jobs, and each fork ends when its job does.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     listener = socket.socket(fileno=descriptor)
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         connection, _ = listener.accept()
@@ -80,8 +83,8 @@ def _fork_for(connection: socket.socket, listener: socket.socket) -> None:
         with connection.makefile("rb") as request:
             name, arguments, folder = json.loads(request.readline())
         with suppress(Exception):  # The fork meets the same error, and logs it.
-            runner.loaded(name, arguments)
-        gc.freeze()  # Or each fork would copy the libraries' memory as it looks for garbage.
+            runner.load_job(name, arguments)
+        gc.freeze()  # Otherwise the garbage collector of each fork would copy the shared memory.
         if os.fork() == 0:
             status = 1
             try:
@@ -100,6 +103,7 @@ def _fork_for(connection: socket.socket, listener: socket.socket) -> None:
 
 
 def _end_with_job(connection: socket.socket) -> None:
+    """End this fork as soon as the job that waits for it is gone."""
     with suppress(OSError):
         connection.recv(1)
     os._exit(1)

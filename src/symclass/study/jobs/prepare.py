@@ -1,4 +1,4 @@
-"""What is done once before a run's replicates: checks that need the libraries, and compiling."""
+"""The work before any replicate runs: checks that need the libraries, and compiling the engine."""
 
 import inspect
 import sys
@@ -9,11 +9,11 @@ from typing import Any
 
 from symclass._compat import validate_params
 from symclass._errors import StudyError, unknown
+from symclass.datasets.load import load_dataset
 from symclass.registry import Entry, final_step
-from symclass.study.config.study import Study
-from symclass.study.results.checkpoint import read_progress
-from symclass.study.results.records import read_record
-from symclass.study.results.versions import differences, library_versions
+from symclass.study.checkpoint import read_progress
+from symclass.study.records import library_versions, read_record, version_changes
+from symclass.study.study import Study
 
 # What to install for each module that symclass does not depend on. cartesian would bring an old
 # backport of dataclasses, which hides Python's own wherever site-packages is on PYTHONPATH.
@@ -26,29 +26,31 @@ OPTIONAL = {
 
 
 def prepare(study: Study) -> None:
+    """Check the study's libraries, classifiers and tables, and compile the engine."""
     check_versions(study)
-    entries = {e.name: e for experiment in study.experiments.values() for e in experiment.entries}
+    experiments = study.experiments.values()
+    entries = {entry.name: entry for experiment in experiments for entry in experiment.entries}
     for entry in entries.values():
         check_entry(entry)
     for source in study.sources.values():
         if source.kind == "table":
-            from symclass.datasets.load import load_dataset
-
             for note in load_dataset(source).notes:
                 print(f"{source.name}: {note}")
-    with redirect_stderr(sys.stdout):  # The engine says when it compiles, and the user is waiting.
+    with redirect_stderr(
+        sys.stdout
+    ):  # The user should see the engine's notice that it is compiling.
         for entry in entries.values():
             entry.warm_up()
 
 
 def check_versions(study: Study) -> None:
-    """Refuse to add to results that other versions of the libraries made."""
-    now = {name: library_versions(each.entries) for name, each in study.experiments.items()}
+    """Refuse to continue a study whose results were made with other versions of the libraries."""
+    now = {name: library_versions(value.entries) for name, value in study.experiments.items()}
     changed: set[str] = set()
     for task in study.tasks():
         record = read_record(task)
         then = record["versions"] if record else read_progress(task.checkpoint_path).versions
-        changed |= differences(then, now[task.experiment.name])
+        changed |= version_changes(then, now[task.experiment.name])
     if changed and not study.allow_other_versions:
         raise StudyError(
             f"Study {study.name!r} was begun with other libraries: {'; '.join(sorted(changed))}. "
@@ -82,10 +84,14 @@ def check_entry(entry: Entry) -> None:
 
 
 def _extremes(entry: Entry) -> Iterator[dict[str, Any]]:
-    """Settings that between them use every choice and both ends of every range."""
-    values = {name: v.get("choices") or [v["low"], v["high"]] for name, v in entry.space.items()}
+    """Yield parameter settings that together use every choice and both ends of every range."""
+    values = {
+        name: spec.get("choices") or [spec["low"], spec["high"]]
+        for name, spec in entry.space.items()
+    }
     for i in range(max(map(len, values.values()), default=1)):
         params: dict[str, Any] = {}
         for name, options in values.items():
-            params |= {name: options[i % len(options)]} if entry.applies(name, params) else {}
+            if entry.applies(name, params):
+                params[name] = options[i % len(options)]
         yield params

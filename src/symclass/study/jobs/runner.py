@@ -1,16 +1,20 @@
-"""What every job does around its work: one thread, a quiet log, and plain errors."""
+"""The environment of jobs and scripts: their Python, one thread, a log, and plain errors."""
 
 import errno
 import json
 import logging
 import os
+import shlex
 import sys
+import traceback
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
+import symclass
 from symclass._errors import StudyError
 
 _THREAD_VARIABLES = (
@@ -25,13 +29,14 @@ log = logging.getLogger("symclass")
 
 
 def use_one_thread() -> None:
-    """Call it before NumPy is imported."""
+    """Limit the numerical libraries to one thread. Call this before NumPy is imported."""
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
 
 
-def loaded(name: str, arguments: str) -> Callable[[], None]:
-    """The job, ready to run, with its libraries imported."""
-    module, values = import_module(f"symclass.study.jobs.{name}"), json.loads(arguments)
+def load_job(name: str, arguments: str) -> Callable[[], None]:
+    """Import the libraries of the job `name`, and return a function that runs it."""
+    module = import_module(f"symclass.study.jobs.{name}")
+    values = json.loads(arguments)
     module.preload(values)
     return partial(module.run, values)
 
@@ -45,7 +50,7 @@ def run_job(name: str, arguments: str) -> int:
     log.propagate = False
     _show_each_warning_once()
     try:
-        loaded(name, arguments)()
+        load_job(name, arguments)()
         return 0
     except StudyError as error:
         log.error(error)
@@ -53,7 +58,7 @@ def run_job(name: str, arguments: str) -> int:
         log.error("Interrupted. Run the same command to go on.")
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            os.write(console, f"{_DISK_FULL}\n".encode())  # The log is on that disk too.
+            os.write(console, f"{_DISK_FULL}\n".encode())  # The log is on the full disk too.
         else:
             log.exception("The job failed.")
     finally:
@@ -63,7 +68,7 @@ def run_job(name: str, arguments: str) -> int:
 
 
 def _show_each_warning_once() -> None:
-    # Python's own "once" forgets whenever a library touches the filters, as scikit-learn does.
+    # Python's "once" filter forgets what it has shown whenever a library changes the filters.
     seen: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
@@ -73,3 +78,46 @@ def _show_each_warning_once() -> None:
             log.warning(text)
 
     warnings.showwarning = show
+
+
+@contextmanager
+def logged(log_path: str) -> Iterator[None]:
+    """Wrap one of the workflow's scripts, sending its errors to the rule's log file.
+
+    A StudyError is logged as its message alone, and any other error with its traceback.
+    """
+    use_one_thread()
+    if "" not in sys.path:
+        sys.path.append("")  # A user's classifier may be a module in the working folder.
+    with Path(log_path).open("w", encoding="utf-8") as file, redirect_stderr(file):
+        try:
+            yield
+        except StudyError as error:
+            print(error, file=file)
+            sys.exit(1)
+        except Exception:
+            traceback.print_exc()
+            sys.exit(1)
+
+
+def put_this_python_first() -> None:
+    """Make the jobs' `python3` this interpreter, even if its environment was never activated."""
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+
+
+def conda_shell_prefix() -> str:
+    """Return the shell commands that a job runs after Snakemake activates its conda environment.
+
+    That environment has only the libraries, since a copy of symclass in it would go stale. So
+    PYTHONPATH names a folder that holds a link to this package and nothing else. PATH is set too,
+    because conda may put the environment behind an active venv.
+    """
+    package = Path(symclass.__file__).resolve().parent
+    link = Path(".snakemake", "symclass", "path", "symclass")
+    if link.resolve() != package:
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        with suppress(FileExistsError):  # Another job may have made it meanwhile.
+            link.symlink_to(package)
+    folder = shlex.quote(str(link.parent))
+    return f'set -euo pipefail; export PATH="$CONDA_PREFIX/bin:$PATH" PYTHONPATH={folder}; '

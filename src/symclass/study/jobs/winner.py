@@ -1,8 +1,8 @@
-"""What a record says of a search's winner and of its best formula, on the test fold."""
+"""Refitting a search's winner and its best formula, and scoring them on the test fold."""
 
 import logging
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from sklearn.calibration import CalibratedClassifierCV
@@ -15,89 +15,103 @@ from symclass.search import metrics
 from symclass.search.evaluation import Fit, timed
 from symclass.search.protocols import Protocol
 from symclass.search.trials import Trial, best_trial
-from symclass.storage.details import packed_history, packed_predictions
-from symclass.study.config.experiment import Experiment
+from symclass.storage.details import pack_history, pack_predictions
+from symclass.study.experiment import Experiment
 from symclass.tables.dataset import Fold
 
 log = logging.getLogger(__name__)
 
 
-class _Tested(NamedTuple):
-    """A trial's model on the whole training fold. Both are empty if it cannot be fitted."""
-
-    fields: dict[str, Any]
-    formula: str | None
-
-
 def outcome(experiment: Experiment, protocol: Protocol, trials: Sequence[Trial]) -> dict[str, Any]:
+    """Return the fields of a record that describe the best trial and the best symbolic trial.
+
+    The result is empty if every trial failed.
+    """
     winner = best_trial(trials)
     if winner is None:
         return {}
     entries = {entry.name: entry for entry in experiment.entries}
-    selected = experiment.protocol == "paper" or experiment.selects_inside
-    fields = {"winner": winner.classifier, "selection_score": winner.score if selected else None}
-    own = None
-    if symbolic := best_trial(trial for trial in trials if entries[trial.classifier].symbolic):
-        tested = _tested(entries[symbolic.classifier], protocol, symbolic)
-        fields |= _formula_fields(symbolic, tested)
-        own = tested if symbolic is winner else None
-    if experiment.selects_inside or experiment.scoring:
-        return fields | (own or _tested(entries[winner.classifier], protocol, winner)).fields
-    # The winning trial was itself scored on the test fold.
+    was_selected = experiment.protocol == "paper" or experiment.uses_inner_folds
+    fields = {
+        "winner": winner.classifier,
+        "selection_score": winner.score if was_selected else None,
+    }
+
+    symbolic = best_trial(trial for trial in trials if entries[trial.classifier].symbolic)
+    tested = _test(entries[symbolic.classifier], protocol, symbolic) if symbolic else {}
+    if symbolic and tested:
+        fields["formula"] = tested.pop("formula")
+        fields["formula_classifier"] = symbolic.classifier
+        fields["formula_score"] = tested["score"]
+        fields["formula_nodes"] = tested["n_nodes"]
+
+    if experiment.uses_inner_folds or experiment.scoring:
+        if symbolic is not winner:
+            tested = _test(entries[winner.classifier], protocol, winner)
+        return fields | tested
+    # The winning trial was itself scored on the test fold, so it needs no second fit.
     return fields | {
         "score": winner.score,
         "fit_seconds": winner.seconds,
         "n_nodes": winner.n_nodes,
-        "history": own.fields.get("history") if own else None,
+        "history": tested.get("history") if symbolic is winner else None,
     }
 
 
-def _formula_fields(trial: Trial, tested: _Tested) -> dict[str, Any]:
-    if not tested.fields:
-        return {}
-    return {
-        "formula": tested.formula,
-        "formula_classifier": trial.classifier,
-        "formula_score": tested.fields["score"],
-        "formula_nodes": tested.fields["n_nodes"],
-    }
+def _test(entry: Entry, protocol: Protocol, trial: Trial) -> dict[str, Any]:
+    """Fit a trial's model on the whole training fold. Returns its fields, or {} if that fails."""
 
-
-def _tested(entry: Entry, protocol: Protocol, trial: Trial) -> _Tested:
     def refit() -> Fit:
         return protocol.final_fit(entry.build(trial.params, trial.seed), entry.takes_frames)
 
     fit, seconds = (protocol.only_fit, trial.seconds) if protocol.only_fit else timed(refit)
     if isinstance(fit, Exception):
         log.error("Trial %d cannot be fitted on the training fold.", trial.trial, exc_info=fit)
-        return _Tested({}, None)
-    fields = _probability_fields(fit, protocol)
-    fields |= {"score": protocol.score(fit), "fit_seconds": seconds, "n_nodes": fit.n_nodes}
+        return {}
+    fields: dict[str, Any] = {
+        "score": protocol.score(fit),
+        "fit_seconds": seconds,
+        "n_nodes": fit.n_nodes,
+    }
+    predictions = fit.predictions
+    if predictions.probabilities is not None:
+        fields["auc"] = metrics.auc(predictions).value
+        fields["log_loss"] = metrics.log_loss(predictions).value
+        fields["predictions"] = pack_predictions(
+            protocol.test_rows, predictions.truth, predictions.risks, protocol.classes
+        )
     history = getattr(final_step(fit.model), "history_", None)
     if isinstance(history, pd.DataFrame) and "evaluations" in history:
-        fields["history"] = packed_history(history)
-    return _Tested(fields, _formula_text(entry, fit, protocol.outer) if entry.symbolic else None)
+        if hasattr(final_step(fit.model), "staged_predict_proba"):
+            fold = protocol.outer.as_frames() if entry.takes_frames else protocol.outer
+            history = history.assign(test_score=_staged_scores(entry, fit.model, fold))
+        fields["history"] = pack_history(history)
+    if entry.symbolic:
+        fields["formula"] = _formula_text(entry, fit, protocol.outer)
+    return fields
 
 
-def _probability_fields(fit: Fit, protocol: Protocol) -> dict[str, Any]:
-    if (rows := fit.predictions).probabilities is None:
-        return {}
-    packed = packed_predictions(protocol.test_rows, rows.truth, rows.risks, protocol.classes)
-    scores = {"auc": metrics.auc(rows).value, "log_loss": metrics.log_loss(rows).value}
-    return {**scores, "predictions": packed}
+def _staged_scores(entry: Entry, model: Any, fold: Fold) -> list[float]:
+    """Return the balanced accuracy on the test fold of each generation's best model."""
+    X = model[:-1].transform(fold.X_test) if entry.scale else fold.X_test
+    classifier = final_step(model)
+    stages = (classifier.classes_[p.argmax(axis=1)] for p in classifier.staged_predict_proba(X))
+    return [metrics.balanced_accuracy(metrics.Predictions(fold.y_test, y)).value for y in stages]
 
 
 def _formula_text(entry: Entry, fit: Fit, fold: Fold) -> str | None:
-    """In the dataset's own columns, or else as a class of the user's writes it."""
+    """Return the model's formula in the dataset's own columns, or as a user's class writes it."""
     model = final_step(fit.model)
     if isinstance(model, CalibratedClassifierCV):
         model = final_step(model.calibrated_classifiers_[0].estimator)
     formula = getattr(model, "formula_", None)
-    on_our_features = not entry.takes_frames or getattr(model, "takes_typed_tables", False)
-    if isinstance(formula, Formula) and on_our_features:
-        features, columns = () if entry.takes_frames else fold.features, fold.dataset.columns
+    columns_are_known = not entry.takes_frames or getattr(model, "takes_typed_tables", False)
+    writer = getattr(model, "describe", None) or getattr(model, "sympy", None)
+    if isinstance(formula, Formula) and columns_are_known:
+        features = () if entry.takes_frames else fold.features
+        columns = fold.dataset.columns
         text = describe(over_columns(formula, features, columns, formula.labels), columns)
-    elif writer := getattr(model, "describe", None) or getattr(model, "sympy", None):
+    elif writer:
         text = str(writer())
     elif formula is not None:
         text = str(formula)
@@ -105,4 +119,4 @@ def _formula_text(entry: Entry, fit: Fit, fold: Fold) -> str | None:
         text = str(model)
     else:
         return None
-    return text + "\nThe columns are standardised." * entry.scale
+    return f"{text}\nThe columns are standardised." if entry.scale else text

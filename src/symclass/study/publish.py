@@ -1,0 +1,171 @@
+"""Adding a study's results to the archive, and restoring published results for a new run."""
+
+import json
+from itertools import chain
+from pathlib import Path
+
+from symclass._errors import StudyError
+from symclass._files import replacing, write_atomically
+from symclass.analysis.scores import write_scores
+from symclass.reporting import build
+from symclass.storage import tables
+from symclass.storage.archive import (
+    FORMAT,
+    Archive,
+    Plan,
+    all_published,
+    key_of,
+    planned_replicates,
+    read_plan,
+    read_study,
+)
+from symclass.storage.records import Record, count_metafeatures, is_further
+from symclass.study.checkpoint import checkpoint_of, read_progress
+from symclass.study.collect import copy_scores, gather
+from symclass.study.experiment import Task
+from symclass.study.records import read_record, write_record
+from symclass.study.study import Study
+
+
+def publish(study: Study) -> str:
+    """Add the study's new replicates to the archive, and publish its report if it is finished.
+
+    An unfinished study is published as its study.json alone. Returns a message for the user.
+    """
+    records, datasets = gather(study)
+    if not any(record["experiment"] in study.experiments for record in records):
+        raise StudyError(
+            f"No replicate of {study.name!r} has finished: there is nothing to publish."
+        )
+    archive = Archive(study.published.parent)
+    plan = study.plan | {"format": FORMAT}
+
+    old_plan, old_results = None, None
+    if (study.published / tables.PLAN_FILE).exists():
+        old_plan = read_plan(study.published)
+        old_results = read_study(study.published)
+        if set(planned_replicates(plan)) < set(planned_replicates(old_plan)):
+            # The config runs only a part of the published study, which keeps its wider plan.
+            plan = old_plan | {"format": FORMAT}
+        _refuse_losses(study.published, old_results[0], plan)
+        # This moves a study of format 1 into the archive. It comes first, so that the published
+        # records are kept in preference to local reruns of them.
+        archive.add(*old_results)
+    n_added = archive.add(records, datasets)
+
+    results = archive.results_of(plan)
+    n_published = len(results[0])
+    n_missing = len(list(planned_replicates(plan))) - n_published
+    if not n_missing or plan != old_plan:
+        # The new folder replaces the old one only when it is complete.
+        with replacing(study.published) as folder:
+            folder.mkdir()
+            if not n_missing:
+                tables.write_raw(folder, plan, *results)
+                unchanged = old_plan and results == old_results and _same_scoring(old_plan, plan)
+                _write_report(
+                    folder, study.published if unchanged else _local_report(study, folder)
+                )
+            write_atomically(folder / tables.PLAN_FILE, tables.plan_text(plan))
+    state = "it is finished"
+    if n_missing:
+        state = f"{n_missing:,} are still missing, so it has no report yet"
+    return f"Added {n_added:,} replicates. {study.published} has {n_published:,}; {state}."
+
+
+def _same_scoring(first: Plan, second: Plan) -> bool:
+    """Return whether two plans give the same score tables from the same results."""
+    keys = ("seed", "meta_runs", "min_completed", "dataset_hours")
+    return all(first[key] == second[key] for key in keys)
+
+
+def _refuse_losses(folder: Path, published: list[Record], plan: Plan) -> None:
+    planned = set(planned_replicates(plan))
+    lost = [
+        record
+        for record in published
+        if (record["experiment"], record["fingerprint"], key_of(record)) not in planned
+    ]
+    if lost:
+        example = "/".join(map(str, tables.record_key(lost[0])))
+        raise StudyError(
+            f"{folder} holds {len(lost):,} replicate(s), such as {example}, that this config lacks "
+            "or has other settings for. Use the published settings or another `study`, or delete "
+            "that folder."
+        )
+
+
+def _local_report(study: Study, folder: Path) -> Path | None:
+    """Return the study's local report folder, if it has the same raw tables as `folder`."""
+    if not all((study.reports / name).exists() for name in tables.RAW_FILES):
+        return None
+    same_tables = all(
+        tables.read_text(study.reports / name) == tables.read_text(folder / name)
+        for name in tables.COLUMNS
+    )
+    if same_tables and _same_scoring(read_plan(study.reports), read_plan(folder)):
+        return study.reports
+    return None
+
+
+def _write_report(folder: Path, scores_from: Path | None) -> None:
+    """Replace the raw tables in `folder` by their report.
+
+    The score tables take minutes to compute, so they are copied from `scores_from` if it has them.
+    """
+    if not (scores_from and copy_scores(scores_from, folder)):
+        write_scores(folder)
+    build.build_report(folder)
+    for name in tables.COLUMNS:
+        (folder / name).unlink()
+
+
+def restore(study: Study) -> str:
+    """Copy every published replicate that has this study's settings, so that a run skips it.
+
+    A published search with fewer trials becomes a checkpoint to continue from. Returns a message.
+    """
+    archive = all_published(study.published.parent)
+    n_restored = n_present = n_shorter = 0
+    tasks = list(study.tasks())
+    for task in tasks:
+        published_task, record = _longest_search(task, archive)
+        if record is None:
+            continue
+        if published_task is not task:
+            write_atomically(published_task.checkpoint_path, checkpoint_of(record))
+            n_shorter += 1
+        elif is_further(record, read_record(task)):
+            n_local_trials = len(read_progress(task.checkpoint_path).trials)
+            if record["status"] == "complete" or record["n_trials"] >= n_local_trials:
+                write_atomically(task.checkpoint_path, checkpoint_of(record))
+            write_record(task, record | {"experiment": task.experiment.name})
+            n_restored += 1
+        else:
+            n_present += 1
+    if not n_restored + n_present + n_shorter:
+        raise StudyError(
+            f"No replicate in {study.published.parent} has this config's settings and data."
+        )
+
+    for name, source in study.sources.items():
+        facts = archive.facts.get((name, source.sha256), {})
+        if count_metafeatures(facts) and not study.facts_path(name).exists():
+            write_atomically(study.facts_path(name), json.dumps(facts) + "\n")
+    message = (
+        f"Restored {n_restored:,} replicates. {n_present:,} were here already, and "
+        f"{len(tasks) - n_restored - n_present:,} are not published."
+    )
+    if n_shorter:
+        message += f" Of those, {n_shorter:,} go on from searches with fewer trials."
+    return message
+
+
+def _longest_search(task: Task, archive: Archive) -> tuple[Task, Record | None]:
+    """Return the published replicate or, failing that, its longest search with fewer trials."""
+    key = task.source.name, task.source.sha256, task.replicate
+    for candidate in chain([task], task.shorter_searches):
+        record = archive.replicates(candidate.experiment.fingerprint).get(key)
+        if record:
+            return candidate, record
+    return task, None
