@@ -2,29 +2,27 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/installed
-# Without its dependencies: see pyproject.toml.
+# cartesian is installed without its dependencies. pyproject.toml gives the reason.
 CARTESIAN := --no-deps cartesian==0.1.10
 COMPILE_ALL := -c "from symclass.engine import compile_all; compile_all()"
 PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
-# Snakemake's lines of routine. Its counts of steps, warnings and errors pass.
-ROUTINE := Using |Assuming |Rules claiming|Conda env|Touching |Select jobs|Execute [0-9]|Finished job
-PROGRESS := { grep --line-buffered -Ev '^(\[[A-Z][a-z]{2} |$(ROUTINE)|$$)' || true; }
+# Without pipefail, `make run` would succeed even if Snakemake failed.
 SHELL := /bin/bash -o pipefail
 
 .PHONY: run docs compile test test-quick test-lowest test-newest lint install test-databases test-slurm benchmark
 
 run: compile
 	@echo "Running the demo: 36 small searches, and then their report."
-	@$(BIN)/snakemake --cores $(CORES) --quiet rules host reason 2>&1 | $(PROGRESS)
+	@$(BIN)/snakemake --cores $(CORES) --quiet host reason 2>&1 | $(BIN)/python tools/progress.py
 	@echo "Open $(CURDIR)/reports/demo/index.html"
 
-# Open site/index.html. Search needs a server: .venv/bin/mkdocs serve
+# Open site/index.html. Search needs a server: python3 -m http.server --bind 127.0.0.1 --directory site
 docs: $(INSTALLED)
 	$(BIN)/python tools/reference.py
-	$(BIN)/mkdocs build
+	$(BIN)/python tools/build_site.py
 
-# So that a first `symclass select` does not wait for the compiler.
+# Compile the engine now, so that the first `symclass select` does not have to.
 compile: $(INSTALLED)
 	$(BIN)/python -c "from symclass.registry import warm_up_defaults; warm_up_defaults()"
 

@@ -1,6 +1,7 @@
-"""Write docs/reference/ from the docstrings, the command's help, the schema and the registry.
+"""Generate docs/reference/ from the docstrings, the command's help, the config schema and the
+registry of classifiers.
 
-python tools/reference.py
+    python tools/reference.py
 """
 
 import inspect
@@ -20,6 +21,7 @@ from symclass.tables.notes import Note
 from symclass.validation.evaluate import Evaluation
 
 ROOT = Path(__file__).resolve().parents[1]
+# For each page of the Python reference: its title, and the public names that it describes.
 PYTHON_PAGES = {
     "api": (
         "Select, evaluate, save and load",
@@ -28,145 +30,216 @@ PYTHON_PAGES = {
     "formulas": ("FormulaClf and PointsClf", "FormulaClf PointsClf"),
     "paper": ("The paper's classifiers", "ClaSyCo GPLearnClf CartesianClf DNNClf"),
     "background": (
-        "Background and outside methods",
+        "Background and external methods",
         "AMAXSC MDC M2GP M3GP M4GP EvolutionaryLDA LDAPlusPlus SymbolicOneVsRest",
     ),
 }
-_SECTION = re.compile(r"^(Parameters|Attributes|Examples)\n-+\n", re.MULTILINE)
+# Classes that the functions on the page "api" return. They are not in `symclass.__all__`.
+RETURNED_CLASSES = [Result, Model, Evaluation, Inspection, Note]
+GENERATED_NOTICE = "<!-- Written by tools/reference.py. Edit its sources, and run `make docs`. -->"
+
+# A numpydoc section's heading, and an entry in a section: its names, type and description.
+_SECTION = re.compile(r"^([A-Z][A-Za-z ]+)\n-{3,}\n", re.MULTILINE)
 _ENTRY = re.compile(r"^(\w+(?:, \w+)*) : (.*)\n((?: +.*\n)+)", re.MULTILINE)
+# An entry in any other section, such as "Returns": one line, and an indented description.
+_DEFINITION = re.compile(r"^(\S.*)\n((?: +.*\n)+)", re.MULTILINE)
+_LONGEST_DEMO_VALUE = 19  # characters. A longer value would widen the table of config keys.
 
 
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    cells = ([" ".join(cell.split()).replace("|", r"\|") for cell in line] for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+def markdown_table(header, rows):
+    """Return a Markdown table, with the text of each cell on one line."""
+    lines = []
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = [" ".join(cell.split()).replace("|", r"\|") for cell in row]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
 
 
-def code(values):
+def as_code(values):
+    """Return the values as a comma-separated list of code spans."""
     return ", ".join(f"`{value}`" for value in values)
 
 
-def members(kind):
-    """The public methods and properties that have a docstring, but for scikit-learn's."""
-    for name, member in inspect.getmembers(kind):
+def split_docstring(documented):
+    """Return a numpydoc docstring's introduction, and the text of each section by its heading."""
+    introduction, *parts = _SECTION.split(inspect.getdoc(documented) + "\n")
+    return introduction.strip(), dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def section_paragraph(heading, section):
+    """Return a section that has no table of its own, such as "Returns", as running text."""
+    if heading not in ("Notes", "References"):
+        section = _DEFINITION.sub(r"`\1`: \2", section)
+    return f"**{heading}.** {' '.join(section.split())}"
+
+
+def member_rows(cls):
+    """Yield a table row for each documented public method or property that symclass defines."""
+    for name, member in inspect.getmembers(cls):
         function = member.func if isinstance(member, cached_property) else member
         function = getattr(function, "fget", function)
-        ours = str(getattr(function, "__module__", "")).startswith("symclass")
-        if ours and name[0] != "_" and inspect.isfunction(function) and inspect.getdoc(function):
-            arguments = ", ".join(list(inspect.signature(function).parameters)[1:])
-            call = f"({arguments})" if member is function else ""
-            yield f"`{name}{call}`", inspect.getdoc(function)
+        if name.startswith("_") or not inspect.isfunction(function):
+            continue
+        if not inspect.getdoc(function) or not function.__module__.startswith("symclass"):
+            continue
+        if member is function:  # A method, and not a property.
+            arguments = list(inspect.signature(function).parameters)[1:]
+            name += f"({', '.join(arguments)})"
+        introduction, sections = split_docstring(function)
+        sections.pop("Examples", None)  # A table's cell cannot hold a block of code.
+        paragraphs = [section_paragraph(heading, text) for heading, text in sections.items()]
+        yield f"`{name}`", " ".join([introduction, *paragraphs])
 
 
-def parameters(thing, text):
-    given = inspect.signature(thing).parameters
+def parameter_table(documented, section):
+    """Return the "Parameters" section of a docstring as a table, with the signature's defaults."""
+    signature = inspect.signature(documented).parameters
     rows = []
-    for names, kind, meaning in _ENTRY.findall(text):
-        defaults = [given[name].default for name in names.split(", ")]
-        shown = [repr(each) for each in defaults if each is not inspect.Parameter.empty]
-        rows.append([code(names.split(", ")), code(shown), f"*{kind}*. {meaning}"])
-    return table(["Parameter", "Default", "Meaning"], rows)
+    for joined_names, type_name, meaning in _ENTRY.findall(section):
+        names = joined_names.split(", ")
+        defaults = [signature[name].default for name in names]
+        shown = [repr(default) for default in defaults if default is not inspect.Parameter.empty]
+        rows.append([as_code(names), as_code(shown), f"*{type_name}*. {meaning}"])
+    return markdown_table(["Parameter", "Default", "Meaning"], rows)
 
 
-def python_object(thing):
-    prose, *parts = _SECTION.split(inspect.getdoc(thing) + "\n")
-    sections = dict(zip(parts[::2], parts[1::2], strict=True))
-    blocks = [f"## {thing.__name__}", prose.strip()]
+def python_blocks(documented):
+    """Yield the Markdown blocks that describe a function or a class."""
+    introduction, sections = split_docstring(documented)
+    yield f"## {documented.__name__}"
+    yield introduction
     if "Examples" in sections:
-        blocks.append(f"```pycon\n{sections['Examples'].strip()}\n```")
+        yield f"```pycon\n{sections['Examples'].strip()}\n```"
     if "Parameters" in sections:
-        blocks.append(parameters(thing, sections["Parameters"]))
-    rows = [[code(n.split(", ")), m] for n, _, m in _ENTRY.findall(sections.get("Attributes", ""))]
-    if inspect.isclass(thing) and (rows := rows + list(members(thing))):
-        blocks.append(table(["Attribute or method", "Meaning"], rows))
-    return blocks
+        yield parameter_table(documented, sections["Parameters"])
+    for heading, section in sections.items():
+        if heading not in ("Examples", "Parameters", "Attributes"):
+            yield section_paragraph(heading, section)
+    if inspect.isclass(documented):
+        attributes = _ENTRY.findall(sections.get("Attributes", ""))
+        rows = [[as_code(names.split(", ")), meaning] for names, _, meaning in attributes]
+        rows += member_rows(documented)
+        if rows:
+            yield markdown_table(["Attribute or method", "Meaning"], rows)
 
 
-def command_line():
+def command_blocks():
+    """Yield a heading for each subcommand, and a table for each of its groups of options."""
     for verb, parser in verb_parsers().items():
-        yield from (
-            f"## symclass {verb}",
-            f"{parser.description[0].upper()}{parser.description[1:]}.",
-        )
-        for group in parser._action_groups:  # argparse has no public way to list them.
+        yield f"## symclass {verb}"
+        yield f"{parser.description[0].upper()}{parser.description[1:]}."
+        for group in parser._action_groups:  # argparse has no public way to list the groups.
             rows = [
-                [f"`{' '.join([*each.option_strings, value_of(each)]).strip()}`", help_of(each)]
-                for each in group._group_actions
-                if each.dest != "help"
+                [f"`{usage_of(action)}`", action.help % {"default": action.default}]
+                for action in group._group_actions
+                if action.dest != "help"
             ]
-            yield from [table([group.title.capitalize(), "Meaning"], rows)] if rows else []
+            if rows:
+                yield markdown_table([group.title.capitalize(), "Meaning"], rows)
 
 
-def value_of(action):
-    if action.nargs == 0:
-        return ""
-    return action.metavar or (",".join(action.choices) if action.choices else action.dest.upper())
+def usage_of(action):
+    """Return an argument as a user types it, such as "--out DIR"."""
+    words = list(action.option_strings)
+    if action.nargs != 0:
+        words.append(action.metavar or ",".join(action.choices or ()) or action.dest.upper())
+    return " ".join(words)
 
 
-def help_of(action):
-    return action.help % {"default": action.default}
+def config_blocks(path, schema, demo_config=None):
+    """Yield a table of the keys of one mapping in the config, and then of each nested mapping.
+
+    `path` is the mapping's dotted name, which is empty at the top level. If `demo_config` is given,
+    the table has a column of its values.
+    """
+    rows = []
+    for key, key_schema in schema["properties"].items():
+        meaning = key_schema["description"]
+        if "enum" in key_schema:
+            meaning += f" One of {as_code(key_schema['enum'])}."
+        if demo_config:
+            rows.append([f"`{key}`", demo_value(demo_config.get(key)), meaning])
+        else:
+            rows.append([f"`{key}`", meaning])
+    header = ["Key", "In the demo", "Meaning"] if demo_config else ["Key", "Meaning"]
+    yield f"## `{path}`" if path else "## Top level"
+    yield markdown_table(header, rows)
+
+    for key, key_schema in schema["properties"].items():
+        # A key can hold a mapping, a list of mappings, or mappings under names that users choose.
+        nested_schemas = {
+            key: key_schema,
+            f"{key}[]": key_schema.get("items"),
+            f"{key}.NAME": key_schema.get("additionalProperties"),
+        }
+        for name, nested in nested_schemas.items():
+            if isinstance(nested, dict) and "properties" in nested:
+                yield from config_blocks(f"{path}.{name}".lstrip("."), nested)
 
 
-def config_keys(title, schema, defaults):
-    """A table for this mapping, and then one for each mapping within it."""
-    rows, within = [], []
-    for key, own in schema["properties"].items():
-        choices = f" One of {code(own['enum'])}." if "enum" in own else ""
-        plain = isinstance(defaults.get(key), int | str) and len(str(defaults[key])) < 20
-        rows.append([f"`{key}`", code([defaults.get(key)] * plain), own["description"] + choices])
-        inner = {"": own, "[]": own.get("items"), ".NAME": own.get("additionalProperties")}
-        within += [(key + suffix, each) for suffix, each in inner.items() if has_keys(each)]
-    header = ["Key", "In the demo", "Meaning"] if defaults else ["Key", "Meaning"]
-    yield f"## `{title}`" if title else "## Top level"
-    yield table(header, rows if defaults else [row[::2] for row in rows])
-    for key, each in within:
-        yield from config_keys(f"{title}.{key}".lstrip("."), each, {})
+def demo_value(value):
+    """Return a short scalar as a code span, and any other value as an empty cell."""
+    if isinstance(value, int | str) and len(str(value)) <= _LONGEST_DEMO_VALUE:
+        return f"`{value}`"
+    return ""
 
 
-def has_keys(schema):
-    return isinstance(schema, dict) and "properties" in schema
+def search_range(name, distribution):
+    """Return a hyperparameter's name, with its choices or its range."""
+    if "choices" in distribution:
+        return f"`{name}` {', '.join(map(str, distribution['choices']))}"
+    scale = " (log)" if distribution.get("log") else ""
+    return f"`{name}` {distribution['low']:g} to {distribution['high']:g}{scale}"
 
 
-def search_spaces():
-    def searched(name, own):
-        values = own.get("choices") or [f"{own['low']:g} to {own['high']:g}"]
-        return f"`{name}` {', '.join(map(str, values))}{' (log)' * own.get('log', False)}"
+def search_space_table():
+    """Return a table of each registered classifier's searched and fixed hyperparameters."""
+    rows = []
+    for entry in REGISTRY.values():
+        searched = [search_range(name, values) for name, values in entry.space.items()]
+        fixed = [f"{name}={value!r}" for name, value in entry.fixed.items()]
+        rows.append([entry.name, "; ".join(searched) or "nothing", as_code(fixed)])
+    return markdown_table(["Classifier", "Searched", "Fixed"], rows)
 
-    rows = [
-        [
-            entry.name,
-            "; ".join(searched(*each) for each in entry.space.items()) or "nothing",
-            code(f"{name}={value!r}" for name, value in entry.fixed.items()),
-        ]
-        for entry in REGISTRY.values()
-    ]
-    return table(["Classifier", "Searched", "Fixed"], rows)
+
+def read_yaml(path):
+    return yaml.safe_load((ROOT / path).read_text(encoding="utf-8"))
 
 
 def pages():
-    def read(path):
-        return yaml.safe_load((ROOT / path).read_text(encoding="utf-8"))
-
-    found = {}
+    """Return the text of each page of the reference, by its path."""
+    blocks_by_page = {}
     for page, (title, names) in PYTHON_PAGES.items():
-        things = [getattr(symclass, name) for name in names.split()]
-        things += [Result, Model, Evaluation, Inspection, Note] if page == "api" else []
-        found[page] = [f"# {title}", *(block for each in things for block in python_object(each))]
-    found["command"] = ["# The command", *command_line()]
-    found["config"] = [
+        objects = [getattr(symclass, name) for name in names.split()]
+        if page == "api":
+            objects += RETURNED_CLASSES
+        blocks_by_page[page] = [f"# {title}"]
+        for documented in objects:
+            blocks_by_page[page] += python_blocks(documented)
+    blocks_by_page["command"] = [
+        "# The command",
+        "This page lists the subcommands of `symclass` and their options. "
+        "`symclass SUBCOMMAND --help` prints the same text.",
+        *command_blocks(),
+    ]
+    schema = read_yaml("workflow/schemas/config.schema.yaml")
+    blocks_by_page["config"] = [
         "# Config keys",
+        "This page lists the keys of the YAML file that defines a study. "
         "[Configuring a study](../../config/README.md) has examples.",
-        *config_keys("", read("workflow/schemas/config.schema.yaml"), read("config/config.yaml")),
+        *config_blocks("", schema, read_yaml("config/config.yaml")),
     ]
-    found["spaces"] = [
+    blocks_by_page["spaces"] = [
         "# Search spaces",
-        "The classifiers that a study can name. The paper's six have the ranges of its author.",
-        search_spaces(),
+        "This page lists the classifiers that a study can use, with the hyperparameters that "
+        'Optuna searches and those that are fixed. A range marked "(log)" is sampled on a '
+        "logarithmic scale. The six classifiers of Sipper 2022 have the same ranges as in that "
+        "author's code.",
+        search_space_table(),
     ]
-    mark = "<!-- Written by tools/reference.py. Edit its sources, and run `make docs`. -->"
     return {
-        ROOT / f"docs/reference/{page}.md": "\n\n".join([title, mark, *blocks]) + "\n"
-        for page, (title, *blocks) in found.items()
+        ROOT / f"docs/reference/{page}.md": "\n\n".join([title, GENERATED_NOTICE, *blocks]) + "\n"
+        for page, (title, *blocks) in blocks_by_page.items()
     }
 
 
