@@ -54,7 +54,7 @@ def five_terms():
     schema = load_table(patients(2000).assign(y=np.arange(2000) % 2), "y").schema
     graph = Graph()
     weight, height, age, visits, smoker = (
-        graph.coalesce(graph.column(j), fill) for j, fill in enumerate([75, 1.7, 55, 3, 0])
+        graph.coalesce(graph.column(j), imputed) for j, imputed in enumerate([75, 1.7, 55, 3, 0])
     )
     ward = graph.column(5, dict.fromkeys(["east", "north", "south", "west"], 0.25))
     terms = [

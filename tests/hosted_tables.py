@@ -72,10 +72,10 @@ def expected_answers(model, rows, reasons=None):
     return answers.astype({"prediction": int})
 
 
-def assert_same_answers(found, expected):
+def assert_same_answers(results, expected):
     """A float32 in a database is a little off the number that it prints as."""
     for name, cells in expected.items():
         if name.startswith("reason"):
-            assert found[name].fillna("").tolist() == cells.tolist(), name
+            assert results[name].fillna("").tolist() == cells.tolist(), name
         elif not name.startswith("value"):  # Each database writes a value as text in its own way.
-            np.testing.assert_allclose(found[name].astype(float), cells, 1e-5, 1e-6, err_msg=name)
+            np.testing.assert_allclose(results[name].astype(float), cells, 1e-5, 1e-6, err_msg=name)

@@ -31,8 +31,8 @@ QUERY_ERRORS = QueryError, duckdb.Error, sqlite3.Error, pd.errors.DatabaseError
 
 def program(name):
     debian = map(str, Path("/usr/lib/postgresql").glob("*/bin"))
-    found = shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"], "/usr/sbin"]))
-    return found or pytest.skip(f"{name} is not installed")
+    path = shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"], "/usr/sbin"]))
+    return path or pytest.skip(f"{name} is not installed")
 
 
 def quoted(text, mark):
@@ -63,8 +63,8 @@ def in_sqlite(script, query):
 
 def in_duckdb(script, query):
     with duckdb.connect(config={"threads": 1}) as connection:
-        found = connection.execute(script).execute(query)
-        return pd.DataFrame(found.fetchall(), columns=[column[0] for column in found.description])
+        result = connection.execute(script).execute(query)
+        return pd.DataFrame(result.fetchall(), columns=[column[0] for column in result.description])
 
 
 in_sqlite.dialect, in_duckdb.dialect = "sqlite", "duckdb"
@@ -84,7 +84,7 @@ def postgresql():
 
         def in_postgresql(script, query):
             command = [psql, "-XqAt", "-v", "ON_ERROR_STOP=1", "-h", folder, "-U", "tests"]
-            text = f"{script}\nSELECT json_agg(found) FROM ({query}) AS found;"
+            text = f"{script}\nSELECT json_agg(result) FROM ({query}) AS result;"
             done = subprocess.run(
                 [*command, "postgres"], input=text.encode(), capture_output=True, env=environment
             )
@@ -154,8 +154,8 @@ def spark():
             connection.table(quoted(name, '"')).write_parquet(path)
         session.read.parquet(path).createOrReplaceTempView(quoted(name, "`"))
         try:
-            found = session.sql(query)
-            return pd.DataFrame(map(tuple, found.collect()), columns=found.columns)
+            result = session.sql(query)
+            return pd.DataFrame(map(tuple, result.collect()), columns=result.columns)
         except PySparkException as error:
             raise QueryError(error) from error
 

@@ -45,7 +45,9 @@ def columns_of(formula):
     """Columns whose categories are those that the formula names."""
     sets = tuple(m for node in formula.nodes if node.name == "in_set" for m in node.value)
     pairs = zip(formula.columns, formula.kinds, strict=True)
-    return [Column(name, kind, categories=sets * (kind == "category")) for name, kind in pairs]
+    return [
+        Column(name, kind, categories=sets if kind == "category" else ()) for name, kind in pairs
+    ]
 
 
 def values_of(formula, frame):

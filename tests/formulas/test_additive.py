@@ -107,8 +107,10 @@ def test_the_terms_of_any_formula_add_up_to_its_scores():
 def test_terms_are_grouped_by_their_columns():
     first = ("add", ("mul", 0, 1), ("sub", ("log", 0), ("mul", 2.0, 0)))
     model = as_additive(build([first, 1, 0.0]))
-    found = {key: model.coefficients[group, :2].tolist() for key, group in model.groups.items()}
-    assert found == {(0,): [[-2, 0], [1, 0]], (1,): [[0, 1]], (0, 1): [[1, 0]]}
+    by_columns = {
+        key: model.coefficients[group, :2].tolist() for key, group in model.groups.items()
+    }
+    assert by_columns == {(0,): [[-2, 0], [1, 0]], (1,): [[0, 1]], (0, 1): [[1, 0]]}
 
 
 @pytest.mark.parametrize(

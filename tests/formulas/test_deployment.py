@@ -65,12 +65,12 @@ class Case(NamedTuple):
         book = workbook_bytes(model, self.columns, self.rule, rows, (), describe(model))
         return hosts.filled(book, self.frame)
 
-    def check(self, found):
+    def check(self, results):
         cells = {c.name: read_column(self.frame[c.name], c) for c in self.columns}
         expected, labels = self.formula.predict_proba(cells), self.formula.labels
-        probabilities = found[[f"probability_{label}" for label in labels]].to_numpy(dtype=float)
+        probabilities = results[[f"probability_{label}" for label in labels]].to_numpy(dtype=float)
         np.testing.assert_allclose(probabilities, expected, atol=1e-9)
-        assert found["prediction"].tolist() == [labels[k] for k in self.rule.apply(expected)]
+        assert results["prediction"].tolist() == [labels[k] for k in self.rule.apply(expected)]
 
 
 def trees_case(seed):
@@ -116,8 +116,8 @@ CASES = {
     "first": Case(clinic_formula(), FRAME, Decision(positive=0, threshold=0.25)),
     "reached": Case(build([0.0, 0]), FAR, Decision(positive=1, threshold=0.5)),
     "tie": Case(build([0.0, 0]), FAR, Decision(positive=1)),
-    "cut": Case(clinic_formula(), FRAME, Decision((0.25, 0.75), positive=0)),
-    "shares": Case(clinic_formula(), FRAME, Decision(shares=(0.25, 0.75))),
+    "priors-positive": Case(clinic_formula(), FRAME, Decision((0.25, 0.75), positive=0)),
+    "priors": Case(clinic_formula(), FRAME, Decision(shares=(0.25, 0.75))),
     "spelt": Case(
         clinic_formula(),
         FRAME.assign(
@@ -135,7 +135,7 @@ CASES = {
     "inputs": Case(clinic_formula(), FRAME, table="inputs"),
     "constant": Case(build([0.0, 1.0]), FAR),
     "saturated": Case(SATURATED, FAR),
-    "saturated-shares": Case(SATURATED, FAR, Decision(shares=(0.25, 0.25, 0.5))),
+    "saturated-priors": Case(SATURATED, FAR, Decision(shares=(0.25, 0.25, 0.5))),
     "calibrated": Case(calibrated(SATURATED, 0.5, [0, 1, 2]), FAR),
     "quadratic": Case(calibrated(quadratic_formula(3, 40), 0.01, [0, 0, 0]), NORMAL[:3]),
     "deep": deep_case(),
@@ -158,11 +158,11 @@ def test_sql_gives_the_formulas_answers(database, name):
     if name == "deep" and database.dialect in ("mysql", "spark"):
         pytest.skip("These refuse a query of so many steps in sequence.")
     case = CASES[name]
-    found = database(hosts.table_script(case.frame, case.table), case.sql(database))
-    assert list(found)[1 : 1 + len(case.formula.labels)] == [
+    results = database(hosts.table_script(case.frame, case.table), case.sql(database))
+    assert list(results)[1 : 1 + len(case.formula.labels)] == [
         f"probability_{y}" for y in case.formula.labels
     ]
-    case.check(found)
+    case.check(results)
 
 
 def test_sql_reads_zones_and_the_types_of_dates(database):
@@ -184,23 +184,23 @@ def test_sql_reads_zones_and_the_types_of_dates(database):
 def test_sql_gives_no_answer_for_text_in_place_of_a_typed_value(database, name, text):
     script = hosts.table_script(FRAME[:1].assign(**{name: text}), "data")
     with contextlib.suppress(*hosts.QUERY_ERRORS):
-        found = database(script, CASES["typed"].sql(database))
-        assert found.drop(columns="unseen_category").isna().all(axis=None)
+        results = database(script, CASES["typed"].sql(database))
+        assert results.drop(columns="unseen_category").isna().all(axis=None)
 
 
 def test_sql_gives_no_answer_for_a_missing_value_that_the_formula_does_not_impute(database):
     case = Case(build([0.0, ("greater", 0, 1)]), pd.DataFrame({"a": [None, 1.0], "b": [0, 0]}))
-    found = database(hosts.table_script(case.frame, "data"), case.sql(database))
-    assert found.prediction.isna().tolist() == [True, False]
+    results = database(hosts.table_script(case.frame, "data"), case.sql(database))
+    assert results.prediction.isna().tolist() == [True, False]
 
 
 def test_sql_copies_columns_through(database):
     frame = FRAME.assign(place=["d", "c", "b", "a"])
-    found = database(
+    results = database(
         hosts.table_script(frame, "data"), CASES["typed"].sql(database, copy=["place", "job"])
     )
-    assert list(found)[:3] == ["place", "job", "prediction"]
-    assert found.place.tolist() == ["d", "c", "b", "a"]
+    assert list(results)[:3] == ["place", "job", "prediction"]
+    assert results.place.tolist() == ["d", "c", "b", "a"]
 
 
 def test_sqlite_does_not_take_an_absent_column_for_text():

@@ -1,4 +1,4 @@
-"""Formulas over raw columns: gaps, categories, booleans and dates are nodes of the graph."""
+"""Formulas over raw columns, in which missing values, categories and dates are nodes."""
 
 import datetime
 import json
@@ -23,7 +23,7 @@ from sympy.core.symbol import Str
 
 from symclass.engine.core.opcodes import OPERATIONS
 from symclass.formulas import Formula
-from symclass.formulas.algebra import as_softmax, calibrated
+from symclass.formulas.algebra import calibrated
 from symclass.formulas.export.latex import latex_source
 from symclass.formulas.export.sympy import expressions
 from symclass.formulas.export.text import class_formulas, describe
@@ -82,7 +82,7 @@ def test_a_table_that_does_not_fit_is_refused_by_name():
         predict(np.zeros((2, 3)))
 
 
-def test_the_module_refuses_a_gap_that_the_formula_has_no_answer_for():
+def test_the_module_refuses_a_missing_value_that_the_formula_does_not_impute():
     predict = exported(module_source(quadratic_formula(2, 2)))["predict"]
     with pytest.raises(ValueError, match="'b' must hold finite"):
         predict([[1, None, 1, 1]])
@@ -114,8 +114,8 @@ def test_text_has_one_term_a_line_and_dates_as_dates():
         "      + 0.25 * [seen > 2022-04-18]",
         "      + 0.001 * (days(seen) - days(2022-01-08))",
         "Predict 'yes' if score > 0, else 'no'.",
-        "[...] is 1 where it holds, and 0 elsewhere.",
-        "days(...) counts from 1970-01-01.",
+        "A condition in [...] is 1 if it is true, and 0 otherwise.",
+        "days(...) is the number of days since 1970-01-01.",
         "If a value is missing, use 40 for age, false for smoker, 2022-01-08 for seen.",
     ]
     assert class_formulas(clinic_formula())["yes"].startswith("-3 + 0.05 * coalesce(age, 40) + ")
@@ -133,8 +133,8 @@ def test_text_names_only_what_is_used_twice():
 def test_a_coefficient_that_two_classes_share_stays_on_their_lines():
     graph = Graph()
     step = graph.apply("greater", graph.column(0), graph.constant(5))
-    bend = graph.apply("square", graph.apply("min", step, graph.column(1)))
-    roots = [graph.weighted_sum([(b, step), (2 * b, bend)], 1) for b in (0.4, -0.4)]
+    curve = graph.apply("square", graph.apply("min", step, graph.column(1)))
+    roots = [graph.weighted_sum([(b, step), (2 * b, curve)], 1) for b in (0.4, -0.4)]
     assert describe(graph.formula(roots, "ab", "xy")).splitlines()[:3] == [
         "t1 = min([x > 5], y)**2",
         "score['a'] = 1 + 0.4 * [x > 5] + 0.8 * t1",
@@ -153,9 +153,9 @@ def test_only_a_constant_that_is_a_date_is_printed_as_one():
     )
 
 
-def test_two_fills_of_one_column_are_both_shown():
+def test_two_imputed_values_of_one_column_are_both_shown():
     graph = Graph()
-    roots = [graph.coalesce(graph.column(0), fill) for fill in (1, 2)]
+    roots = [graph.coalesce(graph.column(0), imputed) for imputed in (1, 2)]
     text = describe(graph.formula(roots, "ab", "x"))
     assert ("coalesce(x, 1)" in text, "coalesce(x, 2)" in text, "If a value" in text) == (1, 1, 0)
 
@@ -210,7 +210,8 @@ def test_calibration_is_part_of_the_graph(n_classes, one_vs_rest):
     )
     X, offsets = np.random.default_rng(0).normal(size=(50, 4)), np.linspace(-1, 2, n_classes)
     p = formula.predict_proba(X)
-    np.testing.assert_allclose(softmax(as_softmax(formula).outputs(X), axis=1), p)
+    unchanged = calibrated(formula, 1, np.zeros(n_classes))
+    np.testing.assert_allclose(softmax(unchanged.outputs(X), axis=1), p)
     expected = softmax(np.log(p) / 3 + offsets, axis=1)
     np.testing.assert_allclose(calibrated(formula, 1 / 3, offsets).predict_proba(X), expected, 1e-4)
 

@@ -29,8 +29,8 @@ def database(request):
 def test_sql_gives_predicts_answers_and_reasons(database, kind, seed):
     model, rows = selected(kind, seed), new_rows(seed)
     query = export(model, "sql", dialect=database.dialect, copy=["id"], reasons=2).decode()
-    found = database(hosts.table_script(rows, "data"), query).sort_values("id")
-    assert_same_answers(found, expected_answers(model, rows, reasons=2))
+    results = database(hosts.table_script(rows, "data"), query).sort_values("id")
+    assert_same_answers(results, expected_answers(model, rows, reasons=2))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -38,8 +38,8 @@ def test_a_formula_without_dates_needs_no_dialect(database, kind):
     if database.dialect not in hosts.SHARED_DIALECT:
         pytest.skip("It always needs its own.")
     model, rows = selected(kind, 0, ignore="seen"), new_rows(0)
-    found = database(hosts.table_script(rows, "data"), export(model, "sql").decode())
-    assert_same_answers(found, expected_answers(model, rows))
+    results = database(hosts.table_script(rows, "data"), export(model, "sql").decode())
+    assert_same_answers(results, expected_answers(model, rows))
 
 
 def test_workbooks_give_predicts_answers(tmp_path):
@@ -48,8 +48,8 @@ def test_workbooks_give_predicts_answers(tmp_path):
     typed = rows.assign(dose=rows.dose.astype(str).astype(float), wait=rows.wait / (24 * 60))
     for kind in KINDS:
         books[kind] = hosts.filled(export(selected(kind, 0), "xlsx", rows=len(rows)), typed)
-    for kind, found in hosts.recalculated(books, tmp_path).items():
-        assert_same_answers(found, expected_answers(selected(kind, 0), rows))
+    for kind, results in hosts.recalculated(books, tmp_path).items():
+        assert_same_answers(results, expected_answers(selected(kind, 0), rows))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -81,8 +81,8 @@ def test_a_float32_at_a_split_point_is_on_predicts_side(database):
     assert any(float(np.float32(split)) != split for split in splits)
     rows = new_rows(0)[: len(splits)].assign(dose=np.float32(splits))
     query = export(model, "sql", dialect=database.dialect).decode()
-    found = database(hosts.table_script(rows, "data"), query)
-    assert found.points.tolist() == model.points(rows).tolist()
+    results = database(hosts.table_script(rows, "data"), query)
+    assert results.points.tolist() == model.points(rows).tolist()
 
 
 def test_a_short_formula_is_short_in_sql_and_in_a_workbook_and_a_lookup_uses_the_index():

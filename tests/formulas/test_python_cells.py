@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from formula_helpers import exported
 
-from symclass.formulas.export.bundle import _statements, bundle
+from symclass.formulas.export.python import _statements, bundle
 from symclass.tables.errors import TableError
 from symclass.tables.io import open_table
 from symclass.tables.parsers import Column
@@ -97,7 +97,7 @@ def test_a_mistyped_cell_gets_predicts_value_or_predicts_refusal(case):
 
 
 def test_the_modules_that_are_joined_share_no_name_and_need_only_numpy():
-    defined = [each.source for each in _statements() if each.source.startswith(("def ", "class "))]
+    defined = [item.source for item in _statements() if item.source.startswith(("def ", "class "))]
     names = [re.match(r"\w+ (\w+)", source)[1] for source in defined]
     assert len(set(names)) == len(names)
     libraries = {line.split()[1].partition(".")[0] for line in bundle(names)[0].splitlines()}

@@ -18,15 +18,15 @@ def formula_of(make, intercept=0.5, kinds=("number", "category", "boolean")):
     return g.formula([g.constant(0), score], "ny", ["x", "job", "flag"], kinds=kinds)
 
 
-def cut(g, name, x, at):
-    return g.apply(name, x, g.constant(at))
+def with_knot(g, name, x, knot):
+    return g.apply(name, x, g.constant(knot))
 
 
-def test_a_bent_line_is_given_by_its_pieces_and_a_category_by_its_levels():
+def test_a_line_with_a_knot_is_given_by_its_pieces_and_a_category_by_its_levels():
     formula = formula_of(
         lambda g, x, job, _: [
             (0.2, x),
-            (-0.5, cut(g, "max", x, 10)),
+            (-0.5, with_knot(g, "max", x, 10)),
             (1, g.in_set(job, ["cook", "nurse"])),
             (0.25, g.in_set(job, ["nurse"])),
         ]
@@ -54,7 +54,7 @@ def test_the_printed_pieces_give_the_scores(seed):
         zip(zip(names, random.integers(-3, 4, 4), strict=True), [-0.5, 2, 0.25, -1.5], strict=True)
     )
     formula = formula_of(
-        lambda g, x, *_: [(0.7, x), *((b, cut(g, n, x, c)) for (n, c), b in parts.items())]
+        lambda g, x, *_: [(0.7, x), *((b, with_knot(g, n, x, c)) for (n, c), b in parts.items())]
     )
     text, xs = describe(formula), np.arange(-4, 4.5, 0.5)
     start = re.match(r"score = (\S+)\n", text)
@@ -67,24 +67,27 @@ def test_the_printed_pieces_give_the_scores(seed):
 
 def test_a_guard_is_a_footnote_and_a_coefficient_needs_no_brackets():
     def terms(g, x, _, flag):
-        guarded = cut(g, "max", x, 0.5)
-        unset = g.apply("mul", cut(g, "equal", flag, 0), g.apply("ln", guarded))
+        guarded = with_knot(g, "max", x, 0.5)
+        unset = g.apply("mul", with_knot(g, "equal", flag, 0), g.apply("ln", guarded))
         return [(2, unset), (-3, g.apply("over", g.constant(1), g.apply("square", guarded)))]
 
-    text = describe(formula := formula_of(terms))
+    formula = formula_of(terms)
+    text = describe(formula)
     assert text.startswith("score = 0.5 + 2 * [flag is false] * log(x) - 3 / x**2\n")
-    assert "In a logarithm, root or divisor, x is at least 0.5." in text
+    assert "Within a logarithm, root or divisor, use at least 0.5 for x." in text
     assert "max(coalesce(x, 3), 0.5)" in class_formulas(formula)["y"]
     assert np.isfinite(formula.predict_proba({"x": [0, -1], "flag": [0, 0]})).all()
 
 
 def test_a_constant_that_a_columns_table_takes_over_is_not_printed():
-    formula = formula_of(lambda g, x, *_: [(0.1, cut(g, "max", x, 3))], intercept=-0.3)
+    formula = formula_of(lambda g, x, *_: [(0.1, with_knot(g, "max", x, 3))], intercept=-0.3)
     assert describe(formula).startswith("score = by x:")
 
 
 def test_a_first_term_is_subtracted_from_a_constant_that_a_table_leaves():
-    formula = formula_of(lambda g, x, _, flag: [(-2, flag), (1, cut(g, "max", x, 3))], intercept=0)
+    formula = formula_of(
+        lambda g, x, _, flag: [(-2, flag), (1, with_knot(g, "max", x, 3))], intercept=0
+    )
     assert describe(formula).split()[:6] == ["score", "=", "3", "-", "2", "*"]
 
 
@@ -94,5 +97,5 @@ def test_a_sum_of_short_numbers_is_the_decimal_one_at_any_scale():
         whole = rng.integers(-9999, 9999, 4).tolist()
         for last in (whole[-1], 1 - sum(whole[:-1]), -sum(whole[:-1])):
             parts = [*whole[:-1], last]
-            found = tidy_sum(*(float(f"{each}e{power}") for each in parts))
-            assert repr(found) == repr(float(f"{sum(parts)}e{power}"))
+            total = tidy_sum(*(float(f"{part}e{power}") for part in parts))
+            assert repr(total) == repr(float(f"{sum(parts)}e{power}"))

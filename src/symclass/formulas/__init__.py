@@ -1,4 +1,4 @@
-"""A fitted model as one graph of operations, and that graph as text, LaTeX, SymPy and Python."""
+"""Fitted models as expression graphs. The subpackage `export` prints and translates them."""
 
 from symclass.formulas.formula import Formula
 

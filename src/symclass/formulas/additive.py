@@ -1,11 +1,11 @@
-"""A formula whose scores are weighted sums of terms, and which knows its terms."""
+"""The additive model: a formula whose scores are weighted sums of known terms, and its link."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,8 @@ import numpy as np
 from symclass.formulas.formula import Formula
 from symclass.formulas.graph import Graph
 
-_LARGEST = 1e150  # A term that overflowed counts as this, which still can be weighed and summed.
-_CELLS = 4_000_000  # rows times terms, evaluated at once
+_LARGEST = 1e150  # An overflowing term is clipped to this, so that weighted sums stay finite.
+_CELLS = 4_000_000  # the most rows times terms that are evaluated at once
 
 
 class Link(NamedTuple):
@@ -34,43 +34,60 @@ class Link(NamedTuple):
 
     @classmethod
     def logistic(cls, positive: int = 1) -> "Link":
+        """Return the link in which the score is the log odds of the class `positive`, 0 or 1."""
         return cls("logistic", (1.0 - positive, float(positive)), (0.0, 0.0))
 
     @classmethod
     def ordinal(cls, ranks: Sequence[int], intercepts: Sequence[float]) -> "Link":
-        """A class's log odds against the one below are the score less their intercept."""
+        """Return the link of ordered classes, given each class's rank from 0 for the lowest.
+
+        The log odds of rank r + 1 against rank r are the score minus `intercepts[r]`.
+        """
         offsets = (tidy_sum(*(-value for value in intercepts[:rank])) for rank in ranks)
         return cls("ordinal", tuple(map(float, ranks)), tuple(offsets))
 
     @classmethod
     def points(cls, slope: float, intercept: float, positive: int = 1) -> "Link":
-        order = 1 if positive else -1
-        return cls("points", (0.0, slope)[::order], (0.0, intercept)[::order])
+        """Return the link in which the log odds of `positive` are intercept + slope * points."""
+        if positive:
+            return cls("points", (0.0, slope), (0.0, intercept))
+        return cls("points", (slope, 0.0), (intercept, 0.0))
 
     @property
     def order(self) -> list[int]:
-        """The classes, from the one that a low score favours to the one that a high score does."""
+        """The classes by rising loading, so that a high score favours the last one."""
         return np.argsort(self.loadings, kind="stable").tolist()
 
     @property
     def ordinal_intercepts(self) -> list[float]:
+        """The `intercepts` from which `Link.ordinal` makes this link."""
         offsets = [self.offsets[k] for k in self.order]
         return [tidy_sum(low, -high) for low, high in pairwise(offsets)]
 
 
 @dataclass(frozen=True)
 class AdditiveModel(Formula):
-    """Each score is an intercept plus coefficients times terms, which are nodes of the graph.
+    """A formula in which each score is an intercept plus coefficients times terms.
 
-    The graph's `roots` compute the same, so it predicts as any `Formula` does.
+    The graph's `roots` compute those sums and apply the link's loadings and offsets, so the model
+    predicts as any `Formula` does.
+
+    Attributes
+    ----------
+    terms : tuple of int
+        The position of each term in `nodes`. Methods refer to a term by its index in this tuple.
+    coefficients : ndarray of shape (terms, scores)
+    intercepts : ndarray of shape (scores,)
+    link : Link
+    evolved : bool
+        Whether the terms were recovered from evolved trees. If so, exports show the trees.
     """
 
     terms: tuple[int, ...] = ()
-    # (terms, scores) and (scores,)
     coefficients: np.ndarray = field(default_factory=lambda: np.zeros((0, 1)), compare=False)
     intercepts: np.ndarray = field(default_factory=lambda: np.zeros(1), compare=False)
     link: Link = Link("softmax")  # noqa: RUF009
-    evolved: bool = False  # whether the terms were found in trees, which are what a reader is shown
+    evolved: bool = False
 
     @classmethod
     def build(
@@ -82,32 +99,40 @@ class AdditiveModel(Formula):
         link: Link,
         like: Formula,
     ) -> "AdditiveModel":
-        """Add the sums to `graph`, which holds the `terms`. Labels and columns are as in `like`."""
-        intercepts = np.array(intercepts, dtype=np.float64)
-        coefficients = np.array(coefficients, dtype=np.float64).reshape(len(terms), len(intercepts))
-        used = coefficients.any(axis=1)
-        terms, coefficients = np.array(terms, dtype=int)[used].tolist(), coefficients[used]
+        """Return a new model of the nodes `terms` of `graph`, to which the sums are added.
+
+        Terms whose coefficients are all zero are left out. The labels and the columns are those of
+        the formula `like`.
+        """
+        coefficients = np.reshape(coefficients, (len(terms), len(intercepts)))
+        is_used = coefficients.any(axis=1)
+        terms = list(compress(terms, is_used))
+        coefficients = coefficients[is_used]
         roots = [
             graph.weighted_sum(zip(column, terms, strict=True), intercept)
-            for column, intercept in zip(coefficients.T.tolist(), intercepts.tolist(), strict=True)
+            for column, intercept in zip(coefficients.T.tolist(), intercepts, strict=True)
         ]
         if link.loadings:
             lines = zip(link.loadings, link.offsets, strict=True)
             roots = [graph.weighted_sum([(slope, roots[0])], offset) for slope, offset in lines]
-        whole = graph.formula([*roots, *terms], like.labels, like.columns, kinds=like.kinds)
-        formula = replace(whole, roots=whole.roots[: len(roots)])
-        return cls.of(formula, whole.roots[len(roots) :], coefficients, intercepts, link)
+        # Finishing a graph renumbers its nodes. Passing the terms as roots gives their new numbers.
+        finished = graph.formula([*roots, *terms], like.labels, like.columns, kinds=like.kinds)
+        formula = replace(finished, roots=finished.roots[: len(roots)])
+        return cls.of(formula, finished.roots[len(roots) :], coefficients, intercepts, link)
 
     @classmethod
     def of(
         cls, formula: Formula, terms: Sequence[int], coefficients: Any, intercepts: Any, link: Link
     ) -> "AdditiveModel":
-        """Return `formula`, unchanged, with the knowledge that it is this sum of its nodes."""
-        graph = {item.name: getattr(formula, item.name) for item in fields(Formula)}
+        """Return `formula` as an additive model, given that its scores are these sums of nodes.
+
+        The graph is not changed, so the predictions stay the same to the last bit.
+        """
+        inherited = {item.name: getattr(formula, item.name) for item in fields(Formula)}
         intercepts = np.array(intercepts, dtype=np.float64)
         table = np.array(coefficients, dtype=np.float64).reshape(len(terms), len(intercepts))
         return cls(
-            **graph, terms=tuple(terms), coefficients=table, intercepts=intercepts, link=link
+            **inherited, terms=tuple(terms), coefficients=table, intercepts=intercepts, link=link
         )
 
     def terms_in(self, graph: Graph, inputs: dict[int, int] | None = None) -> list[int]:
@@ -117,19 +142,19 @@ class AdditiveModel(Formula):
     def with_coefficients(
         self, coefficients: Any, intercepts: Any, link: Link, order: Any = slice(None)
     ) -> "AdditiveModel":
-        """Return a model of the same terms, which are then added in the given `order`."""
+        """Return a model of the same terms with other numbers. `order` permutes the terms."""
         graph = Graph()
         terms = np.array(self.terms_in(graph), dtype=int)[order].tolist()
         return self.build(graph, terms, np.array(coefficients)[order], intercepts, link, self)
 
     @property
     def loadings(self) -> np.ndarray:
-        """(scores, classes): how much of each score is in each class's input to the link."""
+        """The weight of each score in each class's input to the softmax, (scores, classes)."""
         return np.array([self.link.loadings]) if self.link.loadings else np.eye(len(self.labels))
 
     @cached_property
     def term_columns(self) -> list[tuple[int, ...]]:
-        """The columns that each term reads."""
+        """For each term, the sorted positions of the columns that it reads."""
         read: list[frozenset[int]] = []
         for name, arguments, value in self.nodes[: max(self.terms, default=-1) + 1]:
             column = frozenset([int(value)] if name == "column" else [])
@@ -138,20 +163,24 @@ class AdditiveModel(Formula):
 
     @cached_property
     def groups(self) -> dict[tuple[int, ...], list[int]]:
-        """The numbers of the terms that read each set of columns."""
+        """The indices of the terms, grouped by the set of columns that they read."""
         groups = defaultdict(list)
         for term, columns in enumerate(self.term_columns):
             groups[columns].append(term)
         return dict(groups)
 
     def term_values(self, X: Any, terms: Sequence[int] | None = None) -> np.ndarray:
-        """Return the values of all terms, or of those with these numbers: (rows, terms), finite."""
+        """Return the terms' values on the rows `X`, as a finite array of shape (rows, terms).
+
+        `terms` has the indices of the terms to evaluate. The default is all of them.
+        """
         positions = self.terms if terms is None else [self.terms[term] for term in terms]
         return np.clip(np.nan_to_num(self.values(X, positions)), -_LARGEST, _LARGEST)
 
     def term_means(self, X: Any, weights: np.ndarray | None = None) -> list[float]:
-        """Return the mean of each term over these rows."""
-        step = max(1, _CELLS // max(len(self.term_values(X, [])), 1))
+        """Return the weighted mean of each term over the rows `X`."""
+        n_rows = len(self.term_values(X, []))
+        step = max(1, _CELLS // max(n_rows, 1))
         means: list[float] = []
         for start in range(0, len(self.terms), step):
             block = range(len(self.terms))[start : start + step]
@@ -159,9 +188,9 @@ class AdditiveModel(Formula):
         return means
 
     def against_the_rest(self) -> np.ndarray:
-        """(terms, classes): the coefficients of each class's score, less the mean of the others'.
+        """Return the coefficients of each class minus the mean of the others', (terms, classes).
 
-        For two classes, those are the coefficients of each one's log odds.
+        With two classes, these are the coefficients of each class's log odds.
         """
         by_class = self.coefficients @ self.loadings
         if self.link.name == "one_vs_rest":
@@ -170,9 +199,10 @@ class AdditiveModel(Formula):
         return by_class - others / (len(self.labels) - 1)
 
     def against_reference(self) -> tuple[int, np.ndarray]:
-        """Return the class with the fewest terms, and the log odds of each class against it.
+        """Return a reference class, and the coefficients of each class's log odds against it.
 
-        Those are (1 + terms, classes), with the intercepts first.
+        The reference is the class with the fewest terms. The coefficients have the shape (1 +
+        terms, classes), with the intercepts in the first row.
         """
         table = np.vstack([self.intercepts, self.coefficients])
         reference = int(np.count_nonzero(table, axis=0).argmin())
@@ -180,12 +210,17 @@ class AdditiveModel(Formula):
         return reference, np.array(rows)
 
     def recalibrated(self, slope: float, offsets: Sequence[float]) -> "AdditiveModel":
-        """Return the model whose probabilities are softmax(slope * log p + offsets), rounded."""
+        """Return the model whose probabilities are softmax(slope * log(p) + offsets).
+
+        Here p is this model's probabilities. The new coefficients are rounded to six digits.
+        """
         rounded = np.vectorize(Graph().rounded, otypes=[float])
         link = self.link
+        # Only differences between the offsets matter, so the baseline class keeps a score of 0.
         shifts = np.subtract(offsets, offsets[link.order[0] if link.loadings else 0])
-        coefficients, intercepts = rounded(slope * self.coefficients), slope * self.intercepts
-        if link.name == "points":  # The points stay whole, so only the line changes.
+        coefficients = rounded(slope * self.coefficients)
+        intercepts = slope * self.intercepts
+        if link.name == "points":  # The points must stay whole numbers, so only the link changes.
             coefficients, intercepts = self.coefficients, self.intercepts
             link = link._replace(loadings=tuple(rounded(slope * self.loadings[0]).tolist()))
         if link.name in ("points", "ordinal"):
@@ -196,28 +231,30 @@ class AdditiveModel(Formula):
         return self.with_coefficients(coefficients, rounded(intercepts), link)
 
     def arranged(self, X: Any, positive: int | None = None) -> "AdditiveModel":
-        """Return the model as it reads best, with the same probabilities but for the last digits.
+        """Return the same model with its terms in the order in which it is easiest to read.
 
-        Terms of the same columns stand together, and those that vary most over `X` come first.
-        With two classes, the score comes to favour the class `positive`.
+        Terms of the same columns stand together, and those that vary most over the rows `X` come
+        first. With two classes, signs are flipped if necessary, so that a high score favours the
+        class `positive`. Probabilities change only by floating-point rounding.
         """
         coefficients, intercepts, link = self.coefficients, self.intercepts, self.link
         if positive is not None and link.order[-1:] == [1 - positive]:
+            # Unlike -x, 0 - x never gives a negative zero.
             coefficients, intercepts = 0 - coefficients, 0 - intercepts
             offsets = tuple(0 - offset for offset in link.offsets[::-1])
             link = Link(link.name, link.loadings[::-1], offsets)
         values = self.term_values(X).clip(-1e50, 1e50)
-        alone = values.std(axis=0) * np.abs(coefficients).sum(axis=1)
-        together = {
+        term_effects = values.std(axis=0) * np.abs(coefficients).sum(axis=1)
+        group_effects = {
             columns: (values[:, terms] @ coefficients[terms]).std(axis=0).sum()
             for columns, terms in self.groups.items()
         }
-        keys = [(-together[columns], columns) for columns in self.term_columns]
-        order = sorted(range(len(keys)), key=lambda term: (keys[term], -alone[term]))
+        keys = [(-group_effects[columns], columns) for columns in self.term_columns]
+        order = sorted(range(len(keys)), key=lambda term: (keys[term], -term_effects[term]))
         return self.with_coefficients(coefficients, intercepts, link, order)
 
     def to_dict(self) -> dict[str, Any]:
-        """The model as plain data, for JSON."""
+        """Return the model as plain data, for JSON. Recovered terms are not stored."""
         additive = {
             "terms": list(self.terms),
             "coefficients": self.coefficients.tolist(),
@@ -228,7 +265,7 @@ class AdditiveModel(Formula):
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Formula:
-        """Open any formula's `to_dict`. It is an AdditiveModel if its terms were stored."""
+        """Return the formula that `to_dict` stored. It is an AdditiveModel if it has its terms."""
         formula = Formula.from_dict(data)
         if "additive" not in data:
             return formula
@@ -239,7 +276,7 @@ class AdditiveModel(Formula):
 
 
 def tidy_sum(*parts: float) -> float:
-    """Add to 12 digits of the largest part, which drops the floats' rounding noise."""
+    """Return the sum, rounded to 12 digits of the largest part, so that 0.1 + 0.2 gives 0.3."""
     largest = max(map(abs, parts), default=0)
     if not 0 < largest < math.inf:
         return float(sum(parts))

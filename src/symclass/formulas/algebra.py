@@ -1,7 +1,7 @@
-"""Formulas made from other formulas."""
+"""Rewrite formulas: collect like terms, apply a calibration, or substitute the input columns."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -12,26 +12,39 @@ from symclass.formulas.operators import BUILT_IN
 from symclass.tables.encode import Feature
 from symclass.tables.parsers import Column
 
-# A rounding error in the arguments of these can change their value by a whole step.
+SUMS = ("add", "sub")
+# These operators are discontinuous, so a rounding error in an argument can change their result.
 _COMPARISONS = ("if_positive", "if_negative", "if_greater", "if_equal", "greater", "less", "equal")
 
 
 def summands(
     nodes: Sequence[Node], position: int, whole: Container[int] = ()
 ) -> list[tuple[int, int]]:
-    """The sign and position of each term of a + b - c + ..., from the left.
+    """Return the (sign, position) of each term of the sum a + b - c + ... at `position`.
 
-    A partial sum that is in `whole` stays one term.
+    A long sum is stored as a chain of partial sums, ((a + b) - c) + ..., and this function undoes
+    the chain. A partial sum whose position is in `whole` stays one term.
     """
     terms: list[tuple[int, int]] = []
-    while nodes[position].name in ("add", "sub") and not (terms and position in whole):
+    while nodes[position].name in SUMS and not (terms and position in whole):
         name, (position, term), _ = nodes[position]
         terms.append((1 if name == "add" else -1, term))
     return [(1, position), *reversed(terms)]
 
 
+def operands(nodes: Iterable[Node]) -> set[int]:
+    """Return the positions that `nodes` use, other than as the partial sum of a longer sum."""
+    used: set[int] = set()
+    for name, arguments, _ in nodes:
+        used.update(arguments[1:] if name in SUMS else arguments)
+    return used
+
+
 def exact_linear_parts(nodes: Sequence[Node], node: Node) -> list[tuple[float, int]]:
-    """Return the factor and position of each argument of a sum, a negation or a multiple."""
+    """Return the (factor, position) of each argument of a sum, a negation or a multiple.
+
+    The list is empty for any other node.
+    """
     match node.name, node.arguments:
         case "add" | "sub", (a, b):
             return [(1, a), (1 if node.name == "add" else -1, b)]
@@ -43,40 +56,44 @@ def exact_linear_parts(nodes: Sequence[Node], node: Node) -> list[tuple[float, i
 
 
 def collect_like_terms(formula: Formula) -> Formula:
-    """Return the formula with like terms collected and constants folded, wherever that is shorter.
+    """Return the formula with like terms collected, wherever that makes it shorter.
 
-    Coefficients are added as decimals, so nothing is rounded. A sum that feeds a comparison stays
-    as it is, because another order of addition could tip the comparison.
+    Coefficients are added as decimals, so nothing is rounded. A sum that feeds a comparison or a
+    user's function stays as it is, because another order of addition could flip a comparison.
     """
     nodes = formula.nodes
-    compared, partial = set[int](), set(range(len(nodes))) - set(formula.roots)
+    compared: set[int] = set()
     for position in reversed(range(len(nodes))):
         name, arguments, _ = nodes[position]
-        is_users = bool(arguments) and name not in BUILT_IN
-        if position in compared or name in _COMPARISONS or is_users:
+        if position in compared or name in _COMPARISONS or name not in BUILT_IN:
             compared.update(arguments)
-        partial.difference_update(arguments[name in ("add", "sub") :])
+    rewritable = operands(nodes).union(formula.roots) - compared
 
-    graph, moved, sizes = Graph(), list[int](), list[int]()
+    graph = Graph()
+    graph.frequencies, graph.codes = formula.frequencies, formula.codes
+    sizes: list[int] = []  # of each node of `graph`, when it is written out as a tree
 
     def size(position: int) -> int:
         for node in graph.nodes[len(sizes) :]:
             sizes.append(1 + sum(sizes[i] for i in node.arguments))
         return sizes[position]
 
-    graph.frequencies, graph.codes = formula.frequencies, formula.codes
+    moved: list[int] = []  # each node's position in `graph`
     for position, node in enumerate(nodes):
-        written = graph.store(node._replace(arguments=tuple(moved[i] for i in node.arguments)))
-        versions = [written]
-        if position not in compared and position not in partial and exact_linear_parts(nodes, node):
-            versions += [_collected(graph, written, expand) for expand in (False, True)]
+        copied = graph.store(node._replace(arguments=tuple(moved[i] for i in node.arguments)))
+        versions = [copied]
+        if position in rewritable and exact_linear_parts(nodes, node):
+            versions += [_collected(graph, copied, expand) for expand in (False, True)]
         moved.append(min(versions, key=size))
     roots = [moved[root] for root in formula.roots]
     return graph.formula(roots, formula.labels, formula.columns, formula.one_vs_rest, formula.kinds)
 
 
 def _collected(graph: Graph, position: int, expand: bool) -> int:
-    """Add a sum again with each term once. With `expand`, inner sums are multiplied out too."""
+    """Add a version of the sum at `position` that has each term once, and return its position.
+
+    With `expand`, inner sums are multiplied out too, for as long as there are under 1,000 terms.
+    """
     nodes = graph.nodes
     coefficients: dict[int, Decimal] = defaultdict(Decimal)
     constant = Decimal()
@@ -96,29 +113,22 @@ def _collected(graph: Graph, position: int, expand: bool) -> int:
     return graph.weighted_sum(terms, float(constant))
 
 
-def as_softmax(formula: Formula) -> Formula:
-    """A formula with the same probabilities, which are the softmax of its scores."""
-    if not formula.one_vs_rest:
-        return formula
-    graph = Graph()
-    scores = graph.insert(formula)
-    if len(scores) == 2:
-        logits = [graph.apply("over", score, graph.constant(2)) for score in scores]
-    else:
-        logits = [graph.apply("log_sigmoid", score) for score in scores]
-    return graph.formula(logits, formula.labels, formula.columns, kinds=formula.kinds)
-
-
 def calibrated(formula: Formula, slope: float, offsets: Sequence[float]) -> Formula:
-    """Return the formula whose probabilities are softmax(slope * log p + offsets), to 6 digits."""
+    """Return the formula whose probabilities are softmax(slope * log(p) + offsets).
+
+    Here p is the probabilities of `formula`. The new constants are rounded to six digits.
+    """
     if isinstance(formula, AdditiveModel):
         return formula.recalibrated(slope, offsets)
     graph = Graph()
-    halved = formula.one_vs_rest and len(formula.roots) == 2
-    scores = graph.insert(formula if halved else as_softmax(formula))
-    factor = graph.rounded(slope / 2 if halved else slope)
+    scores = graph.insert(formula)
+    # One-vs-rest scores first have to become inputs to a softmax, as in `Formula.predict_proba`.
+    if formula.one_vs_rest and len(scores) == 2:
+        slope /= 2
+    elif formula.one_vs_rest:
+        scores = [graph.apply("log_sigmoid", score) for score in scores]
     roots = [
-        graph.weighted_sum([(factor, score)], graph.rounded(offset - offsets[0]))
+        graph.weighted_sum([(graph.rounded(slope), score)], graph.rounded(offset - offsets[0]))
         for score, offset in zip(scores, offsets, strict=True)
     ]
     return graph.formula(roots, formula.labels, formula.columns, kinds=formula.kinds)
@@ -127,9 +137,11 @@ def calibrated(formula: Formula, slope: float, offsets: Sequence[float]) -> Form
 def over_columns(
     formula: Formula, features: Sequence[Feature], columns: Sequence[Column], labels: Sequence[Any]
 ) -> Formula:
-    """Return a formula of a table's columns, from one of their `features` if it has any.
+    """Return a formula of a table's `columns`, given one that was fitted to encoded `features`.
 
-    No answer changes by a bit.
+    Each feature is replaced by the nodes that compute it from its column, so no prediction changes.
+    If `features` is empty, the formula already reads the columns, and only their names, their kinds
+    and the `labels` are set.
     """
     graph = Graph()
     inputs = {j: features[j].node(graph) for j in formula.used_columns()} if features else None

@@ -1,4 +1,7 @@
-"""Find the terms of a formula that does not know them: evolved trees, or an older stored model."""
+"""Recover the terms of a formula that has only its graph.
+
+Evolved trees are such formulas, and so are the additive models that earlier releases stored.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,74 +10,81 @@ from dataclasses import replace
 import numpy as np
 
 from symclass.formulas.additive import AdditiveModel, Link, tidy_sum
-from symclass.formulas.algebra import exact_linear_parts
+from symclass.formulas.algebra import SUMS, exact_linear_parts
 from symclass.formulas.formula import CELL_READERS, Formula, Node
 
 
 def as_additive(formula: Formula) -> AdditiveModel:
-    """Return the formula with its terms and its link. Its graph, and so its answers, are the same.
+    """Return the formula with its terms and its link. The graph and the predictions are unchanged.
 
-    A term is a node that is neither a sum nor a multiple of another. Terms are in the order of the
-    graph, on which the term means of stored models rely.
+    A term is a node that is neither a sum nor a multiple of another node. The terms are in the
+    order of the graph, because the term means in stored models rely on that order.
     """
     if isinstance(formula, AdditiveModel):
         return formula
     nodes, roots, one_vs_rest = formula.nodes, formula.roots, formula.one_vs_rest
     weights, intercepts = _distribute(nodes, roots)
     if weights and all(nodes[position].name == "log_sigmoid" for position in weights):
-        # This is a calibrated one-vs-rest model. Its terms lie behind each class's sigmoid.
+        # This is a calibrated one-vs-rest model. Its terms lie inside each class's sigmoid.
         sigmoids = list(weights)
-        owners = np.abs([weights[sigmoid] for sigmoid in sigmoids]).argmax(axis=0)
-        weights, intercepts = _distribute(nodes, [nodes[sigmoids[i]].arguments[0] for i in owners])
+        by_class = np.abs(list(weights.values())).argmax(axis=0)
+        weights, intercepts = _distribute(
+            nodes, [nodes[sigmoids[i]].arguments[0] for i in by_class]
+        )
         one_vs_rest = True
     terms = sorted(weights)
     table = np.array([intercepts, *(weights[term] for term in terms)])  # (1 + terms, classes)
+    evolved = one_vs_rest or _has_evolved_operators(nodes)
 
     link = Link("one_vs_rest" if one_vs_rest else "softmax")
-    order = np.argsort(np.abs(table[1:]).sum(axis=0), kind="stable")
+    order = np.argsort(np.abs(table[1:]).sum(axis=0), kind="stable")  # by the size of the slopes
     ranks = np.argsort(order)
-    has_zero_score = nodes[roots[order[0]]] == Node("constant")
     if len(roots) == 2:
+        # A fitted binary model has one score of 0. Evolution gives each class a tree.
+        has_zero_score = nodes[roots[order[0]]] == Node("constant")
+        evolved |= not has_zero_score
         positive = int(order[1]) if has_zero_score else 1
         table = table[:, [positive]] - table[:, [1 - positive]]
-        table /= 2 if one_vs_rest else 1  # Two estimates of the log odds are averaged.
+        if one_vs_rest:  # The two scores are two estimates of the log odds, which are averaged.
+            table /= 2
         link = Link.logistic(positive)
-        slope = _card_slope(formula, roots[positive], terms) if has_zero_score else None
+        slope = has_zero_score and _card_slope(formula, roots[positive], terms)
         if slope:
             link = Link.points(slope, float(table[0, 0]), positive)
             table = np.vstack([[0], np.rint(table[1:] / slope)])
-    elif (
-        len(roots) > 2
-        and terms
-        and np.allclose(table[1:], np.outer(table[1:, order[1]], ranks), 1e-9, 0)
-    ):
-        link = Link.ordinal(ranks.tolist(), (-np.diff(table[0, order])).tolist())
-        table = np.vstack([[0], table[1:, [order[1]]]])
+    elif len(roots) > 2 and terms:
+        # With ordered classes, each class's slopes are its rank times those of one shared score.
+        shared = table[1:, [order[1]]]
+        if np.allclose(table[1:], shared * ranks, rtol=1e-9, atol=0):
+            link = Link.ordinal(ranks.tolist(), (-np.diff(table[0, order])).tolist())
+            table = np.vstack([[0], shared])
 
-    evolved = one_vs_rest or (len(roots) == 2 and not has_zero_score) or _has_nested_parts(formula)
-    if not evolved:  # The sums of stored coefficients have float noise in their last digits.
+    if not evolved:  # Stored coefficients were short, but sums of them have rounding noise.
         table = np.vectorize(tidy_sum)(table)
     return replace(AdditiveModel.of(formula, terms, table[1:], table[0], link), evolved=evolved)
 
 
-def _has_nested_parts(formula: Formula) -> bool:
-    """Whether it standardises a column or has a protected operator, as only evolved trees do."""
-    nodes = formula.nodes
-    divisors = (nodes[node.arguments[1]] for node in nodes if node.name == "over")
+def _has_evolved_operators(nodes: Sequence[Node]) -> bool:
+    """Return whether a graph standardises a column or has a protected operator, as trees do."""
     protected = ("div", "log", "smooth_div", "if_positive", "if_negative")
-    return any(node.name == "constant" for node in divisors) or any(
-        node.name in protected for node in nodes
-    )
+    return any(node.name in protected or _divides_by_constant(nodes, node) for node in nodes)
+
+
+def _divides_by_constant(nodes: Sequence[Node], node: Node) -> bool:
+    return node.name == "over" and nodes[node.arguments[1]].name == "constant"
 
 
 def _card_slope(formula: Formula, root: int, terms: Sequence[int]) -> float | None:
-    """Return the slope, if the score is a line in a sum of conditions with whole points."""
+    """Return the log odds for each point if the score at `root` is a points card's, or else None.
+
+    A card's score is intercept + slope * total, where the total adds up whole points of conditions.
+    """
     nodes = formula.nodes
     name, arguments, _ = nodes[root]
-    if name in ("add", "sub") and nodes[arguments[0]].name == "constant":
+    if name in SUMS and nodes[arguments[0]].name == "constant":
         root = arguments[1]
     (slope, total), *others = _linear_parts(nodes, nodes[root]) or [(0, root)]
-    if others or not slope or nodes[total].name not in ("add", "sub"):
+    if others or not slope or nodes[total].name not in SUMS:
         return None
     points, constant = _distribute(nodes, [total])
 
@@ -92,7 +102,10 @@ def _card_slope(formula: Formula, root: int, terms: Sequence[int]) -> float | No
 def _distribute(
     nodes: Sequence[Node], roots: Sequence[int]
 ) -> tuple[dict[int, np.ndarray], np.ndarray]:
-    """Hand each node's weight in each score down to its arguments, for as long as it is linear."""
+    """Multiply out the linear part of each score, from the `roots` down.
+
+    Returns each term's coefficients in the scores, keyed by its position, and the intercepts.
+    """
     weights: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(len(roots)))
     for k, root in enumerate(roots):
         weights[root][k] += 1
@@ -111,7 +124,7 @@ def _distribute(
 
 
 def _linear_parts(nodes: Sequence[Node], node: Node) -> list[tuple[float, int]]:
-    """Return the factor and position of each argument, if the node is linear in them."""
-    if node.name == "over" and nodes[node.arguments[1]].name == "constant":
+    """Return `exact_linear_parts`, but also take division by a constant as a multiple."""
+    if _divides_by_constant(nodes, node):
         return [(1 / nodes[node.arguments[1]].value, node.arguments[0])]
     return exact_linear_parts(nodes, node)

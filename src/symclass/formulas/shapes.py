@@ -1,7 +1,11 @@
-"""A score as a reader takes it in: all that one column adds, as one small table."""
+"""Shape functions: all that one column adds to a score, gathered into one small table.
+
+For example, 0.2 * x - 0.5 * max(x, 10) is shown as one line below 10 and another above it. The
+exports print these tables. Prediction does not use them.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,46 +13,56 @@ from symclass.formulas.additive import AdditiveModel, tidy_sum
 from symclass.formulas.formula import Formula, Node
 
 Weighted = list[tuple[float, int]]  # coefficients, each with the position of its term
-Cut = tuple[float, bool]  # a value, and whether the value itself is on the lower side
-_PIECEWISE = ("max", "min", "greater", "less")
+
+
+class SplitPoint(NamedTuple):
+    """The boundary between two intervals of a column."""
+
+    value: float
+    goes_left: bool  # whether `value` itself belongs to the lower interval
+
+    @property
+    def below(self) -> str:
+        """The comparison `x ? value` that holds in the lower interval."""
+        return "<=" if self.goes_left else "<"
+
+    @property
+    def above(self) -> str:
+        """The comparison `x ? value` that holds in the upper interval."""
+        return ">" if self.goes_left else ">="
 
 
 class Piece(NamedTuple):
-    """Between two cuts, the column adds `level` + `slope` * (column - `origin`)."""
+    """Between `low` and `high`, a column x adds `level` + `slope` * (x - `origin`)."""
 
-    low: Cut | None
-    high: Cut | None
+    low: SplitPoint | None  # None for an unbounded interval
+    high: SplitPoint | None
     level: float
     slope: float
-
-    @property
-    def origin(self) -> float:
-        return _origin(self.low, self.high)
+    origin: float
 
 
-def _origin(low: Cut | None, high: Cut | None) -> float:
-    return (low or high or (0, True))[0]
+class ShapeFunction(NamedTuple):
+    """The effect of one column. A number has `pieces`, and a category has `levels`."""
 
-
-class Cases(NamedTuple):
-    subject: int  # the node of the column
-    pieces: list[Piece]  # of a number
-    levels: list[tuple[float, list[str]]]  # of a category; any other known one adds 0
+    subject: int  # the node that reads the column
+    pieces: list[Piece]
+    levels: list[tuple[float, list[str]]]  # each effect, with the categories that have it
 
 
 class ReadableScore(NamedTuple):
-    """A score's graph, to print and not to run, with a placeholder node for each table."""
+    """A score's graph for printing. It cannot be evaluated, as each shape is a placeholder node."""
 
     nodes: list[Node]
     root: int
-    tables: dict[int, Cases]  # by the placeholder's position
+    tables: dict[int, ShapeFunction]  # keyed by the placeholder's position
     constant: float
 
 
-def readable_score(model: AdditiveModel) -> ReadableScore:
-    """Gather the terms of a model's one score by column.
+def readable_score(model: AdditiveModel, with_constant: bool = True) -> ReadableScore:
+    """Return the single score of `model`, with its terms gathered into a shape for each column.
 
-    A coefficient moves into its product or ratio, which then needs no brackets.
+    If `with_constant` is false, the graph leaves out the score's constant, which is still returned.
     """
     nodes = list(model.nodes)
 
@@ -57,127 +71,147 @@ def readable_score(model: AdditiveModel) -> ReadableScore:
         return len(nodes) - 1
 
     def times(left: int, term: int) -> int:
-        name, arguments, _ = nodes[term]
-        if name == "mul":
-            return times(times(left, arguments[0]), arguments[1])
-        if name == "over":
-            alone = nodes[arguments[0]] == Node("constant", value=1)
-            return new("over", left if alone else times(left, arguments[0]), arguments[1])
+        """Multiply from the left, so that 2 * (a * b) becomes 2 * a * b and needs no brackets."""
+        match nodes[term]:
+            case "mul", (a, b), _:
+                return times(times(left, a), b)
+            case "over", (a, b), _:
+                is_reciprocal = nodes[a] == Node("constant", value=1)
+                return new("over", left if is_reciprocal else times(left, a), b)
         return new("mul", left, term)
 
-    groups = _groups(nodes, list(zip(model.coefficients[:, 0].tolist(), model.terms, strict=True)))
-    placeholders, tables, shifts = {}, {}, []
-    for subject, terms in groups.items():
-        if subject >= 0 and (len(terms) > 1 or nodes[terms[0][1]].name in ("max", "min")):
-            placeholders[subject] = new("table")
-            tables[placeholders[subject]], shift = _shape(nodes, subject, terms)
+    tables, shifts = {}, []
+    summands: Weighted = []
+    for subject, terms in _by_column(model).items():
+        is_hinge = nodes[terms[0][1]].name in ("max", "min")
+        if subject >= 0 and (len(terms) > 1 or is_hinge):
+            placeholder = new("table")
+            tables[placeholder], shift = _shape(nodes, subject, terms)
             shifts.append(shift)
+            summands.append((1, placeholder))
+        else:
+            summands += terms
     constant = float(model.intercepts[0])
     if shifts:
         constant = tidy_sum(constant, *shifts)
 
-    total = new("constant", value=constant) if constant or not groups else None
-    for subject, ((coefficient, term), *_) in groups.items():
-        factor = coefficient if total is None else abs(coefficient)
-        if subject in placeholders:
-            part, coefficient = placeholders[subject], 1
-        else:
-            part = term if factor == 1 else times(new("constant", value=factor), term)
-        total = part if total is None else new("add" if coefficient > 0 else "sub", total, part)
-    assert total is not None
+    shown = constant if with_constant else 0
+    total = new("constant", value=shown)
+    for place, (coefficient, term) in enumerate(summands):
+        is_first = not (place or shown)  # It has no + or - before it, so it keeps its own sign.
+        factor = coefficient if is_first else abs(coefficient)
+        part = term if factor == 1 else times(new("constant", value=factor), term)
+        total = part if is_first else new("add" if coefficient > 0 else "sub", total, part)
     return ReadableScore(nodes, total, tables, constant)
 
 
-def unknown_effect(model: Formula, table: Cases) -> float:
-    """Return what an unknown category adds: the average of the known ones."""
-    frequencies = model.frequencies.get(model.column_of(table.subject), {})
-    return tidy_sum(*(b * frequencies.get(name, 0) for b, names in table.levels for name in names))
+def proportion(formula: Formula, j: int, categories: Iterable[str]) -> float:
+    """Return the proportion of training rows in which column j is one of `categories`.
+
+    For a category that training did not see, the indicator of `categories` takes this value.
+    """
+    frequencies = formula.frequencies.get(j, {})
+    return tidy_sum(*(frequencies.get(name, 0) for name in categories))
 
 
-def _groups(nodes: list[Node], terms: Weighted) -> dict[int, Weighted]:
-    """The terms that are piecewise linear in one column, by its node. Others get a key below 0."""
+def unknown_effect(formula: Formula, shape: ShapeFunction) -> float:
+    """Return what an unseen category adds to the score: the mean effect over the training rows."""
+    j = formula.column_of(shape.subject)
+    return tidy_sum(*(effect * proportion(formula, j, names) for effect, names in shape.levels))
+
+
+def is_piecewise(formula: Formula, term: int) -> bool:
+    """Return whether the node `term` can be a part of its column's shape."""
+    return _is_column(formula.nodes[_subject(formula.nodes, term)])
+
+
+def _by_column(model: AdditiveModel) -> dict[int, Weighted]:
+    """Group the piecewise linear terms by their column's node, in the model's order.
+
+    Every other term is a group of its own, with a negative key. So is a term that is repeated.
+    """
     groups: dict[int, Weighted] = defaultdict(list)
-    for place, (b, term) in enumerate(terms):
-        subject = _subject(nodes, term)
-        repeated = (subject in groups) and term in (other for _, other in groups[subject])
-        groups[subject if _is_column(nodes, subject) and not repeated else -1 - place].append(
-            (b, term)
-        )
+    for place, term in enumerate(model.terms):
+        is_grouped = is_piecewise(model, term) and model.terms.index(term) == place
+        key = _subject(model.nodes, term) if is_grouped else -1 - place
+        groups[key].append((float(model.coefficients[place, 0]), term))
     return groups
 
 
 def _subject(nodes: Sequence[Node], term: int) -> int:
-    name, arguments, _ = nodes[term]
-    cut = name in _PIECEWISE and nodes[arguments[1]].name == "constant"
-    return arguments[0] if cut or name == "in_set" else term
+    """Return the node that a hinge, a step or a set tests. Any other term is its own subject."""
+    match nodes[term]:
+        case "max" | "min" | "greater" | "less", (x, knot), _ if nodes[knot].name == "constant":
+            return x
+        case "in_set", (x,), _:
+            return x
+    return term
 
 
-def is_piecewise(formula: Formula, term: int) -> bool:
-    """Whether a term would be in its column's table."""
-    return _is_column(formula.nodes, _subject(formula.nodes, term))
+def _is_column(node: Node) -> bool:
+    return node.name in ("column", "coalesce")
 
 
-def _is_column(nodes: Sequence[Node], position: int) -> bool:
-    return nodes[position].name in ("column", "coalesce")
+def _shape(nodes: list[Node], subject: int, terms: Weighted) -> tuple[ShapeFunction, float]:
+    """Return the sum of one column's terms as a shape plus a constant.
 
-
-def _shape(nodes: list[Node], subject: int, terms: Weighted) -> tuple[Cases, float]:
-    """And what is left for the intercept, so that the first piece ends at 0."""
-    if nodes[terms[0][1]].name == "in_set":
-        effects, alike = defaultdict(list), defaultdict(list)
-        for b, term in terms:
-            for member in nodes[term].value:
-                effects[member].append(b)
-        for member, coefficients in sorted(effects.items()):
-            alike[tidy_sum(*coefficients)].append(member)
-        alike.pop(0, None)
-        return Cases(subject, [], sorted(alike.items(), reverse=True)), 0.0
-    parts = [(b, *_kind_and_cut(nodes, subject, term)) for b, term in terms]
-    cuts = sorted({cut for _, _, cut in parts if cut})
-    lines = [(low, high, *_line(parts, low)) for low, high in pairwise([None, *cuts, None])]
-    shift = lines[0][2] + lines[0][3] * _origin(*lines[0][:2])
-    pieces = [
-        Piece(low, high, tidy_sum(a, b * _origin(low, high), -shift), b)
-        for low, high, a, b in lines
-    ]
-    return Cases(subject, pieces, []), shift
-
-
-def _kind_and_cut(nodes: list[Node], subject: int, term: int) -> tuple[str, Cut | None]:
-    name, arguments, _ = nodes[term]
-    return (
-        ("line", None) if term == subject else (name, (nodes[arguments[1]].value, name != "less"))
-    )
-
-
-def _line(parts: list[tuple[float, str, Cut | None]], low: Cut | None) -> tuple[float, float]:
-    """The intercept and the slope of their sum, just above a cut."""
-    constants, slopes = [], []
-    for b, kind, cut in parts:
-        above = bool(low and cut and cut <= low)
-        if kind in ("greater", "less"):
-            constants.append(b * (above == (kind == "greater")))
-        elif cut is None or above == (kind == "max"):
-            slopes.append(b)
-        else:
-            constants.append(b * cut[0])
-    return tidy_sum(*constants), tidy_sum(*slopes)
-
-
-def guards(formula: Formula) -> dict[int, tuple[int, float]]:
-    """Each max(column, least) that just keeps a logarithm, a root or a divisor defined.
-
-    By its position: the column's node, and that least value.
+    The constant is chosen so that the first piece is 0 at its origin.
     """
-    nodes, exposed = formula.nodes, set(formula.roots)  # Those whose value counts as it is.
+    if nodes[terms[0][1]].name == "in_set":
+        return ShapeFunction(subject, [], _levels(nodes, terms)), 0.0
+    splits = {
+        term: SplitPoint(nodes[nodes[term].arguments[1]].value, nodes[term].name != "less")
+        for _, term in terms
+        if term != subject
+    }
+    pieces: list[Piece] = []
+    for low, high in pairwise([None, *sorted(set(splits.values())), None]):
+        constants, slopes = [], []
+        for coefficient, term in terms:
+            name, split = nodes[term].name, splits.get(term)
+            is_above = bool(low and split and split <= low)
+            # A step is 1 on its active side, and a hinge follows the column there.
+            is_active = is_above == (name in ("greater", "max"))
+            if name in ("greater", "less"):
+                constants.append(coefficient if is_active else 0)
+            elif split and not is_active:
+                constants.append(coefficient * split.value)
+            else:
+                slopes.append(coefficient)
+        intercept, slope = tidy_sum(*constants), tidy_sum(*slopes)
+        nearest = low or high
+        origin = nearest.value if nearest else 0
+        if not pieces:
+            shift = intercept + slope * origin
+        pieces.append(Piece(low, high, tidy_sum(intercept, slope * origin, -shift), slope, origin))
+    return ShapeFunction(subject, pieces, []), shift
+
+
+def _levels(nodes: list[Node], terms: Weighted) -> list[tuple[float, list[str]]]:
+    """Return each effect other than 0 with its categories, from the largest effect down."""
+    by_effect = defaultdict(list)
+    for name in sorted({name for _, term in terms for name in nodes[term].value}):
+        effect = tidy_sum(*(weight for weight, term in terms if name in nodes[term].value))
+        if effect:
+            by_effect[effect].append(name)
+    return sorted(by_effect.items(), reverse=True)
+
+
+def guards(formula: Formula) -> dict[int, float]:
+    """Find each node max(column, c) that only keeps a logarithm, a root or a divisor defined.
+
+    Returns the constant c, keyed by the position of the node.
+    """
+    nodes = formula.nodes
+    exposed = set(formula.roots)  # the nodes whose value is used outside of those three
     for position in reversed(range(len(nodes))):
         name, arguments, _ = nodes[position]
-        passes = name == "square" or (name == "add" and nodes[arguments[1]].name == "constant")
-        if name not in ("ln", "root") and (not passes or position in exposed):
+        # A guard may lie behind a square or a shift, as in 1 / x**2 and log(x + 1).
+        passes_on = name == "square" or (name == "add" and nodes[arguments[1]].name == "constant")
+        if name not in ("ln", "root") and (not passes_on or position in exposed):
             exposed.update(arguments[:1] if name == "over" else arguments)
     return {
-        position: (arguments[0], nodes[arguments[1]].value)
-        for position, (name, arguments, _) in enumerate(nodes)
-        if name == "max" and position not in exposed
-        if _is_column(nodes, arguments[0]) and nodes[arguments[1]].name == "constant"
+        position: nodes[node.arguments[1]].value
+        for position, node in enumerate(nodes)
+        if node.name == "max" and position not in exposed and is_piecewise(formula, position)
     }

@@ -1,4 +1,8 @@
-"""What differs between databases. sqlglot writes names, literals, types and functions."""
+"""The differences between the SQL dialects that a formula can be exported to.
+
+The library sqlglot translates names, literals, types and standard functions. A `Dialect` holds what
+sqlglot cannot know, because it depends on how a database behaves and not on its syntax.
+"""
 
 import re
 from functools import cache
@@ -13,24 +17,24 @@ _NAME = rf'{_PLAIN_NAME}|"(?:[^"\0]|"")+"'
 
 
 class Dialect(NamedTuple):
-    """The templates are of what sqlglot cannot translate, as it rests on how a database behaves."""
+    """One database's SQL. In each template, {0} stands for a cell or a number."""
 
     title: str
-    sqlglot: str
-    days: str  # a date, as days since 1970-01-01
-    # A condition that is not true for text, or else is an error for it. Any database would convert
-    # some text to a number, but none by the rules of `predict`.
+    sqlglot: str  # sqlglot's name for the dialect
+    days: str  # It converts a date to days since 1970-01-01.
+    # For a cell that holds text, these two conditions must be false or raise an error. Every
+    # database converts some text implicitly, but none does so by the rules of `predict`.
     is_number: str = "COALESCE({0}, 0) < 1e300"
-    is_date: str = ""
+    is_date: str = "{0} IS NOT NULL"
     exp: str = _SAFE_EXP  # Most databases raise an error where EXP overflows or underflows.
-    exact: str = "{0}"  # text, so that it is compared letter for letter
+    exact: str = "{0}"  # It makes the comparison of a text sensitive to case and accents.
     materializes: bool = False  # whether it has AS MATERIALIZED
-    has_booleans: bool = True  # whether a comparison is a value
-    # SQLite computes a step anew at each use, so there the usual cells get a short cut.
+    has_booleans: bool = True  # whether a comparison can be used as a value
+    # Whether a step is computed again at each use. If so, the usual cells get a fast path.
     recomputes: bool = False
 
     def identifier(self, name: str) -> str:
-        """Return a name in quotes."""
+        """Return the name of a column or a table as a quoted identifier."""
         from sqlglot import exp
 
         if self.sqlglot == "snowflake" and re.fullmatch("[a-z_][a-z0-9_]*", name):
@@ -38,24 +42,31 @@ class Dialect(NamedTuple):
         return exp.to_identifier(_without_nul(name), quoted=True).sql(self.sqlglot)
 
     def literal(self, text: str) -> str:
+        """Return `text` as a string literal."""
         from sqlglot import exp
 
         literal = exp.Literal.string(_without_nul(text)).sql(self.sqlglot)
         return f"N{literal}" if self.sqlglot == "tsql" else literal
 
     def table(self, name: str) -> str:
-        """Quote a name that is written as in a query, such as schema.Table, or else as one."""
+        """Return a table's name in quotes.
+
+        A name that is valid in a query, such as schema.Table, keeps the meaning that it has there.
+        Any other text is taken as one identifier.
+        """
         if not re.fullmatch(rf"(?:{_NAME})(?:\.(?:{_NAME})){{0,2}}", name):
             return self.identifier(name)
-        folds = self.sqlglot in ("postgres", "snowflake")
-        parts = (
-            part[1:-1].replace('""', '"') if part[0] == '"' else _lowered(part) if folds else part
-            for part in re.findall(_NAME, name)
-        )
-        return ".".join(map(self.identifier, parts))
+        parts = []
+        for part in re.findall(_NAME, name):
+            if part.startswith('"'):
+                part = part[1:-1].replace('""', '"')
+            elif self.sqlglot in ("postgres", "snowflake"):
+                part = part.encode().lower().decode()  # These fold a bare name's ASCII letters.
+            parts.append(self.identifier(part))
+        return ".".join(parts)
 
     def translate(self, template: str) -> str:
-        """Return a template of standard SQL, with fields such as {0}, in this dialect."""
+        """Translate a template of standard SQL, with fields such as {0}, into this dialect."""
         return _translated(template, self.sqlglot)
 
 
@@ -65,10 +76,6 @@ def _translated(template: str, dialect: str) -> str:
 
     sql = sqlglot.transpile(re.sub(r"\{(\d)\}", r"argument\1", template), write=dialect)[0]
     return re.sub(r"argument(\d)", r"{\1}", sql).replace("VARCHAR(MAX)", "NVARCHAR(MAX)")
-
-
-def _lowered(name: str) -> str:
-    return name.encode().lower().decode()
 
 
 def _without_nul(text: str) -> str:
@@ -129,20 +136,24 @@ DIALECTS = {
         exp="EXP({0})",
     ),
 }
-# PostgreSQL's names and types suit the other two, but only SQLite has these functions of dates.
+# The default dialect. PostgreSQL's syntax also works in SQLite and DuckDB. The three have no date
+# functions in common, so a formula with dates runs only in SQLite.
 PORTABLE = _SQLITE._replace(
     title="SQLite, DuckDB and PostgreSQL", sqlglot="postgres", exp=_SAFE_EXP
 )
 
 
 def dialect_named(name: str | None) -> Dialect:
-    """Return the dialect that a user names, in any letter case and also by sqlglot's name."""
+    """Return the dialect that a user has named, or the portable one for None.
+
+    Letter case and punctuation are ignored, and sqlglot's names are accepted too.
+    """
     if name is None:
         return PORTABLE
     key = re.sub(r"[\W_]", "", name).lower()
     key = {"mariadb": "mysql", "mssql": "sqlserver"}.get(key, key)
-    for own_name, dialect in DIALECTS.items():
-        if key in (own_name, dialect.sqlglot):
+    for our_name, dialect in DIALECTS.items():
+        if key in (our_name, dialect.sqlglot):
             return dialect
     raise TableError(
         f"There is no {option('dialect')} {name!r}; choose from {', '.join(DIALECTS)}."

@@ -1,13 +1,13 @@
-"""A formula as LaTeX, for amsmath."""
+"""A formula as LaTeX for the body of a document. It needs the package amsmath."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
+from typing import Any
 
 from symclass.formulas.decision import Decision
-from symclass.formulas.export import wording
-from symclass.formulas.export.document import Equation, Sentence, Style, TextTable, build_document
-from symclass.formulas.export.infix import Notation, call, plain_number
+from symclass.formulas.export.document import Sentence, Style, TextTable, build_document
+from symclass.formulas.export.infix import Equation, Notation, call, is_long, plain_number
 from symclass.formulas.export.text import TEXT
 from symclass.formulas.export.wording import Wording, printable
 from symclass.formulas.formula import Formula
@@ -39,12 +39,11 @@ _TEMPLATES = {
     "min": r"\min\left({0}, {1}\right)",
     "max": r"\max\left({0}, {1}\right)",
 }
-_WIDEST = 14  # nodes in a term; a page cannot scroll, so a larger one is set in parts
-_LONGEST = 30  # lines in a display or a table, which cannot run over the foot of a page
+_MAX_LINES = 30  # A display or a table with more lines must be able to break across pages.
 
 
 def escape(text: object) -> str:
-    """Text that LaTeX prints as it is. A control character is printed as its code."""
+    """Return `text` so that LaTeX prints it literally, with control characters as escapes."""
     return printable(re.sub(r"\s", " ", str(text))).translate(_ESCAPES)
 
 
@@ -58,41 +57,16 @@ def _number(value: float) -> str:
 
 
 def _named(title: str, arity: int) -> str:
+    """Return the template of a call to the function `title`."""
     return rf"\operatorname{{{{{escape(title)}}}}}\left{call('', arity)[:-1]}\right)"
 
 
 def _call(name: str) -> str:
-    return _named(OPERATORS[name].title, OPERATORS[name].arity)
-
-
-_TEMPLATES |= {
-    name: rf"\left[{{0}} {entry.sign[0]} {{1}}\right]"
-    if entry.sign
-    else _named(entry.title, entry.arity)
-    for name, entry in OPERATORS.items()
-    if entry.title
-}
-_WORDING = Wording(
-    text=lambda text: _text(re.sub(r'^"(.*)"$', r"``\1''", text)),
-    number=_number,
-    is_missing=r"\left[{} \text{{ is missing}}\right]",
-    is_other=r"\left[{} \text{{ is rare or unseen}}\right]",
-    is_true=r"\left[{} \text{{ is true}}\right]",
-    days=_named("days", 1),
-    coalesce=_named("coalesce", 2),
-    compare=r"\left[{} {sign} {}\right]",
-    in_set=r"\left[{} \in \{{{}\}}\right]",
-    times=r"\cdot",
-    at_most=r"\leq",
-    at_least=r"\geq",
-)
-
-
-def _notation(leaves: Mapping[int, str], prefix: str) -> Notation:
-    def part(number: int) -> str:
-        return f"{prefix}_{{{number}}}"
-
-    return Notation(_TEMPLATES, leaves, _number, part, r"\left({}\right)", ["over"], _call)
+    """Return the template of a comparison, or of an operator that has a title."""
+    operator = OPERATORS[name]
+    if operator.sign:
+        return rf"\left[{{0}} {operator.sign[0]} {{1}}\right]"
+    return _named(operator.title, operator.arity)
 
 
 def _cases(name: str, rows: list[tuple[str, str]], of_categories: bool) -> str:
@@ -105,20 +79,30 @@ def _cases(name: str, rows: list[tuple[str, str]], of_categories: bool) -> str:
 
 
 LATEX = Style(
-    wording=_WORDING,
-    notation=_notation,
+    wording=Wording(
+        text=lambda text: _text(re.sub(r'^"(.*)"$', r"``\1''", text)),
+        number=_number,
+        state=r"\left[{} \text{{ is {}}}\right]",
+        compare=r"\left[{} {} {}\right]",
+        in_set=r"\left[{} \in \{{{}\}}\right]",
+        days=_named("days", 1),
+        coalesce=_named("coalesce", 2),
+        times=r"\cdot",
+        signs={"<=": r"\leq", ">=": r"\geq"},
+    ),
+    notation=Notation(_TEMPLATES, _number, _call, r"\left({}\right)", enclosed=["over"]),
+    part="{}_{{{}}}",
     symbol=lambda column: _text(column.name),
+    label=_text,
     text=escape,
     math="${}$".format,
-    label=_text,
     cases=_cases,
-    call=_call,
     meaning=lambda name: _text(TEXT.meaning(name)),
     score="s",
     class_score="s_{{{}}}",
     logistic="1 / (1 + e^{{-{}}})",
     exp="e^{{{}}}",
-    widest_term=_WIDEST,
+    widest_term=14,  # A printed page cannot scroll sideways.
     table_columns=6,
 )
 
@@ -129,40 +113,38 @@ def latex_source(
     decision: Decision | None = None,
     validation: Sequence[Sequence[int]] = (),
 ) -> str:
-    """Return the whole model, to put in a document's body. See `build_document`."""
-    parts = []
+    """Return the whole model as LaTeX. The arguments are those of `build_document`."""
     blocks = build_document(formula, LATEX, columns, decision, validation)
-    for kind, run in groupby(blocks, type):
-        if kind is Equation:
-            parts.append(_display(list(run)))  # type: ignore[arg-type]
-        elif kind is TextTable:
-            parts += map(_table, run)  # type: ignore[arg-type]
-        else:
-            parts.append(_sentences(list(run)))  # type: ignore[arg-type]
-    return "\n\n".join(parts) + "\n"
+    # Consecutive blocks of one type share an environment, which aligns equations with each other.
+    layouts: dict[type, Any] = {Equation: _display, TextTable: _tables, Sentence: _sentences}
+    return "\n\n".join(layouts[kind](run) for kind, run in groupby(blocks, type)) + "\n"
 
 
-def _sentences(sentences: list[Sentence]) -> str:
+def _sentences(sentences: Iterable[Sentence]) -> str:
     lines = "\\par\n".join(" ".join(sentence.items) for sentence in sentences)
     return f"\\begin{{flushleft}}\n{lines}\n\\end{{flushleft}}"
 
 
-def _display(equations: list[Equation]) -> str:
+def _display(equations: Iterable[Equation]) -> str:
     lines = []
     for name, pieces in equations:
-        first, *rest = pieces if wording.is_long(pieces, _printed_length) else [" ".join(pieces)]
+        first, *rest = pieces if is_long(pieces, _printed_length) else [" ".join(pieces)]
         lines += [f"{name} &= {first}", *(rf"&\quad {{}}{piece}" for piece in rest)]
-    end = " \\displaybreak[0] \\\\\n" if len(lines) > _LONGEST else " \\\\\n"
+    end = " \\displaybreak[0] \\\\\n" if len(lines) > _MAX_LINES else " \\\\\n"
     return "\\begin{align*}\n" + end.join(lines) + "\n\\end{align*}"
 
 
+def _tables(tables: Iterable[TextTable]) -> str:
+    return "\n\n".join(map(_table, tables))
+
+
 def _table(table: TextTable) -> str:
-    """A long table is set in parts, each under the header, so that pages can break between them."""
+    """Split a long table into parts with the same header, so that a page can end between them."""
     widths = [max(map(_printed_length, column)) for column in zip(*table.rows, strict=True)]
-    layout = "".join(
-        "r" if at >= table.n_text_columns else "l" if width < 40 else r"p{0.42\linewidth}"
-        for at, width in enumerate(widths)
-    )
+    # Long text wraps within a paragraph column. Numbers are aligned to the right.
+    text_widths = widths[: table.n_text_columns]
+    layout = "".join("l" if width < 40 else r"p{0.42\linewidth}" for width in text_widths)
+    layout += "r" * (len(widths) - table.n_text_columns)
     # After \\ or \hline, a cell that starts with [ or * would be taken for an argument.
     opening = r"\raggedright{}" if layout.startswith("p") else "{}"
     header, *rows = (opening + " & ".join(row) + r" \\" for row in table.rows)
@@ -170,8 +152,10 @@ def _table(table: TextTable) -> str:
     for start in table.section_starts[1:]:
         rows[start - 1] = rf"\hline {rows[start - 1]}"
     parts = []
-    for start in range(0, len(rows), _LONGEST):
-        body = "\n".join([r"\hline", header, r"\hline", *rows[start : start + _LONGEST], r"\hline"])
+    for start in range(0, len(rows), _MAX_LINES):
+        body = "\n".join(
+            [r"\hline", header, r"\hline", *rows[start : start + _MAX_LINES], r"\hline"]
+        )
         parts.append(
             f"\\begin{{center}}{size}\n\\begin{{tabular}}{{{layout}}}\n{body}\n"
             "\\end{tabular}\n\\end{center}"
@@ -180,4 +164,5 @@ def _table(table: TextTable) -> str:
 
 
 def _printed_length(source: str) -> int:
+    """Estimate how many characters a piece of LaTeX takes on the page."""
     return len(re.sub(r"\\[a-z]+|[{}$]", "", source))

@@ -1,9 +1,11 @@
 """A formula as SymPy expressions.
 
-They are built unevaluated, so they keep the model's order of operations until the caller
-simplifies them. Protected operators are named functions, which work under `subs` and `lambdify`,
-and which `expression.rewrite(Piecewise)` spells out. So are the three that read cells; a gap is
-`nan`, a date is its days since 1970, and a category is a `Str`.
+The expressions are built unevaluated, so they keep the model's order of operations until the caller
+simplifies them. Protected operators are named functions, which work under `subs` and `lambdify`.
+`expression.rewrite(Piecewise)` replaces them by their definitions.
+
+Three more functions read cells: `is_missing`, `coalesce` and `in_set`. For them, a missing value is
+`nan`, a date is its number of days since 1970-01-01, and a category is a `Str`.
 """
 
 import json
@@ -14,32 +16,38 @@ import numpy as np
 import sympy
 from sympy.core.symbol import Str
 
-from symclass.formulas.algebra import summands
+from symclass.formulas.algebra import SUMS, operands, summands
 from symclass.formulas.formula import CELL_READERS, Formula
-from symclass.formulas.operators import BUILT_IN, OPERATORS, Expression, Operator, expand
+from symclass.formulas.operators import BUILT_IN, OPERATORS, Expression, Operator, expand, titled
+from symclass.formulas.shapes import proportion
 from symclass.tables.parsers import Column, arrays, read_column
 
 
 class Spelled(sympy.Function):
-    """A named function that stays a name until its arguments are numbers."""
+    """A defined operator, such as protected division. It is evaluated once its arguments are
+    numbers.
+
+    Here and below, `eval` is what `subs` calls, and `_imp_` is what `lambdify` calls.
+    """
 
     is_real = True
     definition: Expression
 
     @classmethod
     def eval(cls, *arguments: sympy.Expr) -> sympy.Expr | None:
-        return cls._spelt(arguments) if all(a.is_number for a in arguments) else None
+        """Return the value, or None to stay unevaluated."""
+        return cls._expanded(arguments) if all(a.is_number for a in arguments) else None
 
     def _eval_rewrite_as_Piecewise(self, *arguments: sympy.Expr, **_hints: Any) -> sympy.Expr:
-        return self._spelt(arguments)
+        return self._expanded(arguments)
 
     @classmethod
-    def _spelt(cls, arguments: tuple[sympy.Expr, ...]) -> sympy.Expr:
+    def _expanded(cls, arguments: tuple[sympy.Expr, ...]) -> sympy.Expr:
         return expand(cls.definition, arguments, _number, lambda name, x: _EVALUATED[name](*x))
 
 
 class Category(Str):
-    """A member of a set, which prints in quotes."""
+    """The name of a category, which is printed in quotes."""
 
     def _sympystr(self, _printer: Any) -> str:
         return json.dumps(self.name, ensure_ascii=False)
@@ -56,6 +64,8 @@ def _read(cells: Any, kind: str, categories: tuple[str, ...] = ()) -> np.ndarray
 
 
 class is_missing(sympy.Function):
+    """1 if a cell is missing, and 0 otherwise."""
+
     is_real = True
     _imp_ = staticmethod(lambda cells: arrays.is_missing(_read(cells, "category")))
 
@@ -66,15 +76,19 @@ class is_missing(sympy.Function):
 
 
 class coalesce(sympy.Function):
+    """A cell's number, or the imputed value if the cell is missing."""
+
     is_real = True
-    _imp_ = staticmethod(lambda cells, fill: arrays.coalesce(_read(cells, "number"), fill))
+    _imp_ = staticmethod(lambda cells, imputed: arrays.coalesce(_read(cells, "number"), imputed))
 
     @classmethod
-    def eval(cls, cell: sympy.Basic, fill: sympy.Expr) -> sympy.Basic | None:
-        return fill if cell is sympy.nan else cell if cell.is_number else None
+    def eval(cls, cell: sympy.Basic, imputed: sympy.Expr) -> sympy.Basic | None:
+        return imputed if cell is sympy.nan else cell if cell.is_number else None
 
 
 class in_set(sympy.Function):
+    """1 if a cell is one of the categories that follow it, and 0 otherwise."""
+
     is_real = True
     _imp_ = staticmethod(
         lambda cells, *members: arrays.in_set(_read(cells, "category", members), members)
@@ -88,12 +102,15 @@ class in_set(sympy.Function):
 
 
 class _AsWritten:
-    """SymPy compares the arguments of Min and Max at every substitution, which takes minutes when
-    they nest. These compare numbers only."""
+    """A mixin for Min and Max that compares their arguments only if all are numbers.
+
+    SymPy's own classes compare symbolic arguments at every substitution, which takes minutes when
+    they are nested.
+    """
 
     def __new__(cls, *arguments: Any, **options: Any) -> Any:
         if all(sympy.sympify(a).is_number for a in arguments):
-            return cls.__bases__[-1](*arguments, **options)  # SymPy's own class: only it evaluates
+            return cls.__bases__[-1](*arguments, **options)  # Only SymPy's own class evaluates.
         return super().__new__(cls, *arguments, **(options | {"evaluate": False}))
 
 
@@ -109,6 +126,7 @@ def _negative(a: sympy.Expr) -> sympy.Expr:
     return -a if a.is_Number else sympy.Mul(-1, a, evaluate=False)
 
 
+# The elementary operators as SymPy evaluates them, for use within definitions.
 _EVALUATED: dict[str, Callable[..., sympy.Expr]] = {
     "neg": lambda a: -a,
     "abs": sympy.Abs,
@@ -130,16 +148,16 @@ _EVALUATED: dict[str, Callable[..., sympy.Expr]] = {
 }
 
 
-def _spelled(entry: Operator) -> Any:
-    members = {"_imp_": staticmethod(entry.function), "definition": entry.definition}
-    function = type(entry.title, (Spelled,), members | {"__module__": __name__})
-    globals()[entry.title] = function  # where pickle looks for it
+def _function_class(operator: Operator) -> Any:
+    """Return the SymPy function of a defined operator."""
+    members = {"_imp_": staticmethod(operator.function), "definition": operator.definition}
+    function = type(operator.title, (Spelled,), members | {"__module__": __name__})
+    globals()[operator.title] = function  # This is where pickle will look for it.
     return function
 
 
-_BUILDERS = _EVALUATED | {
-    name: _spelled(entry) for name, entry in OPERATORS.items() if entry.title and name in BUILT_IN
-}
+# All built-in operators, in a form that SymPy does not rearrange.
+_BUILDERS = _EVALUATED | {name: _function_class(op) for name, op in titled(BUILT_IN).items()}
 _BUILDERS |= {
     "neg": _negative,
     "abs": lambda a: sympy.Abs(a, evaluate=False),
@@ -159,28 +177,29 @@ def _number(value: float) -> sympy.Expr:
 
 
 def _built(name: str, arguments: list[sympy.Expr]) -> sympy.Expr:
-    """A user's operator is spelt out."""
+    """Apply an operator. A user's operator is replaced by its definition."""
     if name in _BUILDERS:
         return _BUILDERS[name](*arguments)
     return expand(OPERATORS[name].definition or 0, arguments, _number, _built)
 
 
 def _indicator(formula: Formula, position: int, cell: sympy.Expr) -> sympy.Expr:
-    """A test of one column. For an unknown category, it is its mean."""
-    name, _, members = formula.nodes[position]
-    frequencies = formula.frequencies.get(formula.column_of(position), {})
+    """Return a 0/1 test of a column. For an unseen category, the test takes its training mean."""
+    name, _, value = formula.nodes[position]
+    j = formula.column_of(position)
+    known = formula.frequencies.get(j, {})
     if name == "is_other":
-        return 1 - in_set(cell, *map(Category, {"": 0} | frequencies))
-    test = in_set(cell, *map(Category, members)) if name == "in_set" else is_missing(cell)
-    mean = sum(frequencies.get(member, 0) for member in members or [""])
-    return test + _number(mean) * (1 - in_set(cell, *map(Category, frequencies))) if mean else test
+        return 1 - in_set(cell, *map(Category, {"": 0} | known))
+    test = in_set(cell, *map(Category, value)) if name == "in_set" else is_missing(cell)
+    mean = proportion(formula, j, value or [""])
+    return test + _number(mean) * (1 - in_set(cell, *map(Category, known))) if mean else test
 
 
 def expressions(formula: Formula) -> dict[Any, sympy.Expr]:
-    """Each class's score, over plain symbols that bear the columns' names."""
+    """Return each class's score, keyed by its label, in symbols that have the columns' names."""
     nodes = formula.nodes
-    # A long sum is one Add: nested ones would pass Python's limit on recursion.
-    whole = {*formula.roots, *(i for n in nodes for i in n.arguments[n.name in ("add", "sub") :])}
+    # A long sum becomes one Add, because nested ones would exceed Python's recursion limit.
+    whole = operands(nodes).union(formula.roots)
     built: dict[int, sympy.Expr] = {}
     for position, (name, arguments, value) in enumerate(nodes):
         if name == "column":
@@ -191,7 +210,7 @@ def expressions(formula: Formula) -> dict[Any, sympy.Expr]:
             built[position] = coalesce(built[arguments[0]], _number(value))
         elif name in CELL_READERS:
             built[position] = _indicator(formula, position, built[arguments[0]])
-        elif name not in ("add", "sub"):
+        elif name not in SUMS:
             built[position] = _built(name, [built[i] for i in arguments])
         elif position in whole:
             signed = summands(nodes, position)

@@ -1,92 +1,68 @@
-"""A formula as plain text, in the caller's column names."""
+"""A formula as plain text, in the user's column names."""
 
 import keyword
-import textwrap
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from symclass.formulas.additive import AdditiveModel
 from symclass.formulas.algebra import collect_like_terms
 from symclass.formulas.decision import Decision
-from symclass.formulas.export import wording
-from symclass.formulas.export.document import Block, Equation, Style, TextTable, build_document
+from symclass.formulas.export.document import Block, Style, TextTable, build_document
 from symclass.formulas.export.infix import (
     ARITHMETIC,
+    Equation,
     Notation,
     call,
+    is_long,
+    parts_to_name,
     plain_number,
-    repeated_parts,
-    spelt_out,
     write,
+    written_call,
+    written_definition,
 )
-from symclass.formulas.export.wording import Wording, printable
+from symclass.formulas.export.wording import Wording, leaves, plain_fills, printable
 from symclass.formulas.formula import Formula
-from symclass.formulas.operators import OPERATORS
+from symclass.formulas.operators import BUILT_IN, OPERATORS
 from symclass.formulas.recover import as_additive
 from symclass.tables.parsers import Column
 
 _TEMPLATES = ARITHMETIC | {
-    "abs": "abs({0})",
     "root": "sqrt({0})",
     "square": "{0}**2",
     "ln": "log({0})",
-    "exp": "exp({0})",
-    "sin": "sin({0})",
-    "tanh": "tanh({0})",
-    "min": "min({0}, {1})",
-    "max": "max({0}, {1})",
     "if_greater": "{2} if {0} > {1}, else {3}",
     "if_equal": "{2} if {0} == {1}, else {3}",
 }
-_TEMPLATES |= {
-    name: f"[{{0}} {entry.sign} {{1}}]" if entry.sign else call(entry.title, entry.arity)
-    for name, entry in OPERATORS.items()
-    if entry.title
-}
-_WORDING = Wording(
-    text=printable,
-    number=plain_number,
-    is_missing="[{} is missing]",
-    is_other="[{} is rare or unseen]",
-    is_true="[{} is true]",
-    days="days({})",
-    coalesce="coalesce({}, {})",
-    compare="[{} {sign} {}]",
-    in_set="[{} in {{{}}}]",
-    times="*",
-    at_most="<=",
-    at_least=">=",
-)
-_FUNCTIONS = {template.partition("(")[0] for template in _TEMPLATES.values()}
-_WIDTH = 92
+_WIDTH = 92  # of a sentence's lines
 _INDENT = "\n" + " " * len("score ")
 
 
+def _call(name: str) -> str:
+    """Return the template of a comparison or a function."""
+    operator = OPERATORS[name]
+    if operator.sign:
+        return f"[{{0}} {operator.sign} {{1}}]"
+    return call(operator.title or name, operator.arity)
+
+
+_NOTATION = Notation(_TEMPLATES, plain_number, _call)
+# A column that has the name of one of these functions is quoted.
+_FUNCTIONS = {written_call(name, "abcd", _NOTATION).partition("(")[0] for name in BUILT_IN}
+
+
 def quoted(name: str) -> str:
-    """A column's name, in backticks unless it reads as one variable and nothing else."""
-    plain = name.isidentifier() and name == unicodedata.normalize("NFKC", name)
-    if plain and not keyword.iskeyword(name) and name not in _FUNCTIONS:
+    """Return a column's name, in backticks unless it can only be read as one variable."""
+    is_plain = name.isidentifier() and name == unicodedata.normalize("NFKC", name)
+    if is_plain and not keyword.iskeyword(name) and name not in _FUNCTIONS:
         return name
     return "`" + printable(name.replace("\\", "\\\\").replace("`", "\\`")) + "`"
 
 
 def symbol(column: Column) -> str:
-    """A table's column as a formula names it: a duration with its unit."""
+    """Return a column as a formula names it. A duration shows its unit, as in minutes(wait)."""
     name = quoted(column.name)
     return f"{column.unit}({name})" if column.kind == "duration" else name
-
-
-def _call(name: str) -> str:
-    return call(OPERATORS[name].title, OPERATORS[name].arity)
-
-
-def _notation(leaves: Mapping[int, str], prefix: str) -> Notation:
-    return Notation(_TEMPLATES, leaves, plain_number, lambda number: f"{prefix}{number}", own=_call)
-
-
-def _meaning(name: str) -> str:
-    return spelt_out(name, _notation({}, "")).replace("0 > a", "a < 0")
 
 
 def _cases(name: str, rows: list[tuple[str, str]], _of_categories: bool) -> str:
@@ -96,15 +72,25 @@ def _cases(name: str, rows: list[tuple[str, str]], _of_categories: bool) -> str:
 
 
 TEXT = Style(
-    wording=_WORDING,
-    notation=_notation,
+    wording=Wording(
+        text=printable,
+        number=plain_number,
+        state="[{} is {}]",
+        compare="[{} {} {}]",
+        in_set="[{} in {{{}}}]",
+        days="days({})",
+        coalesce="coalesce({}, {})",
+        times="*",
+        signs={},
+    ),
+    notation=_NOTATION,
+    part="{}{}",
     symbol=symbol,
+    label=repr,
     text=printable,
     math=str,
-    label=repr,
     cases=_cases,
-    call=_call,
-    meaning=_meaning,
+    meaning=lambda name: written_definition(name, _NOTATION).replace("0 > a", "a < 0"),
     score="score",
     class_score="score[{}]",
     logistic="1 / (1 + exp(-{}))",
@@ -112,34 +98,33 @@ TEXT = Style(
 )
 
 
-def text_notation(
-    formula: Formula, footnoted: dict[int, float], symbols: Sequence[str] | None = None
-) -> Notation:
-    """Return the notation of plain text. Columns in `footnoted` hide their imputation."""
-    names = [quoted(name) for name in formula.columns] if symbols is None else symbols
-    leaves = wording.leaves(formula, names, _WORDING, footnoted)
-    return _notation(leaves, wording.part_prefix(formula.columns))
+def text_notation(formula: Formula, footnoted: Container[int], symbols: Sequence[str]) -> Notation:
+    """Return the notation in which `one_line` writes the nodes of `formula`.
+
+    `symbols` are the columns' names. The columns in `footnoted` do not show their imputed value.
+    """
+    return TEXT.notation_of(formula, leaves(formula, symbols, TEXT.wording, footnoted))
 
 
 def one_line(formula: Formula, position: int, notation: Notation) -> str:
-    """A node as one expression. Only a long repeated part moves to a `where` clause."""
-    parts = repeated_parts(formula.nodes, [position], min_size=100)
-    named, (pieces,) = write(formula.nodes, [position], notation, parts)
-    where = "; ".join(f"{name} = {' '.join(text)}" for name, text in named.values())
+    """Return a node as one expression. A long part that is repeated moves to a `where` clause."""
+    parts = parts_to_name(formula.nodes, [position], min_size=100)
+    equations, (pieces,) = write(formula.nodes, [position], notation, parts)
+    where = "; ".join(f"{name} = {' '.join(text)}" for name, text in equations)
     return " ".join(pieces) + (f" where {where}" if where else "")
 
 
 def term_texts(model: AdditiveModel, columns: Sequence[Column]) -> list[str]:
-    """Return each of a model's terms as one expression, without its imputation."""
-    notation = text_notation(model, wording.plain_fills(model), list(map(symbol, columns)))
+    """Return each of a model's terms as one expression, without its imputed values."""
+    notation = text_notation(model, plain_fills(model), list(map(symbol, columns)))
     return [one_line(model, term, notation) for term in model.terms]
 
 
 def class_formulas(formula: Formula) -> dict[Any, str]:
-    """Each class's score as one expression."""
+    """Return each class's score as one complete expression, keyed by the class's label."""
     if as_additive(formula).evolved:
         formula = collect_like_terms(formula)
-    notation = text_notation(formula, {})
+    notation = text_notation(formula, (), list(map(quoted, formula.columns)))
     pairs = zip(formula.labels, formula.roots, strict=True)
     return {label: one_line(formula, root, notation) for label, root in pairs}
 
@@ -156,20 +141,17 @@ def describe(
 
 
 def block_text(block: Block) -> str:
-    """Lay out one block of a document in the style TEXT."""
+    """Return one block of a document that was built in the style `TEXT`, laid out in lines."""
     if isinstance(block, Equation):
-        joint = _INDENT if wording.is_long(block.pieces) else " "
-        return f"{block.name} = {joint.join(block.pieces)}"
+        separator = _INDENT if is_long(block.pieces) else " "
+        return f"{block.name} = {separator.join(block.pieces)}"
     if isinstance(block, TextTable):
-        widths = [max(map(len, column)) for column in zip(*block.rows, strict=True)]
-        lines = [
-            "  ".join(
-                cell.ljust(width) if at < block.n_text_columns else cell.rjust(width)
-                for at, (cell, width) in enumerate(zip(row, widths, strict=True))
-            )
-            for row in block.rows
-        ]
-        return textwrap.indent("\n".join(map(str.rstrip, lines)), "    ")
+        columns = []
+        for place, cells in enumerate(zip(*block.rows, strict=True)):
+            justify = str.ljust if place < block.n_text_columns else str.rjust
+            width = max(map(len, cells))
+            columns.append([justify(cell, width) for cell in cells])
+        return "\n".join(f"    {'  '.join(row)}".rstrip() for row in zip(*columns, strict=True))
     # A line never breaks within an item of a list.
     lines = [block.items[0]]
     for item in block.items[1:]:

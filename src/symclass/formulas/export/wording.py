@@ -1,229 +1,213 @@
-"""What text and LaTeX share: the wording of missing values, categories, dates and long sums."""
+"""How a printed formula words its columns: missing values, categories, dates and shape functions.
+
+Plain text and LaTeX share this module. Each supplies a `Wording` with its own templates.
+"""
 
 import json
-import math
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from symclass.formulas.export.infix import plain_number, repeated_parts
-from symclass.formulas.formula import Formula, Node
+from symclass.formulas.export.infix import linear_sum, plain_number
+from symclass.formulas.formula import CELL_READERS, Formula
 from symclass.formulas.operators import OPERATORS
-from symclass.formulas.shapes import Cases, Piece, guards, unknown_effect
+from symclass.formulas.shapes import Piece, ShapeFunction, guards, unknown_effect
 
-_MIN_PART = 5  # nodes in (x - mean) / scale; a shorter part is clearer than a name for it
-_MOST_PIECES, _WIDTH = 5, 80  # of a sum that stays on one line
-_CALENDAR = range(-719162, 2932896)  # the days of the years 1 to 9999
+_FIRST_DAY, _LAST_DAY = -719162, 2932896  # in the years 1 and 9999, as days since 1970-01-01
+_SIGNS = {name: operator.sign[0] for name, operator in OPERATORS.items() if operator.sign}
 
 
 class Wording(NamedTuple):
-    """A language's templates. The first field of each is a column's name."""
+    """One language's templates for what reads a column. The first field is the column's name."""
 
-    text: Callable[[str], str]  # how the language holds a category or a date
+    text: Callable[[str], str]  # It escapes a category or a date within an expression.
     number: Callable[[float], str]
-    is_missing: str
-    is_other: str
-    is_true: str
+    state: str  # as in [age is missing]
+    compare: str  # as in [job = "cook"]
+    in_set: str
     days: str
     coalesce: str
-    compare: str
-    in_set: str
     times: str
-    at_most: str
-    at_least: str
+    signs: Mapping[str, str]  # by the signs "<=" and ">=", if the language writes them otherwise
+
+    def sign(self, comparison: str) -> str:
+        """Return a comparison such as "<=" in this language."""
+        return self.signs.get(comparison, comparison)
+
+    def members(self, categories: Iterable[str]) -> str:
+        """Return a list of categories, each in quotes."""
+        return ", ".join(self.text(json.dumps(name, ensure_ascii=False)) for name in categories)
+
+    def day(self, days: float) -> str:
+        """Return a number of days since 1970-01-01 in a readable form, such as days(2024-03-01)."""
+        is_moment = _is_date(days) and round(days * 86400) / 86400 == days
+        return self.days.format(self.text(_date_text(days))) if is_moment else self.number(days)
 
 
 def printable(text: str) -> str:
-    """Text with its control characters and line breaks as escapes."""
+    """Return `text` with its control characters and line breaks written as escapes."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def date_text(days: float) -> str:
-    """Days since 1970-01-01 as a date, with the time unless it is midnight."""
+def _is_date(days: float) -> bool:
+    return _FIRST_DAY <= days < _LAST_DAY
+
+
+def _date_text(days: float) -> str:
+    """Return days since 1970-01-01 as a date, with the time unless it is midnight."""
     moment = str(np.datetime64(round(days * 86400), "s")).replace("T", " ")
     return moment.removesuffix(":00").removesuffix(" 00:00")
 
 
-def is_date(days: float) -> bool:
-    return _CALENDAR.start <= days < _CALENDAR.stop
-
-
 def value_text(value: float, kind: str) -> str:
-    """A column's value, as its reader would write it."""
-    if kind == "date" and is_date(value):
-        return date_text(value)
+    """Return a value of a column of this `kind` as a person would write it."""
+    if kind == "date" and _is_date(value):
+        return _date_text(value)
     if kind == "boolean" and value in (0, 1):
         return "true" if value else "false"
     return plain_number(float(f"{value:.12g}"))
 
 
 def plain_fills(formula: Formula) -> dict[int, float]:
-    """Each column's imputed value, if it has just one, which a footnote can then give."""
-    fills = defaultdict(set)
-    for name, arguments, value in formula.nodes:
-        for argument in (formula.nodes[i] for i in arguments):
-            if argument.name == "column" and (name == "coalesce" or name in OPERATORS):
-                fills[int(argument.value)].add(value if name == "coalesce" else None)
-    return {
-        j: fill for j, (fill, *others) in sorted(fills.items()) if not others and fill is not None
-    }
+    """Return the imputed value of each column that is imputed in the same way at every use.
+
+    A printed formula gives those values in a footnote, and shows `age` for `coalesce(age, 40)`.
+    """
+    imputed = defaultdict(set)
+    for position, node in enumerate(formula.nodes):
+        if node.name == "coalesce":
+            imputed[formula.column_of(position)].add(node.value)
+    columns = sorted(imputed.keys() - formula.columns_without_imputation())
+    return {j: imputed[j].pop() for j in columns if len(imputed[j]) == 1}
 
 
 def leaves(
-    formula: Formula, names: Sequence[str], wording: Wording, footnoted: dict[int, float]
+    formula: Formula, names: Sequence[str], wording: Wording, footnoted: Container[int]
 ) -> dict[int, str]:
-    """The text of the nodes that read columns. Those in `footnoted` do not show their fill."""
+    """Return the text of the nodes that are not printed as plain operators, by position.
+
+    Those are the nodes that read a column, and dates that would otherwise be numbers of days.
+    `names` are the columns' names. The `footnoted` columns do not show their imputed value. If
+    there are any, guards are left to a footnote too.
+    """
     texts: dict[int, str] = {}
-    dates: dict[int, str] = {}  # the name of each node that is just a date
+    plain: dict[str, dict[int, str]] = defaultdict(dict)  # by kind: the nodes that are just a name
     hidden = guards(formula) if footnoted else {}
     for position, (name, arguments, value) in enumerate(formula.nodes):
-        if name == "column" or (arguments and formula.nodes[arguments[0]].name == "column"):
-            j = int(value if name == "column" else formula.nodes[arguments[0]].value)
-        if name == "column" or (name == "coalesce" and j in footnoted):
-            template = {"boolean": wording.is_true, "date": wording.days}.get(
-                formula.kinds[j], "{}"
-            )
-            texts[position] = template.format(names[j])
-            if formula.kinds[j] == "date":
-                dates[position] = names[j]
+        if name == "column" or name in CELL_READERS:
+            j = formula.column_of(position)
+            if name == "column" or (name == "coalesce" and j in footnoted):
+                name = formula.kinds[j]
+                plain[name][position] = names[j]
+            if name == "coalesce":
+                texts[position] = wording.coalesce.format(
+                    texts[arguments[0]], wording.number(value)
+                )
+            else:
+                texts[position] = _column_text(name, names[j], value, wording)
         elif position in hidden:
             texts[position] = texts[arguments[0]]
-        elif name == "equal" and _is_false(formula, arguments, footnoted):
-            texts[position] = "false".join(texts[arguments[0]].rsplit("true", 1))
-        elif name == "coalesce":
-            texts[position] = wording.coalesce.format(texts[arguments[0]], wording.number(value))
-        elif name == "is_missing":
-            texts[position] = wording.is_missing.format(names[j])
-        elif name == "is_other":
-            texts[position] = wording.is_other.format(names[j])
-        elif name == "is_code":
-            texts[position] = wording.compare.format(names[j], wording.number(value), sign="=")
-        elif name == "in_set":
-            members = _members(value, wording)
-            template = wording.in_set if len(value) > 1 else wording.compare
-            texts[position] = template.format(names[j], members, sign="=")
-        elif name in OPERATORS and OPERATORS[name].sign and arguments[0] in dates:
-            sign, other = OPERATORS[name].sign, formula.nodes[arguments[1]]
-            if other.name == "constant" and is_date(other.value):
-                day = wording.text(date_text(other.value))
-                texts[position] = wording.compare.format(dates[arguments[0]], day, sign=sign[0])
-    for position in _days_beside(formula, dates):
-        day = wording.text(date_text(formula.nodes[position].value))
-        texts[position] = wording.days.format(day)
+        elif name in _SIGNS and formula.nodes[arguments[1]].name == "constant":
+            left, constant = arguments[0], formula.nodes[arguments[1]].value
+            if left in plain["boolean"] and name == "equal" and constant == 0:
+                texts[position] = wording.state.format(plain["boolean"][left], "false")
+            elif left in plain["date"] and _is_date(constant):
+                day = wording.text(_date_text(constant))
+                texts[position] = wording.compare.format(plain["date"][left], _SIGNS[name], day)
+    for position in _date_constants(formula, plain["date"]):
+        texts[position] = wording.day(formula.nodes[position].value)
     return texts
 
 
-def _is_false(formula: Formula, arguments: Sequence[int], footnoted: dict[int, float]) -> bool:
-    flag, other = (formula.nodes[i] for i in arguments)
-    if flag.name != "coalesce" or (other.name, other.value) != ("constant", 0):
-        return False
-    j = formula.column_of(arguments[0])
-    return j in footnoted and formula.kinds[j] == "boolean"
+def _column_text(reader: str, name: str, value: Any, wording: Wording) -> str:
+    """Return the text of a column. `reader` is the node's name, or the kind of a plain column."""
+    match reader:
+        case "boolean":
+            return wording.state.format(name, "true")
+        case "date":
+            return wording.days.format(name)
+        case "is_missing":
+            return wording.state.format(name, "missing")
+        case "is_other":
+            return wording.state.format(name, "rare or unseen")
+        case "is_code":
+            return wording.compare.format(name, "=", wording.number(value))
+        case "in_set" if len(value) == 1:
+            return wording.compare.format(name, "=", wording.members(value))
+        case "in_set":
+            return wording.in_set.format(name, wording.members(value))
+    return name
 
 
-def least_values(formula: Formula) -> list[tuple[int, float]]:
-    """Each column that has a guard which is not shown, and the least that it then counts as."""
-    hidden = guards(formula).values() if plain_fills(formula) else ()
-    return sorted({(formula.column_of(column), least) for column, least in hidden})
+def _date_constants(formula: Formula, dates: Iterable[int]) -> list[int]:
+    """Return the constants that are only compared with, or subtracted from, the nodes `dates`."""
+    dates = set(dates)
+    with_dates: set[int] = set()
+    elsewhere = set(formula.roots)
+    for position, (name, arguments, _) in enumerate(formula.nodes):
+        is_bound = name in ("min", "max", "clip")
+        if (is_bound or name in _SIGNS or name == "sub") and dates.intersection(arguments):
+            with_dates.update(arguments)
+            if is_bound:  # A bounded date is still a date.
+                dates.add(position)
+        else:
+            elsewhere.update(arguments)
+    return [i for i in with_dates - elsewhere if formula.nodes[i].name == "constant"]
 
 
 def shape_rows(
-    formula: Formula, shape: Cases, names: Sequence[str], texts: dict[int, str], wording: Wording
+    formula: Formula,
+    shape: ShapeFunction,
+    names: Sequence[str],
+    texts: Mapping[int, str],
+    wording: Wording,
 ) -> tuple[str, list[tuple[str, str]]]:
-    """The column's name, and what it adds in each case. A category's last case is left open."""
+    """Return the name of a shape's column, and the (amount, condition) of each of its cases.
+
+    `texts` are the formula's `leaves`. An empty condition means "otherwise".
+    """
     j = formula.column_of(shape.subject)
-    name, x = names[j], texts[shape.subject]
     if not shape.pieces:
-        rows = [(wording.number(b), _members(members, wording)) for b, members in shape.levels]
-        average = unknown_effect(formula, shape)
-        if average:
-            rows.append((wording.number(average), wording.text(unknown_cases(formula, j))))
-        return name, [*rows, ("0", "")]
+        rows = [(wording.number(effect), wording.members(level)) for effect, level in shape.levels]
+        mean = unknown_effect(formula, shape)
+        if mean:
+            rows.append((wording.number(mean), wording.text(unknown_cases(formula, j))))
+        return names[j], [*rows, ("0", "")]
 
-    def cut(value: float) -> str:
-        dated = formula.kinds[j] == "date" and _is_whole_second(value)
-        return (
-            wording.days.format(wording.text(date_text(value))) if dated else wording.number(value)
-        )
+    x = texts[shape.subject]
+    value = wording.day if formula.kinds[j] == "date" else wording.number
+    rows = []
+    for piece in shape.pieces:
+        low, high = piece.low, piece.high
+        if high:
+            # "x > 3" is written from the other side, as "3 < x".
+            start = (
+                f"{value(low.value)} {wording.sign(low.above.replace('>', '<'))} " if low else ""
+            )
+            condition = f"{start}{x} {wording.sign(high.below)} {value(high.value)}"
+        else:
+            condition = f"{x} {wording.sign(low.above)} {value(low.value)}" if low else ""
+        rows.append((piece_amount(piece, x, value, wording.number, wording.times), condition))
+    return names[j], rows
 
-    return name, [(_amount(p, x, cut, wording), _stretch(p, x, cut, wording)) for p in shape.pieces]
+
+def piece_amount(
+    piece: Piece,
+    x: str,
+    value: Callable[[float], str],
+    number: Callable[[float], str],
+    times: str = "*",
+) -> str:
+    """Return what a piece adds, such as "2 + 0.5 * (x - 10)". `value` writes a value of `x`."""
+    if piece.origin > 0:
+        x = f"({x} - {value(piece.origin)})"
+    elif piece.origin < 0:
+        x = f"({x} + {number(-piece.origin)})"
+    return " ".join(linear_sum(piece.level, [(piece.slope, x)], number, times))
 
 
 def unknown_cases(formula: Formula, j: int) -> str:
-    """Say which cells of column j get the average effect."""
+    """Return, in words, which cells of the categorical column j get the mean effect."""
     return "unseen" if "" in formula.frequencies[j] else "unseen or missing"
-
-
-def _members(members: Iterable[str], wording: Wording) -> str:
-    return ", ".join(wording.text(json.dumps(m, ensure_ascii=False)) for m in members)
-
-
-def _amount(piece: Piece, x: str, cut: Callable[[float], str], wording: Wording) -> str:
-    if not piece.slope:
-        return wording.number(piece.level)
-    start = piece.origin
-    if start:
-        x = f"({x} - {cut(start)})" if start > 0 else f"({x} + {wording.number(-start)})"
-    if not piece.level:
-        return f"{wording.number(piece.slope)} {wording.times} {x}"
-    rise = f"{'+' if piece.slope > 0 else '-'} {wording.number(abs(piece.slope))}"
-    return f"{wording.number(piece.level)} {rise} {wording.times} {x}"
-
-
-def _stretch(piece: Piece, x: str, cut: Callable[[float], str], wording: Wording) -> str:
-    low, high = piece.low, piece.high
-    if high is None:
-        return f"{x} {'>' if low[1] else wording.at_least} {cut(low[0])}" if low else ""
-    start = f"{cut(low[0])} {'<' if low[1] else wording.at_most} " if low else ""
-    return f"{start}{x} {wording.at_most if high[1] else '<'} {cut(high[0])}"
-
-
-def _days_beside(formula: Formula, dates: Iterable[int]) -> set[int]:
-    """The constants that only ever bound one of `dates`, or are a date to count from."""
-    dates, beside, elsewhere = set(dates), set[int](), set(formula.roots)
-    for position, (name, arguments, _) in enumerate(formula.nodes):
-        compares = name in OPERATORS and OPERATORS[name].sign
-        on_calendar = compares or name in ("sub", "min", "max", "clip")
-        if on_calendar and not dates.isdisjoint(arguments):
-            beside.update(arguments)
-            dates.update([position] if name in ("min", "max", "clip") else [])
-        else:
-            elsewhere.update(arguments)
-    constants = (i for i in beside - elsewhere if formula.nodes[i].name == "constant")
-    return {i for i in constants if _is_whole_second(formula.nodes[i].value)}
-
-
-def _is_whole_second(days: float) -> bool:
-    return is_date(days) and round(days * 86400) / 86400 == days
-
-
-def part_prefix(columns: Sequence[str]) -> str:
-    """A prefix for the names of parts, such that none is also a column's name."""
-    prefix = "t"
-    while any(re.fullmatch(prefix + r"_?\d+", name) for name in columns):
-        prefix += "t"
-    return prefix
-
-
-def named_parts(nodes: Sequence[Node], roots: Sequence[int], widest: float = math.inf) -> set[int]:
-    """The parts that a reader is better off seeing under a name, with any wider than `widest`.
-
-    A coefficient stays on its term's line, even if two classes happen to share both.
-    """
-    multiples = {
-        position
-        for position, (name, arguments, _) in enumerate(nodes)
-        if name == "mul" and nodes[arguments[0]].name == "constant"
-    }
-    return repeated_parts(
-        nodes, roots, _MIN_PART, max_size=widest, stacked_sums=True, unnamed=multiples
-    )
-
-
-def is_long(pieces: Sequence[str], length: Callable[[str], int] = len) -> bool:
-    """Whether a sum reads better with one term a line."""
-    whole = " ".join(pieces)
-    return len(pieces) > _MOST_PIECES or length(whole) > _WIDTH or "\n" in whole

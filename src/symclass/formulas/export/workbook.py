@@ -1,7 +1,9 @@
 """A model as a workbook whose cells compute the prediction, in Excel or LibreOffice.
 
-The sheet `data` has one case a row: its typed inputs, its results, and then the steps between
-them. The user's text is only ever in cells of text, to which the cell formulas refer.
+The sheet `data` has one case in each row: its inputs, its results, and then the steps between them.
+The sheet `model` has the classes and the decision rule, and the sheet `lists` has the categories.
+The user's text never appears within a cell formula. It is stored in text cells, to which the
+formulas refer.
 """
 
 import io
@@ -19,8 +21,8 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from symclass._errors import option
 from symclass.formulas.additive import AdditiveModel
 from symclass.formulas.decision import Decision
-from symclass.formulas.export.document import Equation, Writer
-from symclass.formulas.export.infix import ARITHMETIC, plain_number
+from symclass.formulas.export.document import Writer
+from symclass.formulas.export.infix import ARITHMETIC, Notation, plain_number
 from symclass.formulas.export.steps import (
     Calculation,
     Program,
@@ -37,11 +39,11 @@ from symclass.tables.parsers.text import BOOLEANS
 from symclass.tables.parsers.times import SECONDS
 
 DEFAULT_ROWS = 1000
-_MOST_ROWS = 1_048_575  # of a sheet, below its header
-_MOST_COLUMNS = 16_384
+_MAX_ROWS = 1_048_575  # Excel's limit, without the header
+_MAX_COLUMNS = 16_384
 _LONGEST_SUM = 3000  # characters, which leaves room for row numbers within a cell's 8,192
-_ROW = "~"  # stands for the row's number
-_USUAL_SIZE, _LARGEST_SIZE = 2e7, 5e8  # characters in all cell formulas
+_ROW = "~"  # In a cell reference such as B~, this stands for the number of the row.
+_USUAL_SIZE, _LARGEST_SIZE = 2e7, 5e8  # characters in all cell formulas: by default, and at most
 _BOLD, _GREY, _CODE = Font(bold=True), Font(color="6E7781"), Font(name="Consolas")
 _ENTRY, _RESULT, _WRONG = (
     PatternFill("solid", start_color=colour, end_color=colour)
@@ -58,14 +60,16 @@ def workbook_bytes(
     copy: Sequence[str] = (),
     description: str = "",
 ) -> bytes:
-    """Return an xlsx file with cell formulas ready in `rows` rows: by default, as many as is handy.
+    """Return the contents of an xlsx file that computes the model's predictions.
 
-    `copy` names further columns to type in.
+    The cell formulas are prepared in `rows` rows. The default is 1,000, or fewer for a large
+    formula. `copy` names further columns to type in, such as an identifier. `description` is shown
+    on the sheet `model`.
     """
     row = Row(model, columns, decision, copy)
     size = sum(len(text) + 30 for text in row.formulas)
     rows = min(DEFAULT_ROWS, int(_USUAL_SIZE // size) + 1) if rows is None else rows
-    most = min(_MOST_ROWS, int(_LARGEST_SIZE // size))
+    most = min(_MAX_ROWS, int(_LARGEST_SIZE // size))
     if not 1 <= rows <= most:
         raise TableError(f"A workbook of this formula can have from 1 to {most:,} rows.")
     book = Workbook(write_only=True)
@@ -80,9 +84,14 @@ def workbook_bytes(
 
 
 class Row(Program):
-    """One row of the sheet `data`. From the left: `entries` to type in, `results`, and `steps`."""
+    """The cell formulas of one row of the sheet `data`. See `Program` for the methods it
+    implements.
 
-    templates = ARITHMETIC | {
+    From left to right, a row has the `entries` that the user types in, the `results`, and the
+    `steps`.
+    """
+
+    _TEMPLATES = ARITHMETIC | {
         "abs": "ABS({0})",
         "root": "SQRT({0})",
         "square": "POWER({0},2)",  # In a spreadsheet, -x^2 is the square of -x.
@@ -104,56 +113,63 @@ class Row(Program):
         copy: Sequence[str],
     ) -> None:
         super().__init__(model, columns)
+        self.notation = Notation(self._TEMPLATES, self.number, enclosed=["square"])
         self.used = [columns[j] for j in model.used_columns()]
         names = {column.name for column in self.used}
         self.entries = [*(Column(name, "") for name in copy if name not in names), *self.used]
         self.entries = self.entries or [Column("case", "")]
         self.lists: list[Sequence[str]] = []  # the rows of the sheet `lists`
-        self.values: dict[str, str] = {}  # by column: a step that is an error if its cell is wrong
+        # By a column's name: the letter of a step that shows an error if the entry is not valid.
+        self.checks: dict[str, str] = {}
         has_categories = any(column.kind == "category" for column in self.used)
         self._n_results = 1 + len(model.labels) + bool(self.card) + has_categories
         self.results = self._results(decision)
 
     @property
     def formulas(self) -> list[str]:
-        """Those of the results and the steps. A row shows nothing until it is typed in."""
+        """The cell formulas of the results and the steps. They are blank in an empty row."""
         is_blank = f"COUNTA($A{_ROW}:${letter(len(self.entries))}{_ROW})=0"
         expressions = [*self.results.values(), *(step.expression for step in self.steps)]
         return [f'=IF({is_blank},"",{expression})' for expression in expressions]
 
     def add(self, name: str, stage: str, expression: str) -> str:
+        """Add a step in the next free column of the sheet, and return the reference to its cell."""
         self.steps.append(Calculation(name, stage, expression))
         place = len(self.entries) + self._n_results + len(self.steps)
-        if place > _MOST_COLUMNS:
+        if place > _MAX_COLUMNS:
             raise TableError(
                 "This formula needs more columns than a sheet has; select a smaller one with "
                 f"{option('max_nodes')}, or export it to Python."
             )
         if stage == "inputs":
-            self.values[name] = letter(place)
+            self.checks[name] = letter(place)
         return letter(place) + _ROW
 
     def add_sum(self, name: str, stage: str, pieces: list[str]) -> str:
-        """A model's one score gets a column for each summand, under the text of that summand."""
+        """Add a sum. If it is the model's only score, each term gets a titled column of its own.
+
+        Any other sum is split into several cells only if it is too long for one.
+        """
         titles = self._summand_titles() if name in ("score", "points") else []
         name = "total" if name == "points" else name  # The results have a column of that name.
         if len(titles) == len(pieces) > 1:
             cells = [
-                self.add(t, "terms", _unsigned(p)) for t, p in zip(titles, pieces, strict=True)
+                self.add(title, "terms", piece.removeprefix("+ "))
+                for title, piece in zip(titles, pieces, strict=True)
             ]
             return self.add(name, stage, f"SUM({cells[0]}:{cells[-1]})")
         total = ""
         for piece in pieces:
             if len(total + piece) > _LONGEST_SUM and total:
-                total = self.add("part", "parts", _unsigned(total))
-            total = f"{total} {piece}".strip()
-        return self.add(name, stage, _unsigned(total))
+                total = self.add("part", "parts", total)
+            total = f"{total} {piece}" if total else piece.removeprefix("+ ")
+        return self.add(name, stage, total)
 
     def _summand_titles(self) -> list[str]:
         if self.card:
             return [f"points for {self.columns[block.column].name}" for block in self.card.blocks]
-        score = Writer(self.model, TEXT, self.columns).one_score()[0][-1]
-        assert isinstance(score, Equation)
+        score = Writer(self.model, TEXT, self.columns).one_score()[-1]
+        # A shape takes several lines. Its first, such as "by age", is the title.
         return [piece.partition(":\n")[0] for piece in score.pieces]
 
     def number(self, value: float) -> str:
@@ -167,14 +183,17 @@ class Row(Program):
         return f"ISNUMBER({step})"
 
     def listed(self, texts: Sequence[str]) -> str:
-        """Return the range of the sheet `lists` that holds these texts."""
+        """Return the range of the sheet `lists` that holds `texts`. They are added if necessary."""
         if texts not in self.lists:
             self.lists.append(texts)
         number = self.lists.index(texts) + 1
         return f"lists!$A${number}:${letter(len(texts))}${number}"
 
     def _is_listed(self, text: str, words: Sequence[str]) -> str:
-        """Unlike MATCH and COUNTIF, EXACT knows no wildcards."""
+        """Return the condition that `text` is one of `words`.
+
+        It uses EXACT, because MATCH and COUNTIF would take * and ? in a category for wildcards.
+        """
         filled = list(filter(None, words))
         tests = [f'{text}=""'] if "" in words else []
         if filled:
@@ -194,13 +213,14 @@ class Row(Program):
     def read(
         self, column: Column, if_missing: str | None, specials: list[Special], result: str | None
     ) -> str:
+        """Read an entry as `Program.read` specifies. An empty cell and the text NA are missing."""
         cell, if_missing = self._entry(column), if_missing or "NA()"
         whens = [(f'OR({cell}="",{cell}="NA")', if_missing)]
         if column.kind == "boolean":
             whens.append((f"ISLOGICAL({cell})", result or f"IF({cell},1,0)"))
-            for truth in (1, 0):
-                words = [word for word, meaning in BOOLEANS.items() if meaning == truth]
-                whens.append((self._is_listed(f"LOWER(TRIM({cell}))", words), result or str(truth)))
+            for bit in (1, 0):
+                words = [word for word, meaning in BOOLEANS.items() if meaning == bit]
+                whens.append((self._is_listed(f"LOWER(TRIM({cell}))", words), result or str(bit)))
             return self.cases(whens)
         whens.append((f"NOT(ISNUMBER({cell}))", "NA()"))
         for numbers, outcome in [*specials, (column.missing_numbers, if_missing)]:
@@ -210,54 +230,55 @@ class Row(Program):
         if column.kind == "date":
             value = f"{cell}-DATE(1970,1,1)"
         elif column.kind == "duration" and column.unit != "days":
-            # A sheet stores a time in days. A whole number was likelier meant in the column's unit.
+            # A sheet stores a time as a fraction of a day. A whole number was probably typed in the
+            # column's own unit, so it is refused rather than read as days.
             whens.append((f"AND({cell}<>0,{cell}=INT({cell}))", "NA()"))
             value = f"ROUND({cell}*86400,3)/{self.number(SECONDS[column.unit])}"
         return self.cases(whens, result or value)
 
     def _results(self, decision: Decision) -> dict[str, str]:
-        """The sheet `model` has the classes from A2 down, and the rule's numbers beside them."""
-        labels, logits = self.model.labels, self.scores()
-        if len(logits) == 2:
-            yes = int(logits[1] != "0")
-            log_odds = logits[yes] if logits[1 - yes] == "0" else f"{logits[1]}-{logits[0]}"
-            probabilities = [f"1/(1+EXP(MIN({sign}({log_odds}),700)))" for sign in ("", "-")]
-            probabilities = probabilities[:: 1 if yes else -1]
-        else:
-            top = self.add("largest score", "odds", f"MAX({','.join(logits)})")
-            odds = [
-                self.add(f"odds of {label}", "odds", f"EXP(MAX({logit}-{top},-700))")
-                for label, logit in zip(labels, logits, strict=True)
-            ]
-            probabilities = [f"{cell}/SUM({odds[0]}:{odds[-1]})" for cell in odds]
+        """Add all steps, and return the expressions of `Program.named_results`.
+
+        On the sheet `model`, class k is in cell A(k + 2), with its threshold or prior beside it.
+        """
+        labels = self.model.labels
+        probabilities = self._probabilities(self.scores())
         cells = [letter(len(self.entries) + 2 + k) + _ROW for k in range(len(labels))]
         if decision.positive is not None:
-            yes = decision.positive
-            test = f"{cells[yes]}{decision.cut_sign}model!$B${yes + 2}"
-            prediction = f"IF({test},model!$A${yes + 2},model!$A${3 - yes})"
+            positive = decision.positive
+            test = f"{cells[positive]}{decision.cut_sign}model!$B${positive + 2}"
+            prediction = f"IF({test},model!$A${positive + 2},model!$A${3 - positive})"
         else:
-            ratios = []
+            ratios, scores = [], self.saturating_scores
             for k, label in enumerate(labels):
-                ratio, scores = f"{cells[k]}/model!$B${k + 2}", self.saturating_scores
-                if scores:  # Where rounding levels two probabilities, the larger score wins.
+                ratio = f"{cells[k]}/model!$B${k + 2}"
+                if scores:  # If rounding makes two probabilities equal, the larger score wins.
                     ratio += f"*IF({scores[k]}=MAX({','.join(scores)}),1+1E-12,1)"
                 ratios.append(self.add(f"{label}, over its prior", "ratios", ratio))
             area = f"{ratios[0]}:{ratios[-1]}"
             prediction = f"INDEX(model!$A$2:$A${len(labels) + 1},MATCH(MAX({area}),{area},0))"
-        results = {"prediction": prediction}
-        results |= {f"probability_{y}": p for y, p in zip(labels, probabilities, strict=True)}
-        extras = {"points": self.points, "unseen_category": self.unseen_category()}
-        return results | {name: value for name, value in extras.items() if value}
+        return self.named_results(prediction, probabilities)
 
-
-def _unsigned(piece: str) -> str:
-    return piece.removeprefix("+ ")
+    def _probabilities(self, logits: list[str]) -> list[str]:
+        """Return the softmax of `logits`. Exponents are limited, as an overflow is an error."""
+        if len(logits) == 2:
+            scored = int(logits[1] != "0")  # the class whose log odds the model computes
+            log_odds = logits[scored] if "0" in logits else f"{logits[1]}-{logits[0]}"
+            signs = ("", "-") if scored else ("-", "")
+            return [f"1/(1+EXP(MIN({sign}({log_odds}),700)))" for sign in signs]
+        largest = self.add("largest score", "odds", f"MAX({','.join(logits)})")
+        odds = [
+            self.add(f"odds of {label}", "odds", f"EXP(MAX({logit}-{largest},-700))")
+            for label, logit in zip(self.model.labels, logits, strict=True)
+        ]
+        return [f"{cell}/SUM({odds[0]}:{odds[-1]})" for cell in odds]
 
 
 def _cell(sheet: Any, value: Any, **style: Any) -> Any:
-    """A cell that holds a value, even if it is text that starts like a formula."""
+    """Return a cell with a fixed value. Text that starts with "=" stays text."""
     if isinstance(value, str):
-        # The format's own escape, for what XML cannot hold and for text that looks like one.
+        # xlsx writes a character that XML cannot hold as _xHHHH_. Text that already looks like that
+        # has its underscore escaped.
         unsafe = r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)"
         cell = WriteOnlyCell(sheet, re.sub(unsafe, lambda m: f"_x{ord(m[0]):04X}_", value))
         cell.data_type, cell.quotePrefix = "s", True
@@ -269,6 +290,7 @@ def _cell(sheet: Any, value: Any, **style: Any) -> Any:
 
 
 def _write_data(sheet: Any, row: Row, rows: int) -> None:
+    """Write the sheet `data`: its header, and the cell formulas in each of `rows` rows."""
     names = [column.name for column in row.entries] + list(row.results)
     steps = [f"{step.name}, as used" if step.stage == "inputs" else step.name for step in row.steps]
     for place, name in enumerate(names + steps, 1):
@@ -293,26 +315,26 @@ def _write_data(sheet: Any, row: Row, rows: int) -> None:
 
 
 def _guide_entry(sheet: Any, row: Row, column: Column, place: int) -> None:
-    """Offer a column's categories, and colour a cell that is not of its type."""
-    area = f"{letter(place)}2:{letter(place)}{_MOST_ROWS + 1}"
+    """Give an entry a drop-down list of its categories, and colour it red if it is not valid."""
+    area = f"{letter(place)}2:{letter(place)}{_MAX_ROWS + 1}"
     if column.categories:
         choices = DataValidation(
             "list", row.listed(column.categories), allow_blank=True, sqref=area
         )
         sheet.data_validations.append(choices)
-    if column.name in row.values:
-        is_wrong = FormulaRule([f"ISERROR({row.values[column.name]}2)"], fill=_WRONG)
+    if column.name in row.checks:
+        is_wrong = FormulaRule([f"ISERROR({row.checks[column.name]}2)"], fill=_WRONG)
         sheet.conditional_formatting.add(area, is_wrong)
 
 
 def _write_model(sheet: Any, row: Row, decision: Decision, description: str, rows: int) -> None:
-    """Write the classes and the rule's numbers, which the sheet `data` reads, and then the text."""
+    """Write the sheet `model`: the classes with their threshold or priors, and the instructions."""
     sheet.column_dimensions["A"].width = sheet.column_dimensions["B"].width = 28
     numbers: list[float | None] = list(decision.shares or [1.0] * len(row.model.labels))
-    heading = "Its probability is divided by this, and the largest result wins"
+    heading = "Prior: the class with the largest probability / prior is predicted"
     if decision.positive is not None:
         numbers = [decision.cut if k == decision.positive else None for k in range(2)]
-        heading = f"Threshold: it is predicted if its probability is {decision.cut_sign} this"
+        heading = f"Threshold: predict this class if its probability is {decision.cut_sign} this"
     sheet.append([_cell(sheet, text, font=_BOLD) for text in ("Class", heading)])
     for label, number in zip(row.model.labels, numbers, strict=True):
         editable = [] if number is None else [_cell(sheet, number, fill=_ENTRY)]
