@@ -34,9 +34,9 @@ NAMES = """
 
 @pytest.mark.parametrize("name", NAMES.split())
 def test_a_released_name_is_the_thing_itself_and_no_copy(name):
-    found = resolve_name(f"symclass.{name}")
-    assert found is resolve_name(f"{found.__module__}.{found.__name__}")
-    assert not found.__module__.startswith("symclass.classifiers.terms")
+    resolved = resolve_name(f"symclass.{name}")
+    assert resolved is resolve_name(f"{resolved.__module__}.{resolved.__name__}")
+    assert not resolved.__module__.startswith("symclass.classifiers.terms")
 
 
 @pytest.mark.parametrize("name", PICKLES)

@@ -1,4 +1,4 @@
-"""What each tuned number of FormulaClf and PointsClf is worth, as a Markdown table.
+"""The effect of each tuned constant of FormulaClf and PointsClf, as a Markdown table.
 
     python benchmarks/formula_clf/ablation.py PMLB_FOLDER [NAME ...] [NAME=VALUE,NAME=VALUE ...]
 
@@ -78,14 +78,14 @@ NOISE = [f"noise {j}" for j in range(10)]
 
 @cache
 def real_splits(with_noise):
-    found = []
+    splits = []
     for table in TABLES.index:
         X, X_new, y, y_new = split(table, 2 + with_noise)
         if with_noise:
             rng = np.random.default_rng(0)
             X, X_new = (t.assign(**{n: rng.normal(size=len(t)) for n in NOISE}) for t in (X, X_new))
-        found.append((X, X_new[:3000], y, y_new[:3000]))
-    return found
+        splits.append((X, X_new[:3000], y, y_new[:3000]))
+    return splits
 
 
 @cache

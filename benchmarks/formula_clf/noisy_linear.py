@@ -1,4 +1,4 @@
-"""FormulaClf beside logistic regression where a linear model is the truth, as a Markdown table.
+"""FormulaClf beside logistic regression on data from a linear model, as a Markdown table.
 
     python benchmarks/formula_clf/noisy_linear.py
 
@@ -57,8 +57,8 @@ def main():
         cells = f"{ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f}"
         print(f"| {rows:,} | {columns} | {causes} | {cells} |", flush=True)
     for parsimony in 1, 2:
-        found = sum(finds_a_term_in_noise(parsimony, seed) for seed in range(100))
-        print(f"\nparsimony={parsimony}: an evolved term in {found} of 100 tables of noise.")
+        n_false = sum(finds_a_term_in_noise(parsimony, seed) for seed in range(100))
+        print(f"\nparsimony={parsimony}: an evolved term in {n_false} of 100 tables of noise.")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def columns(model):
 
 
 def real(settings, n_noise):
-    found, noise = [], [f"noise {j}" for j in range(n_noise)]
+    rows, noise = [], [f"noise {j}" for j in range(n_noise)]
     for table in TABLES.index:
         for seed in (0, 1):
             X, X_new, y, y_new = split(table, seed)
@@ -51,8 +51,8 @@ def real(settings, n_noise):
             model = FormulaClf(**settings, random_state=seed).fit(X, y)
             p = model.predict_proba(X_new)
             auc = roc_auc_score(y_new, p[:, 1] if p.shape[1] == 2 else p, multi_class="ovr")
-            found.append((auc, model.n_nodes_, len(columns(model) & set(noise))))
-    auc, nodes, taken = np.transpose(found)
+            rows.append((auc, model.n_nodes_, len(columns(model) & set(noise))))
+    auc, nodes, taken = np.transpose(rows)
     print(f"{settings}, {n_noise} of noise: AUC {auc.mean():.3f},", end=" ")
     print(f"{np.median(nodes):.0f} nodes, {taken.mean():.2f} of noise in", flush=True)
 
@@ -61,10 +61,10 @@ def planted(read, log_odds, seed, offset=0):
     random = np.random.default_rng(seed)
     X = pd.DataFrame(random.lognormal(0, 0.2, (12_000, 8)).round(3), columns=list("abcdefgh"))
     X["kind"], X["site"] = random.choice(list("uvwx"), (2, len(X)))
-    risk = expit(log_odds(X).to_numpy(float))
-    y = random.random(len(X)) < risk
+    probability = expit(log_odds(X).to_numpy(float))
+    y = random.random(len(X)) < probability
     model = FormulaClf(random_state=seed + offset).fit(X[:2000], y[:2000])
-    losses = [log_loss(y[2000:], p) for p in (model.predict_proba(X[2000:]), risk[2000:])]
+    losses = [log_loss(y[2000:], p) for p in (model.predict_proba(X[2000:]), probability[2000:])]
     return columns(model) == set(read.split()), losses[0] - losses[1]
 
 

@@ -29,22 +29,26 @@ def read(group):
 
 def lead(ours, theirs):
     """The mean paired difference, with an interval that resamples whole families of datasets."""
-    gaps = ours.groupby("dataset")["score"].mean() - theirs.groupby("dataset")["score"].mean()
-    low, high = ratio_interval(gaps.groupby(FAMILY).sum(), gaps.groupby(FAMILY).size())
-    return f"{gaps.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
+    differences = (
+        ours.groupby("dataset")["score"].mean() - theirs.groupby("dataset")["score"].mean()
+    )
+    low, high = ratio_interval(
+        differences.groupby(FAMILY).sum(), differences.groupby(FAMILY).size()
+    )
+    return f"{differences.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
 
 
 def rows(group):
     scores = read(group)
     ours = scores["FormulaClf"]
-    for method, own in scores.items():
+    for method, method_scores in scores.items():
         yield {
-            "Datasets": f"{own['dataset'].nunique()} {group}",
+            "Datasets": f"{method_scores['dataset'].nunique()} {group}",
             "Method": method,
-            "Score": f"{own['score'].mean():.3f}",
-            "FormulaClf's lead": "" if own is ours else lead(ours, own),
-            "Nodes": f"{own['n_nodes'].median():.0f}" if own is ours else "",
-            "Seconds": f"{own['seconds'].median():.3f}",
+            "Score": f"{method_scores['score'].mean():.3f}",
+            "FormulaClf's lead": "" if method_scores is ours else lead(ours, method_scores),
+            "Nodes": f"{method_scores['n_nodes'].median():.0f}" if method_scores is ours else "",
+            "Seconds": f"{method_scores['seconds'].median():.3f}",
         }
 
 
@@ -54,9 +58,11 @@ def draw(axes, group):
     columns = [(f"nodes_{size}", f"score_{size}") for size in SIZES] + [("n_nodes", "score")]
     sizes, means = zip(*(ours[list(pair)].mean() for pair in columns), strict=True)
     axes.plot(sizes, means, "o-", color=COLOURS["FormulaClf"], label="FormulaClf")
-    for method, own in scores.items():
+    for method, method_scores in scores.items():
         dashes = {"XGBoost": "-", "logistic": "--", "HROCH": ":"}[method]
-        axes.axhline(own["score"].mean(), color=COLOURS.get(method, GREY), ls=dashes, label=method)
+        axes.axhline(
+            method_scores["score"].mean(), color=COLOURS.get(method, GREY), ls=dashes, label=method
+        )
     axes.set(xscale="log", xlabel="Mean nodes", title=TITLES[group].capitalize())
     axes.set_xticks(SIZES, SIZES)
     axes.minorticks_off()

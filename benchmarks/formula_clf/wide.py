@@ -43,7 +43,7 @@ def lasso(X, y, max_columns):
         # liblinear penalises the intercept too, unless that is scaled up.
         one = LogisticRegression(C=C, l1_ratio=1, solver="liblinear", intercept_scaling=100)
         model = OneVsRestClassifier(one.set_params(random_state=0)).fit(X, y)
-        n_columns = np.any([each.coef_[0] for each in model.estimators_], axis=0).sum()
+        n_columns = np.any([binary.coef_[0] for binary in model.estimators_], axis=0).sum()
         if n_columns <= max_columns:
             low, best = C, (model, n_columns)
         else:

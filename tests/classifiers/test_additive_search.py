@@ -144,7 +144,7 @@ def test_the_card_search_finds_the_best_of_all_cards(seed):
     variables = Variables(as_terms([0, *glm.dictionary.plain]), np.zeros(6, dtype=int))
     fit = glm.fit(variables.subset(slice(4)), np.zeros(4), ridge=1.0)
     problem = CardProblem(glm, fit, variables.subset(slice(4, None)), Penalty(glm.dictionary, 0.5))
-    found = min(problem.cost(problem.improved(start, 3, 3)) for start in problem.starts(3))
+    searched = min(problem.cost(problem.improved(start, 3, 3)) for start in problem.starts(3))
     cards = np.array(list(itertools.product(range(-3, 4), repeat=5)))
     cards = cards[np.isin(np.count_nonzero(cards, axis=1), [1, 2, 3])]
-    assert found == pytest.approx(min(map(problem.cost, cards)), abs=0.3)
+    assert searched == pytest.approx(min(map(problem.cost, cards)), abs=0.3)

@@ -51,7 +51,7 @@ def test_same_model_as_the_librarys_estimator(kind, library, settings, weighted,
 
 
 @both
-def test_labels_with_gaps_and_awkward_headers_come_back_quietly(kind, capfd):
+def test_non_consecutive_labels_and_awkward_headers_come_back_quietly(kind, capfd):
     X, y = problem()
     table = pd.DataFrame(X, columns=["distance, km", "dose[mg]", "age<40", "вес"])
     labels = np.array([1, 2, 5])[y]

@@ -200,7 +200,7 @@ def test_columns_of_noise_rarely_get_in(n_classes, most):
     assert taken <= most  # of 50
 
 
-def test_an_average_of_searches_is_longer_and_better_on_a_rough_truth():
+def test_an_average_of_searches_is_longer_and_better_on_a_rough_target_function():
     def rough(t):
         return np.sin(8 * t.a) + np.sin(6 * t.b * t.c) + t.flag * np.cos(7 * t.d)
 
@@ -214,8 +214,8 @@ def test_an_average_of_searches_is_longer_and_better_on_a_rough_truth():
 
 def test_a_subclass_can_change_the_tuned_numbers_and_the_loss():
     class Reversed(FormulaClf.loss):
-        def __init__(self, codes, weights, n_classes):
-            super().__init__(n_classes - 1 - codes, weights, n_classes)
+        def __init__(self, y, weights, n_classes):
+            super().__init__(n_classes - 1 - y, weights, n_classes)
 
     class Changed(FormulaClf):
         tuning, loss = FormulaClf.tuning._replace(nodes_a_class=4), Reversed
@@ -251,7 +251,7 @@ def test_any_of_many_categories_can_be_used():
     assert roc_auc_score(y[9000:], model.decision_function(X[9000:])) > best - 0.02
 
 
-def test_importances_are_shares_of_the_effects_and_select_features():
+def test_importances_are_the_normalised_effects_and_select_features():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(4000, 4)) * [1, 1, 50, 1], columns=list("abcd"))
     y = 3 * X.a - X.c / 50 + rng.logistic(size=len(X)) > 0
@@ -305,7 +305,7 @@ def test_ordered_classes_can_be_calibrated():
     X, y = graded(4000)
     model = FormulaClf(ordered=["low", "medium", "high"], random_state=0)
     plain, calibrated = (
-        log_loss(y[900:].astype(str), each.fit(X[:900], y[:900]).predict_proba(X[900:]))
-        for each in (model, CalibratedClassifierCV(model, cv=3))
+        log_loss(y[900:].astype(str), candidate.fit(X[:900], y[:900]).predict_proba(X[900:]))
+        for candidate in (model, CalibratedClassifierCV(model, cv=3))
     )
     assert calibrated < plain + 0.03

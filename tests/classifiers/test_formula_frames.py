@@ -1,4 +1,4 @@
-"""FormulaClf on tables as users have them, and with directions."""
+"""FormulaClf on tables as users have them, and with monotonic constraints."""
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ def model():
     return FormulaClf(random_state=0).fit(*applicants()[:2])
 
 
-def test_gaps_text_and_booleans_give_the_true_risks(model):
+def test_missing_values_text_and_booleans_give_the_true_probabilities(model):
     frame, _, odds = applicants(seed=1)
     assert np.abs(model.predict_proba(frame)[:, 1] - expit(odds)).mean() < 0.04
 
@@ -86,27 +86,27 @@ def test_a_far_outlier_leaves_the_constants_readable():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_directions_hold_far_outside_the_training_rows(seed):
-    """The truth turns in both directed columns, and they interact with the free ones."""
+def test_monotonic_constraints_hold_far_outside_the_training_rows(seed):
+    """Neither constrained column is truly monotonic, and both interact with the free ones."""
     rng = np.random.default_rng(seed)
     X = np.column_stack([rng.normal(size=(600, 3)), rng.random((600, 2)) < 0.5])
     a, b, c, d, e = X.T
     y = 2 * a - a * a + a * c - b + 2 * np.sin(2 * b) + 2 * d * (e - 0.3) + 2 * a * e > c / 2
-    directions = [1, -1, 0, 1, 0]
+    signs = [1, -1, 0, 1, 0]
     weights = [None, "balanced"][seed % 2]
-    model = FormulaClf(monotonic_cst=directions, class_weight=weights, random_state=seed).fit(X, y)
+    model = FormulaClf(monotonic_cst=signs, class_weight=weights, random_state=seed).fit(X, y)
     assert model.score(X, y) > 0.7
     rows = rng.normal(size=(3000, 5)) * 10.0 ** rng.integers(-1, 5, (3000, 5))
     for fitted in model, model.pruned(15):
-        for j in np.flatnonzero(directions):
+        for j in np.flatnonzero(signs):
             moved = rows.copy()
-            moved[:, j] += directions[j] * 10.0 ** rng.uniform(-2, 5, len(rows))
+            moved[:, j] += signs[j] * 10.0 ** rng.uniform(-2, 5, len(rows))
             before, after = fitted.decision_function(rows), fitted.decision_function(moved)
             assert (after >= before - 1e-9 * np.abs(before)).all()
 
 
 @pytest.mark.parametrize(
-    ("directions", "message"),
+    ("signs", "message"),
     [
         ({"height": 1}, "'height', which is not a column"),
         ({"job": 1}, "categories have no order"),
@@ -114,6 +114,6 @@ def test_directions_hold_far_outside_the_training_rows(seed):
         ([1, 0], "each of 4 columns"),
     ],
 )
-def test_a_direction_that_cannot_hold_is_refused(directions, message):
+def test_a_monotonic_constraint_that_cannot_hold_is_refused(signs, message):
     with pytest.raises(ValueError, match=message):
-        FormulaClf(monotonic_cst=directions).fit(*applicants(50)[:2])
+        FormulaClf(monotonic_cst=signs).fit(*applicants(50)[:2])

@@ -16,7 +16,7 @@ def test_scikit_learns_checks():
     check_estimator(LogisticClf(), expected_failed_checks=excused)
 
 
-def test_uneven_weights_are_worth_fewer_rows():
+def test_uneven_weights_lower_the_effective_sample_size():
     X, y = load_wine(return_X_y=True)
     weights = np.random.default_rng(0).lognormal(size=len(y))
     kish = weights * weights.sum() / np.square(weights).sum()
@@ -41,7 +41,7 @@ def test_it_is_scikit_learns_model_behind_a_scaler(load, C):
     assert model.n_nodes_ == X.shape[1] + scores * (X.shape[1] + 1)
 
 
-def test_a_column_against_its_direction_is_left_out():
+def test_a_column_against_its_monotonic_constraint_is_left_out():
     random = np.random.default_rng(0)
     X = random.normal(size=(300, 3))
     y = X @ [1, -1, 1] + random.logistic(size=300) > 0

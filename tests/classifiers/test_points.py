@@ -61,7 +61,7 @@ def holds(band, cells):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_adding_up_the_printed_card_gives_the_models_risk(seed):
+def test_adding_up_the_printed_card_gives_the_models_probability(seed):
     X, y = patients(300, seed)
     most = 1 + seed
     model = PointsClf(most, 3, random_state=seed).fit(X, y)
@@ -73,8 +73,8 @@ def test_adding_up_the_printed_card_gives_the_models_risk(seed):
     assert all(1 <= abs(b) <= 3 for b in points)
     assert set(by_hand(text, X)) <= set(Card(card).totals)
     totals = " ".join(re.findall(r"^ +Total +(.*)$", text, re.MULTILINE)).split()
-    risks = re.findall(r"([\d.]+)%", text)
-    table = dict(zip(map(int, totals), map(float, risks), strict=True))
+    percentages = re.findall(r"([\d.]+)%", text)
+    table = dict(zip(map(int, totals), map(float, percentages), strict=True))
     looked_up = [table[total] / 100 for total in by_hand(text, X)]
     np.testing.assert_allclose(looked_up, model.predict_proba(X)[:, 1], atol=0.0051)
     least = re.search(r"from a total of (-?\d+) up", text)
@@ -88,8 +88,8 @@ def test_a_planted_card_is_found():
     text = PointsClf(5, 3, random_state=0).fit(X, y).describe()
     assert re.search(r"over 60 +\+3", text)
     assert "noise" not in text
-    truth = 3 * (X.age > 60) + 2 * X.smoker - 2 * X.ward.isin(["a", "c"]) + X.dose.isna() - X.flag
-    assert np.ptp(by_hand(text, X) - truth) == 0
+    planted = 3 * (X.age > 60) + 2 * X.smoker - 2 * X.ward.isin(["a", "c"]) + X.dose.isna() - X.flag
+    assert np.ptp(by_hand(text, X) - planted) == 0
 
 
 def test_it_is_as_good_as_the_best_of_all_cards():
@@ -105,11 +105,11 @@ def test_it_is_as_good_as_the_best_of_all_cards():
         c for c in itertools.product(range(3), *[range(-2, 3)] * 3) if 0 < np.count_nonzero(c) <= 3
     ]
     near = sorted(cards, key=lambda card: -abs(np.corrcoef(X @ card, y)[0, 1]))[:15]
-    found = PointsClf(3, 2, random_state=0).fit(X, y)
-    assert log_loss(y, found.predict_proba(X)) < min(map(loss, near)) + 2e-4
+    card = PointsClf(3, 2, random_state=0).fit(X, y)
+    assert log_loss(y, card.predict_proba(X)) < min(map(loss, near)) + 2e-4
 
 
-def test_directions_and_included_columns_hold():
+def test_monotonic_constraints_and_included_columns_hold():
     X, y = patients(600)
     model = PointsClf(
         4, monotonic_cst={"age": -1, "flag": -1}, include=["noise"], random_state=0
@@ -120,7 +120,7 @@ def test_directions_and_included_columns_hold():
     assert pickle.loads(pickle.dumps(model)).describe() == model.describe()
 
 
-def test_nothing_to_go_by_gives_the_share_of_the_class():
+def test_uninformative_columns_give_the_class_prior():
     model = PointsClf().fit(np.ones((40, 2)), np.arange(40) < 10)
     assert model.predict_proba([[1, 1]])[0, 1] == pytest.approx(0.25, abs=0.001)
 

@@ -10,7 +10,7 @@ from symclass.classifiers.additive.basis import Dictionary, as_terms
 from symclass.classifiers.additive.glm import GLM, LogLoss, Variables
 from symclass.classifiers.additive.inputs import Constraints
 from symclass.classifiers.additive.tuning import Tuning
-from symclass.engine.terms.quadratic import best_gains, sweep
+from symclass.engine.terms.kernels import best_gains, sweep
 from symclass.formulas.graph import Graph
 from symclass.tables.encode import Number
 
@@ -32,32 +32,36 @@ def test_a_sweep_solves_least_squares_and_a_second_undoes_it():
 @pytest.mark.parametrize("saving", [-np.inf, 50])
 def test_a_gain_is_that_of_the_best_refit(saving):
     random = np.random.default_rng(0)
-    own, new, y = random.normal(size=(80, 3)), random.normal(size=(80, 5)), random.normal(size=80)
+    in_model, new, y = (
+        random.normal(size=(80, 3)),
+        random.normal(size=(80, 5)),
+        random.normal(size=80),
+    )
 
     def loss(*columns):
         return np.linalg.lstsq(np.column_stack(columns), y)[1][0] / 2
 
-    slopes, out = np.linalg.lstsq(own, y)[0], np.zeros(8)
-    cross = new.T @ np.c_[own, y - own @ slopes]
-    inverse = np.linalg.inv(own.T @ own)
+    slopes, out = np.linalg.lstsq(in_model, y)[0], np.zeros(8)
+    cross = new.T @ np.c_[in_model, y - in_model @ slopes]
+    inverse = np.linalg.inv(in_model.T @ in_model)
     best_gains(cross, (new**2).sum(axis=0), inverse, slopes, np.full(3, saving * 1.0), 0.0, out)
     for gain, column in zip(out, new.T, strict=False):
-        swaps = [loss(np.delete(own, i, axis=1), column) - saving for i in range(3)]
-        assert gain == pytest.approx(loss(own) - min(loss(own, column), *swaps))
+        swaps = [loss(np.delete(in_model, i, axis=1), column) - saving for i in range(3)]
+        assert gain == pytest.approx(loss(in_model) - min(loss(in_model, column), *swaps))
 
 
 def test_the_loss_and_its_derivatives():
     random = np.random.default_rng(0)
-    codes, weights = random.integers(0, 3, 64), random.uniform(0.5, 2, 64)
+    y, weights = random.integers(0, 3, 64), random.uniform(0.5, 2, 64)
     scores, values = random.normal(size=(3, 64)), random.normal(size=(5, 64)).astype(np.float32)
     loss, p, outputs = (
-        LogLoss(codes, weights, 3),
+        LogLoss(y, weights, 3),
         softmax(scores, axis=0),
         np.array([2, 0, 1, 0, 2]),
     )
     point = loss.at(scores)
-    assert point.value == pytest.approx(-weights @ np.log(p[codes, range(64)]), rel=1e-5)
-    np.testing.assert_allclose(point.residuals, (np.eye(3)[codes].T - p) * weights, atol=1e-5)
+    assert point.value == pytest.approx(-weights @ np.log(p[y, range(64)]), rel=1e-5)
+    np.testing.assert_allclose(point.residuals, (np.eye(3)[y].T - p) * weights, atol=1e-5)
     curvatures = (np.eye(3)[:, :, None] * p - p[:, None] * p)[np.ix_(outputs, outputs)] * weights
     expected = np.einsum("an,abn,bn->ab", values, curvatures, values)
     np.testing.assert_allclose(loss.hessian(point, values, outputs), expected, atol=1e-3)

@@ -1,4 +1,4 @@
-"""Modules that have moved since a release. Pickles and users' configs still name them."""
+"""The modules that have moved since a release. Pickles and users' configs still name them."""
 
 import sys
 from importlib import import_module
@@ -23,7 +23,7 @@ _MOVED = {
 
 
 class _Forwarder:
-    """An import hook that answers an old name with the module itself, not with a copy."""
+    """An import hook that resolves a module's old name to the module itself, and not to a copy."""
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         return ModuleSpec(name, self) if name in _MOVED else None  # type: ignore[arg-type]
@@ -36,5 +36,7 @@ class _Forwarder:
 
 
 def forward_moved_modules() -> None:
-    # First, or an old package's modules would be found in the new one's folder and run again.
+    """Install the import hook, so that the old names can be imported."""
+    # The hook must come first. Otherwise Python would find an old package's submodules in the new
+    # package's folder, and run them a second time under their old names.
     sys.meta_path.insert(0, _Forwarder())  # type: ignore[arg-type]

@@ -1,4 +1,7 @@
-"""Estimators that earlier releases pickled: the classes that they name, and their attributes."""
+"""Open the FormulaClf and PointsClf estimators that earlier releases pickled.
+
+Those pickles name the classes in `__all__`, and `moved.py` directs their old modules here.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,14 +15,14 @@ __all__ = ["Gap", "Members", "Number", "Units", "upgraded_state"]
 
 
 class Gap:
-    """The former name of the indicator of missing values."""
+    """The former name of `Indicator`, which marks a column's missing values."""
 
     def __new__(cls, column: int, _direction: int = 0) -> Any:
         return Indicator(column)
 
 
 class Units(NamedTuple):
-    """What the first FormulaClf, which took only finite numbers, had in place of features."""
+    """How the first release of FormulaClf scaled its columns. It took only finite numbers."""
 
     origin: np.ndarray
     factor: np.ndarray
@@ -27,7 +30,7 @@ class Units(NamedTuple):
 
 
 def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:
-    """Return the attributes of a FormulaClf or a PointsClf that was fitted without a schema."""
+    """Return the current attributes of an estimator whose pickled `state` has no schema."""
     state = {"_ranks": ()} | state
     if "_units" in state:
         state["_features"] = {
@@ -41,7 +44,7 @@ def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:
         ]
     formula = state["formula_"]
     categories = state.pop("_categories", None) or {}
-    if not categories:  # Only the formula's own categories were kept.
+    if not categories:  # Some releases kept only the categories that the formula names.
         for position, node in enumerate(formula.nodes):
             if node.name == "in_set":
                 name = formula.columns[formula.column_of(position)]
@@ -55,7 +58,10 @@ def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_negations(term: list[Any], features: dict[int, Any]) -> list[Any]:
-    """Return a term with [x == 0] as 1 - x where x is 0 or 1, as the first releases wrote it."""
+    """Return a term in which [x == 0] is written as 1 - x wherever x is binary.
+
+    The first releases built their formulas that way, and `pruned` has to give the same models.
+    """
     written: list[Any] = []
     for token in term:
         written.append(token)

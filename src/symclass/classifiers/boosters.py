@@ -1,12 +1,13 @@
 """XGBoost and LightGBM as classifiers that take any labels, use one thread and keep a deadline.
 
-Both drive the library's booster round by round, which gives the same model as the library's own
-estimator. The libraries are imported by `fit`.
+Both run the library's booster one round at a time, so that the deadline can be checked between
+rounds. That gives the same model as the library's own estimator. A library is imported only when it
+is needed.
 """
 
 import re
 from contextlib import AbstractContextManager
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,49 +16,58 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
 from symclass._compat import Interval, StrOptions
-from symclass.classifiers.base.fitting import all_or_nothing
+from symclass.classifiers.base.fitting import all_or_nothing, whole_number
 from symclass.classifiers.base.inputs import prediction_data, training_data
 from symclass.deadline import check_deadline
 
 
 class _BoostedTrees(ClassifierMixin, BaseEstimator):
+    """What the two classifiers share. A subclass implements `_train` and `_probabilities`."""
+
     random_state: Any
 
     _parameter_constraints: ClassVar[dict] = {
-        "n_estimators": [Interval(Integral, 1, None, closed="left")],
+        "n_estimators": [whole_number(1)],
         "learning_rate": [Interval(Real, 0, None, closed="neither")],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "random_state": ["random_state"],
     }
 
-    def _train(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, seed: int) -> Any:
+    def _train(self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int) -> Any:
+        """Return the library's booster, trained on the encoded `labels`."""
         raise NotImplementedError
 
     def _probabilities(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, classes), or for two classes (rows,), the probability of the second."""
+        """Return the probabilities, (rows, classes). For two classes, return only the second's."""
         raise NotImplementedError
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        rows, codes, weights = training_data(self, X, y, sample_weight)
+        """Train the trees on the numeric rows `X` and the labels `y`, and return the estimator."""
+        rows, labels, weights = training_data(self, X, y, sample_weight)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self.booster_ = self._train(rows, codes, weights, seed)
+        self.booster_ = self._train(rows, labels, weights, seed)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the class probabilities, (rows, classes)."""
         probabilities = self._probabilities(prediction_data(self, X)).astype(np.float64)
         if probabilities.ndim == 1:
             return np.column_stack([1 - probabilities, probabilities])
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
 
 def _xgboost_on_one_thread() -> AbstractContextManager[Any]:
-    """Parts of XGBoost ignore a booster's own `nthread`, and start a thread that on macOS can
-    crash a process which has also loaded torch."""
+    """Return a context in which all of XGBoost uses one thread.
+
+    Parts of XGBoost ignore a booster's own `nthread`. On macOS, the threads that they start can
+    crash a process that has also loaded torch.
+    """
     import xgboost
 
     return xgboost.config_context(verbosity=0, nthread=1)
@@ -71,17 +81,18 @@ class XGBoostClf(_BoostedTrees):
     n_estimators : int, default=100
         Rounds of boosting.
     learning_rate : float, default=0.3
-        The share of each tree's output that is kept.
+        The fraction of each tree's output that is kept.
     gamma : float, default=0.0
-        The least fall in loss that a split must bring.
+        The smallest reduction of the loss for which a split is made.
     max_depth : int, default=6
-        Of each tree; 0 sets no limit.
+        The greatest depth of a tree. 0 sets no limit.
     subsample : float, default=1.0
-        The share of rows that each tree sees.
+        The fraction of rows that each tree sees.
     colsample_bytree : float, default=1.0
-        The share of columns that each tree sees.
+        The fraction of columns that each tree sees.
     monotonic_cst : sequence of -1, 0 or 1 for each column, or None
-        For two classes: 1 where the second class's probability may only rise, and -1 for falling.
+        For two classes only. 1 means that the second class's probability may only rise with the
+        column, and -1 that it may only fall.
     class_weight : dict, "balanced" or None, default=None
         As in scikit-learn.
     random_state : int, RandomState or None, default=None
@@ -92,14 +103,14 @@ class XGBoostClf(_BoostedTrees):
     booster_ : xgboost.Booster
     """
 
-    # For pickles that were made without these parameters.
+    # These defaults serve estimators that were pickled before the parameters existed.
     colsample_bytree = 1.0
     monotonic_cst = None
 
     _parameter_constraints: ClassVar[dict] = {
         **_BoostedTrees._parameter_constraints,
         "gamma": [Interval(Real, 0, None, closed="left")],
-        "max_depth": [Interval(Integral, 0, None, closed="left")],
+        "max_depth": [whole_number(0)],
         "subsample": [Interval(Real, 0, 1, closed="right")],
         "colsample_bytree": [Interval(Real, 0, 1, closed="right")],
         "monotonic_cst": ["array-like", None],
@@ -128,7 +139,7 @@ class XGBoostClf(_BoostedTrees):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def _train(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, seed: int) -> Any:
+    def _train(self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int) -> Any:
         import xgboost
 
         parameters = {
@@ -147,10 +158,10 @@ class XGBoostClf(_BoostedTrees):
             if len(self.classes_) > 2:
                 raise ValueError("monotonic_cst needs two classes.")
             parameters["monotone_constraints"] = f"({','.join(map(str, self.monotonic_cst))})"
-        # Given weights, even equal ones, XGBoost takes its weighted path to choose the bins.
+        # XGBoost chooses other bins if it is given weights, even equal ones.
         weight = None if (weights == 1).all() else weights
         with _xgboost_on_one_thread():
-            data = xgboost.QuantileDMatrix(rows, codes, weight=weight, nthread=1)
+            data = xgboost.QuantileDMatrix(rows, labels, weight=weight, nthread=1)
             booster = xgboost.Booster(parameters, [data])
             for iteration in range(self.n_estimators):
                 check_deadline()
@@ -162,10 +173,11 @@ class XGBoostClf(_BoostedTrees):
             return self.booster_.inplace_predict(rows)
 
     def dump_weights(self) -> bytes:
-        """The fitted trees, in XGBoost's JSON."""
+        """Return the fitted trees in XGBoost's JSON format."""
         return bytes(self.booster_.save_raw("json"))
 
     def load_weights(self, weights: bytes) -> None:
+        """Restore the trees from the result of `dump_weights`."""
         import xgboost
 
         with _xgboost_on_one_thread():
@@ -180,15 +192,15 @@ class LightGBMClf(_BoostedTrees):
     n_estimators : int, default=100
         Rounds of boosting.
     learning_rate : float, default=0.1
-        The share of each tree's output that is kept.
+        The fraction of each tree's output that is kept.
     max_depth : int, default=-1
-        Of each tree; -1 sets no limit.
+        The greatest depth of a tree. -1 sets no limit.
     bagging_fraction : float, default=1.0
-        The share of rows that each tree sees, if `bagging_freq` is positive.
+        The fraction of rows that each tree sees, if `bagging_freq` is positive.
     bagging_freq : int, default=0
         Rounds between new samples of rows; 0 takes no samples.
     min_child_samples : int, default=20
-        The fewest rows in a leaf. Fewer than twice that give a constant model.
+        The fewest rows in a leaf. A table with fewer than twice as many gives a constant model.
     reg_lambda : float, default=0.0
         The L2 penalty on the leaves' values.
     class_weight : dict, "balanced" or None, default=None
@@ -201,16 +213,16 @@ class LightGBMClf(_BoostedTrees):
     booster_ : lightgbm.Booster
     """
 
-    # For pickles that were made without these parameters.
+    # These defaults serve estimators that were pickled before the parameters existed.
     min_child_samples = 20
     reg_lambda = 0.0
 
     _parameter_constraints: ClassVar[dict] = {
         **_BoostedTrees._parameter_constraints,
-        "max_depth": [Interval(Integral, -1, None, closed="left")],
+        "max_depth": [whole_number(-1)],
         "bagging_fraction": [Interval(Real, 0, 1, closed="right")],
-        "bagging_freq": [Interval(Integral, 0, None, closed="left")],
-        "min_child_samples": [Interval(Integral, 1, None, closed="left")],
+        "bagging_freq": [whole_number(0)],
+        "min_child_samples": [whole_number(1)],
         "reg_lambda": [Interval(Real, 0, None, closed="left")],
     }
 
@@ -237,7 +249,7 @@ class LightGBMClf(_BoostedTrees):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def _train(self, rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, seed: int) -> Any:
+    def _train(self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int) -> Any:
         import lightgbm
 
         parameters = {
@@ -258,7 +270,7 @@ class LightGBMClf(_BoostedTrees):
         }
         if len(self.classes_) > 2:
             parameters |= {"objective": "multiclass", "num_class": len(self.classes_)}
-        data = lightgbm.Dataset(rows, codes, weight=weights, params=parameters)
+        data = lightgbm.Dataset(rows, labels, weight=weights, params=parameters)
         booster = lightgbm.Booster(parameters, data)
         for _ in range(self.n_estimators):
             check_deadline()
@@ -270,15 +282,16 @@ class LightGBMClf(_BoostedTrees):
         return self.booster_.predict(rows, num_threads=1)
 
     def dump_weights(self) -> bytes:
-        """The fitted trees, in LightGBM's text format, less each feature's least and largest value.
+        """Return the fitted trees in LightGBM's text format, without the range of each feature.
 
-        Those are single rows' own, and prediction does not read them.
+        A minimum or a maximum would reveal one row's value, and prediction does not need them.
         """
         text = self.booster_.model_to_string()
         blank = " ".join(["none"] * self.booster_.num_feature())
         return re.sub("(?m)^feature_infos=.*", f"feature_infos={blank}", text).encode()
 
     def load_weights(self, weights: bytes) -> None:
+        """Restore the trees from the result of `dump_weights`."""
         import lightgbm
 
         self.booster_ = lightgbm.Booster(model_str=weights.decode())

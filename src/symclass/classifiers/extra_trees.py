@@ -15,33 +15,34 @@ from symclass.classifiers.base.inputs import prediction_data, training_data
 from symclass.deadline import check_deadline
 from symclass.engine.forest import add_leaf_values
 
-_MAX_LEAVES = 2000  # of a tree, roughly, which bounds the size of a saved model
+_MAX_LEAVES = 2000  # roughly the most leaves of one tree, which bounds a saved model's size
 _CHUNK = 4096  # rows at a time, so that they stay in the cache while every tree reads them
 
 
 class Forest(NamedTuple):
-    """The arguments of `add_leaf_values`."""
+    """The nodes of all trees in flat arrays. A node's left child is the node after it."""
 
-    roots: np.ndarray
-    features: np.ndarray
-    thresholds: np.ndarray
-    right: np.ndarray
-    values: np.ndarray
+    roots: np.ndarray  # (trees,)
+    features: np.ndarray  # (nodes,) the column that a node splits, or -1 for a leaf
+    thresholds: np.ndarray  # (nodes,)
+    right: np.ndarray  # (nodes,) a node's right child, or a leaf's row in `values`
+    values: np.ndarray  # (leaves, classes) the class proportions
 
 
 class ExtraTreesClf(ClassifierMixin, BaseEstimator):
-    """The mean of scikit-learn's extremely randomised trees.
+    """A forest of scikit-learn's extremely randomised trees, whose probabilities are averaged.
 
     Parameters
     ----------
     n_estimators : int
         The number of trees.
     max_features : float
-        The part of the columns that a split chooses among.
+        The fraction of the columns that each split chooses among.
     min_samples_leaf : int
         The fewest rows in a leaf. On a large table it is raised to a 2,000th of the rows.
     monotonic_cst : sequence of -1, 0 or 1 for each column, or None
-        For two classes: 1 where the second class's probability may only rise, and -1 for falling.
+        For two classes only. 1 means that the second class's probability may only rise with the
+        column, and -1 that it may only fall.
     class_weight : dict, "balanced" or None
         As in scikit-learn.
     random_state : int, RandomState or None
@@ -80,11 +81,12 @@ class ExtraTreesClf(ClassifierMixin, BaseEstimator):
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the trees on the numeric rows `X` and the labels `y`, and return the estimator."""
         from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier
 
         rows, labels, weights = training_data(self, X, y, sample_weight)
-        rows = np.asfortranarray(_single(rows))
+        rows = np.asfortranarray(_float32(rows))
         tree = ExtraTreeClassifier(
             max_features=float(self.max_features),
             min_samples_leaf=max(self.min_samples_leaf, len(rows) // _MAX_LEAVES),
@@ -101,26 +103,30 @@ class ExtraTreesClf(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        rows = np.ascontiguousarray(_single(prediction_data(self, X)))
-        # Each class starts with a little, so that none is ever called impossible.
+        """Return the class probabilities, (rows, classes)."""
+        rows = np.ascontiguousarray(_float32(prediction_data(self, X)))
+        # Each class starts with a pseudo-count, so that no probability is ever exactly 0.
         votes = np.full((len(rows), len(self.classes_)), 0.1)
         for start in range(0, len(rows), _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            roots, features, thresholds, right, values = self.forest_
-            add_leaf_values(rows[chunk], roots, features, thresholds, right, values, votes[chunk])
+            add_leaf_values(rows[chunk], *self.forest_, votes[chunk])
         return votes / votes.sum(axis=1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def dump_weights(self) -> bytes:
-        """The trees, as a NumPy archive."""
+        """Return the trees as an npz file."""
         file = io.BytesIO()
         np.savez_compressed(file, **self.forest_._asdict())
         return file.getvalue()
 
     def load_weights(self, weights: bytes) -> None:
+        """Restore the trees from the result of `dump_weights`. Raises ValueError if they are
+        damaged.
+        """
         with np.load(io.BytesIO(weights), allow_pickle=False) as arrays:
             forest = Forest(**arrays)
         # The kernel checks no index, so a wrong one would crash the process.
@@ -139,11 +145,12 @@ class ExtraTreesClf(ClassifierMixin, BaseEstimator):
         self.forest_ = forest
 
 
-def _single(rows: np.ndarray) -> np.ndarray:
+def _float32(rows: np.ndarray) -> np.ndarray:
     return rows.clip(-1e38, 1e38).astype(np.float32)
 
 
 def _flattened(trees: list[Any]) -> Forest:
+    """Return scikit-learn's `Tree` objects as one `Forest`."""
     roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
     features = np.concatenate([tree.feature for tree in trees]).clip(-1)
     right = np.concatenate([t.children_right + root for t, root in zip(trees, roots, strict=True)])

@@ -1,4 +1,4 @@
-"""Logistic regression, the baseline, as a formula in the caller's own units."""
+"""Logistic regression, the linear baseline, as a formula in the user's own units."""
 
 import json
 import warnings
@@ -20,26 +20,30 @@ from symclass.formulas.additive import AdditiveModel, Link
 from symclass.formulas.graph import Graph
 from symclass.tables.parsers import Column
 
-_STEPS, _SLICES = 100, 10  # L-BFGS steps between two looks at the deadline, and how many such.
-_DIGITS = 4  # Of a coefficient: no table determines more.
-_NEVER = -100.0  # The score of a class whose rows all weigh nothing.
+# L-BFGS runs in up to _SLICES slices of _STEPS steps, and the deadline is checked between them.
+_STEPS, _SLICES = 100, 10
+_DIGITS = 4  # significant digits of a coefficient. Further ones would be sampling noise.
+_NEVER = -100.0  # the score of a class whose rows all have a weight of zero
 
 
 class LogisticClf(SymbolicClassifier):
-    """scikit-learn's LogisticRegression on standardised columns. Two classes get one formula.
+    """Ridge logistic regression, fitted to standardised columns and given as a formula.
+
+    Unordered classes are fitted by scikit-learn's LogisticRegression. Two classes get a single
+    formula, for the log odds.
 
     C : float
-        The inverse of the ridge penalty.
+        The inverse of the strength of the ridge penalty.
     monotonic_cst : sequence of -1, 0 or 1 for each column, or None
-        For two classes, the sign that each coefficient may have, toward the second class. A
-        column that takes the wrong sign is left out, and the others are fitted again.
+        The sign that each coefficient must have, toward the second class or the higher ordered
+        classes. A column that gets the wrong sign is left out, and the others are fitted again.
     ordered : bool or list
-        As in FormulaClf: the classes share one score, by adjacent-category logits.
+        As in FormulaClf. Ordered classes share one score, in an adjacent-category logit model.
 
     Attributes
     ----------
     n_nodes_ : int
-        Counted as FormulaClf does: the columns used, and the numbers that are not zero.
+        The columns that are used, plus the coefficients and intercepts that are not zero.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -49,7 +53,7 @@ class LogisticClf(SymbolicClassifier):
         "class_weight": SymbolicClassifier._parameter_constraints["class_weight"],
     }
     standardize = True
-    random_state = 0  # Nothing is random.
+    random_state = 0  # The base class reads this, but the fit is deterministic.
 
     def __init__(
         self,
@@ -65,48 +69,45 @@ class LogisticClf(SymbolicClassifier):
         self.class_weight = class_weight
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
-        ranks = self._ranks
-        columns = list(map(Column, self._finish(Graph(), []).columns))
+        ranks, graph = self._ranks, Graph()
+        like = self._finish(graph, [])
         has_one_score = sample.n_classes == 2 or bool(ranks)
-        signs = Constraints.from_parameters(
-            self.monotonic_cst, None, columns, has_one_score
-        ).monotonic
+        columns = list(map(Column, like.columns))
+        constraints = Constraints.from_parameters(self.monotonic_cst, None, columns, has_one_score)
+        fit = self._fit_ordered if ranks else self._fit_unordered
         used = np.ptp(sample.X, axis=0) > 0
         while True:
-            slopes, intercepts = (
-                self._of_one_score(sample, used, ranks)
-                if ranks
-                else self._coefficients(sample, used)
-            )
-            if not (wrong := slopes[-1] * signs < 0).any():
+            slopes, intercepts = fit(sample, used)
+            agreement = slopes[-1] * constraints.monotonic
+            if not (agreement < 0).any():
                 break
-            used[np.argmin(np.where(wrong, slopes[-1] * signs, 0))] = False
-        slopes = np.array(
-            [[float(f"{b:.{_DIGITS}g}") for b in row] for row in slopes / sample.scale]
-        )
+            used[agreement.argmin()] = False
+
+        # Undo the standardisation. With ordered classes, the score counts `rank` times in a class.
+        slopes = np.vectorize(Graph(_DIGITS).rounded)(slopes / sample.scale)
         intercepts = (intercepts - slopes @ sample.mean * (ranks or 1)).round(_DIGITS)
+        self.n_nodes_ = sum(map(np.count_nonzero, [slopes.any(axis=0), slopes, intercepts]))
         # The columns that move the scores most come first.
         order = np.argsort(-np.abs(slopes * sample.scale).sum(axis=0), kind="stable")
-        self.n_nodes_ = sum(map(np.count_nonzero, [slopes.any(axis=0), slopes, intercepts]))
         link = Link("softmax")
         if ranks:
             link = Link.ordinal(ranks, (-np.diff(intercepts[np.argsort(ranks)])).tolist())
             intercepts = np.zeros(1)
         elif sample.n_classes == 2:
             link, slopes, intercepts = Link.logistic(), slopes[1:], np.diff(intercepts)
-        graph = Graph()
         terms = list(map(graph.column, order))
-        like = self._finish(graph, [])
         self.formula_ = AdditiveModel.build(graph, terms, slopes.T[order], intercepts, link, like)
 
     def dump_weights(self) -> bytes:
+        """Return the fitted formula as JSON."""
         return json.dumps(self.formula_.to_dict()).encode()
 
     def load_weights(self, weights: bytes) -> None:
+        """Restore the formula from the result of `dump_weights`."""
         self.formula_ = AdditiveModel.from_dict(json.loads(weights))
 
-    def _coefficients(self, sample: Sample, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Slopes (classes, features) and intercepts (classes,), for the standardised columns."""
+    def _fit_unordered(self, sample: Sample, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fit the `used` columns. Return the slopes, (classes, features), and the intercepts."""
         present = np.unique(sample.codes)
         slopes = np.zeros((sample.n_classes, len(used)))
         intercepts = np.full(sample.n_classes, _NEVER)
@@ -114,31 +115,34 @@ class LogisticClf(SymbolicClassifier):
         intercepts[present] = np.log(totals / totals[0])
         if used.any() and len(present) > 1:
             model = self._regression(sample.X[:, used], sample)
-            scored = present[-len(model.coef_) :]  # Of two classes, only the second.
+            scored = present[-len(model.coef_) :]  # Of two classes, only the second has a score.
             slopes[np.ix_(scored, used)], intercepts[scored] = model.coef_, model.intercept_
         return slopes, intercepts
 
-    def _of_one_score(
-        self, sample: Sample, used: np.ndarray, ranks: tuple[int, ...]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Slopes (1, features) and intercepts (classes,), which scikit-learn cannot fit."""
-        X, weights, count = sample.X[:, used], sample.weights * sample.worth, sample.n_classes
-        labels, total = np.eye(count)[sample.codes], weights.sum()
+    def _fit_ordered(self, sample: Sample, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fit adjacent-category logits to the `used` columns, which scikit-learn cannot do.
 
-        def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        Returns the shared slopes, (1, features), and each class's intercept.
+        """
+        X, ranks, n_classes = sample.X[:, used], self._ranks, sample.n_classes
+        weights = sample.weights * sample.worth
+        one_hot, total = np.eye(n_classes)[sample.codes], weights.sum()
+
+        def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            """Return the mean log loss with its ridge penalty, and the gradient of that."""
             check_deadline()
-            logs = log_softmax(
-                values[:count] + np.outer(X @ (own := values[count:]), ranks), axis=1
-            )
-            errors = weights[:, None] * (np.exp(logs) - labels)
-            gradient = np.r_[errors.sum(axis=0), errors @ ranks @ X + own / self.C]
-            loss = own @ own / (2 * self.C) - weights @ (labels * logs).sum(axis=1)
+            intercepts, slopes = np.split(parameters, [n_classes])
+            logs = log_softmax(intercepts + np.outer(X @ slopes, ranks), axis=1)
+            errors = weights[:, None] * (np.exp(logs) - one_hot)
+            gradient = np.r_[errors.sum(axis=0), errors @ ranks @ X + slopes / self.C]
+            loss = slopes @ slopes / (2 * self.C) - weights @ (one_hot * logs).sum(axis=1)
             return loss / total, gradient / total
 
-        start, slopes = np.zeros(count + X.shape[1]), np.zeros((1, len(used)))
-        found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-10).x
-        slopes[0, used] = found[count:]
-        return slopes, found[:count] - found[ranks.index(0)]
+        start = np.zeros(n_classes + X.shape[1])
+        best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-10).x
+        slopes = np.zeros((1, len(used)))
+        slopes[0, used] = best[n_classes:]
+        return slopes, best[:n_classes] - best[ranks.index(0)]
 
     def _regression(self, X: np.ndarray, sample: Sample) -> LogisticRegression:
         penalty = logistic_penalty(self.C)
@@ -147,6 +151,7 @@ class LogisticClf(SymbolicClassifier):
             warnings.simplefilter("ignore", ConvergenceWarning)
             for _ in range(_SLICES):
                 check_deadline()
-                if model.fit(X, sample.codes, sample.weights * sample.worth).n_iter_.max() < _STEPS:
+                model.fit(X, sample.codes, sample.weights * sample.worth)
+                if model.n_iter_.max() < _STEPS:
                     break
         return model

@@ -1,8 +1,9 @@
-"""The dictionary of basis functions, and the values of terms.
+"""The dictionary of basis functions, and the values of the terms that are made from them.
 
 A basis function is one column in one form, such as `max(age, 50)` or `[job = "cook"]`. A term is a
-product of up to three. It is stored as three positions in the dictionary, in falling order.
-Position 0 is the constant 1, so a row of zeros is the intercept.
+product of up to three basis functions. It is stored as their three positions in the dictionary, in
+falling order, so an array of terms has the shape (terms, 3). Position 0 is the constant 1. A main
+effect is therefore (f, 0, 0), and the intercept is (0, 0, 0).
 """
 
 import math
@@ -17,7 +18,7 @@ from symclass.classifiers.additive.inputs import CategoryCodes, shortest
 from symclass.classifiers.additive.tuning import Tuning
 from symclass.engine.core.opcodes import Token
 from symclass.engine.linalg.dense import logs, padded, rows_of
-from symclass.engine.terms import values as kernels
+from symclass.engine.terms import kernels
 from symclass.engine.terms.stepwise import CURVE, FREE, LINE, STEP
 from symclass.formulas.operators import OPERATORS
 from symclass.tables.encode import MAX_CATEGORIES, Feature, Indicator, Members, Number
@@ -25,11 +26,12 @@ from symclass.tables.spellings import MIN_ROWS
 
 MAX_DEGREE = 3  # basis functions in a term
 _SAFE_MAGNITUDE = 1e12  # Columns within this factor of 1 can be multiplied without overflow.
-_FAR_FROM_ZERO = 100  # ranges. Such a column is measured from a round number, as a year is.
+# A column that lies this many times its range from zero is measured from a nearby round number.
+_FAR_FROM_ZERO = 100
 
 
 class Role(IntEnum):
-    """What a basis function can be in a product."""
+    """The part that a basis function can play in a product. With NONE, it is only a main effect."""
 
     NONE = 0
     CONDITION = 1
@@ -38,12 +40,15 @@ class Role(IntEnum):
 
 
 class BasisForm(NamedTuple):
-    postfix: str  # in a formula's operators, of the column x and the constant c
+    """One kind of basis function."""
+
+    postfix: str  # its expression in a formula's operators, of the column x and a constant c
     n_nodes: int  # A guard, such as the `max` under a logarithm, is not counted.
-    family: int  # A column's main effect is one of: a line with knots, steps, or one curve.
+    family: int  # A column's main effects must all be lines with knots, or steps, or one curve.
     role: Role = Role.NONE
-    increasing: bool = False  # whether it never falls with x
-    transform: int = kernels.PLAIN  # how a kernel computes it from x. If PLAIN, it is stored.
+    increasing: bool = False  # whether it never falls as x rises
+    # How the kernel computes it from the stored column. With PLAIN, its own values are stored.
+    transform: int = kernels.PLAIN
 
 
 FORMS = {
@@ -64,32 +69,33 @@ FORMS = {
     "inverse_square": BasisForm("x c max square", 2, CURVE, Role.DIVISOR),
 }
 _FORM_NAMES = list(FORMS)
+# The record of one basis function.
 _FUNCTION = np.dtype(
     [
-        ("feature", np.int64),
-        ("column", np.int64),
-        ("form", np.int64),  # a position in FORMS, whose next four fields follow
+        ("feature", np.int64),  # a position in `Dictionary.features`
+        ("column", np.int64),  # a position among the table's columns
+        ("form", np.int64),  # a position in FORMS. The next four fields come from that form.
         ("n_nodes", np.int64),
         ("family", np.int64),
         ("role", np.int64),
         ("transform", np.int64),
         ("monotonic", np.int64),  # the sign that its coefficient must have, or 0
-        ("stands_alone", bool),  # False if another function says the same as a main effect
+        ("stands_alone", bool),  # False if, as a main effect, it is collinear with another one
         ("is_of_value", bool),  # False for an indicator of missing values
-        ("log_multiplicity", float),  # of the alternatives that it is chosen from
-        ("stored", np.int64),  # the row of `_stored` that it is computed from
-        ("unit", float),  # Its true values are `offset + unit * computed`.
+        ("log_multiplicity", float),  # the logarithm of the number of alternatives to it
+        ("stored", np.int64),  # the row of `Dictionary._stored` that it is computed from
+        ("unit", float),  # Its true values are offset + unit * (what the kernel computes).
         ("offset", float),
-        ("n_constants", np.int64),  # of its column and form
-        ("constant", float),
-        ("stored_constant", np.float32),  # the same, in the units of the stored row
+        ("n_constants", np.int64),  # how many functions have the same column and form
+        ("constant", float),  # c, in the column's units
+        ("stored_constant", np.float32),  # c, in the units of the stored row
     ],
     align=True,
 )
 
 
 class _Block(NamedTuple):
-    """The basis functions of one column and one form."""
+    """The basis functions of one column and one form, which differ only in their constant."""
 
     form: str
     constants: Sequence[float] = (0.0,)
@@ -98,20 +104,32 @@ class _Block(NamedTuple):
 
 
 class Dictionary:
-    """The basis functions of a table, with the rows that they are computed from.
+    """The basis functions of one training table.
+
+    Parameters
+    ----------
+    features : sequence of Feature or CategoryCodes
+    X : ndarray of shape (rows, features)
+    weights : ndarray of shape (rows,)
+        They add up to the effective sample size.
+    tuning : Tuning
 
     Attributes
     ----------
     functions : structured array
         One record for each basis function. Those of a numeric column are consecutive.
     features : list
-        What the functions are made from. A set of categories joins it when it is first tried.
+        What the functions are computed from. A set of categories is added when it is first tried.
     plain : list of int
-        The functions that are a column as it comes, or one of its commonest categories.
+        The functions of a linear model: each column as it is, or its commonest categories.
     levels : dict
-        For each categorical column, its `CategoryCodes` and each row's position among them.
+        For each categorical column, its `CategoryCodes` and each row's category as a position.
     sets : dict
-        For each function that is a set of categories, their positions.
+        For each function that tests for a set of categories, the positions of those categories.
+    is_discrete : bool
+        Whether every column has only a few values.
+    proportions : ndarray
+        The weights, normalised to sum to 1, and padded with zeros for the kernels.
     """
 
     def __init__(
@@ -121,16 +139,16 @@ class Dictionary:
         weights: np.ndarray,
         tuning: Tuning,
     ) -> None:
-        """`X` is (rows, features), and `weights` add up to the effective sample size."""
         self.tuning = tuning
         self.features: list[Feature] = []
         self.plain: list[int] = []
         self.levels: dict[int, tuple[CategoryCodes, np.ndarray]] = {}
         self.sets: dict[int, frozenset[int]] = {}
-        self.is_discrete = True  # whether every column has only a few values
+        self.is_discrete = True
         self.proportions = padded(weights / weights.sum())
         self._weights = weights
         self._known_sets: dict[tuple[int, frozenset[int]], int] = {}
+        # `functions` is a view of a buffer that grows. Its first record is the constant 1.
         self._buffer = np.zeros(64, _FUNCTION)
         self.functions = self._buffer[:1]
         self.functions["column"] = -1
@@ -144,6 +162,7 @@ class Dictionary:
                 self._add_feature(feature, x)
 
     def _add_feature(self, feature: Feature, x: np.ndarray) -> None:
+        """Add every form of a numeric feature, or the one function of an indicator."""
         self.plain.append(len(self.functions))
         self.features.append(feature)
         if not isinstance(feature, Number):
@@ -154,7 +173,7 @@ class Dictionary:
         origin = _origin(distinct[0], distinct[-1])
         is_safe = 1 / _SAFE_MAGNITUDE < max(-distinct[0], distinct[-1]) < _SAFE_MAGNITUDE
         stored_x = self._store(x - origin)
-        masses = np.bincount(positions, self._weights)
+        masses = np.bincount(positions, self._weights)  # the total weight of each distinct value
         for block in _numeric_blocks(distinct, masses, origin, is_safe, self.tuning):
             form = FORMS[block.form]
             if not block.constants or (feature.direction and not form.increasing):
@@ -165,6 +184,7 @@ class Dictionary:
             self._append(block, *stored, origin, is_safe)
 
     def _add_levels(self, levels: CategoryCodes, positions: np.ndarray) -> None:
+        """Add a categorical column, with an indicator of each of its commonest categories."""
         self.levels[levels.column] = levels, positions
         self.is_discrete &= len(levels.names) <= self.tuning.few_values
         commonest = np.argsort([-levels.frequencies[name] for name in levels.names], kind="stable")
@@ -172,18 +192,21 @@ class Dictionary:
             self.plain.append(self.set_of(levels.column, frozenset([level])))
 
     def set_of(self, column: int, members: frozenset[int]) -> int:
-        """Return the indicator of these categories. It is added if it is new."""
+        """Return the function that is 1 for the categories `members`. It is added if it is new."""
         if (column, members) in self._known_sets:
             return self._known_sets[column, members]
         levels, positions = self.levels[column]
-        n_levels = len(levels.frequencies)  # The missing values may be one.
+        n_levels = len(levels.frequencies)  # Missing values may count as a level.
         names = tuple(levels.names[level] for level in sorted(members))
         self.features.append(Members(column, names, n_levels, 0, levels.frequencies))
-        table = np.zeros(len(levels.names) + 2)  # The last two are "missing" and "unknown".
+        # The function's value for each category, then for "missing", and then for "unknown".
+        table = np.zeros(len(levels.names) + 2)
         table[list(members)] = 1
         table[-1] = sum(levels.frequencies[name] for name in names)
-        # As main effects, a set and its complement say the same, so only the smaller one is used.
-        is_smaller = 2 * len(members) < n_levels + (0 not in members or "" in levels.frequencies)
+        # As main effects, a set and its complement are collinear, so only the smaller one is used.
+        # Of two equal halves, it is the one without the baseline: "missing", or else category 0.
+        wins_tie = 0 not in members or "" in levels.frequencies
+        is_smaller = 2 * len(members) < n_levels + wins_tie
         multiplicity = math.comb(n_levels - 1, len(members)) or 1
         function = len(self.functions)
         self._append(
@@ -194,7 +217,7 @@ class Dictionary:
         return function
 
     def _store(self, values: np.ndarray) -> tuple[int, float]:
-        """Keep a row of values in a unit that float32 can hold. Return its position and unit."""
+        """Store `values` as float32, scaled to within [-1, 1]. Return their row and the scale."""
         if self._n_stored == len(self._stored):
             larger = rows_of(2 * self._n_stored, len(self.proportions))
             larger[: self._n_stored] = self._stored
@@ -207,16 +230,22 @@ class Dictionary:
     def _append(
         self, block: _Block, stored: int, unit: float, origin: float = 0, is_safe: bool = True
     ) -> None:
-        """Add a block of basis functions of the last feature."""
+        """Add a block of basis functions of the newest feature.
+
+        `stored` and `unit` come from `_store`, and `origin` was subtracted from the stored values.
+        If the column's magnitude is not `is_safe`, only its conditions may enter products.
+        """
         feature, form = self.features[-1], FORMS[block.form]
         start, count = len(self.functions), len(block.constants)
         if start + count > len(self._buffer):
             self._buffer = np.concatenate([self._buffer, np.zeros(start + count, _FUNCTION)])
         self.functions = self._buffer[: start + count]
+        # A product could break a monotonic constraint, so a constrained column stays out of them.
         can_multiply = not feature.direction and (is_safe or form.role == Role.CONDITION)
         is_comparison = form.role == Role.CONDITION and form.transform != kernels.PLAIN
         output_unit = unit * unit if block.form == "quadratic" else unit
         added = self.functions[start:]
+        # These are the fields of _FUNCTION in order. One assignment is far faster than one each.
         added[:] = (
             len(self.features) - 1,
             feature.column,
@@ -241,7 +270,11 @@ class Dictionary:
             added["stored_constant"] = (added["constant"] - origin) / unit
 
     def values(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the standardised terms, (terms, rows), and their means and scales, (terms, 2)."""
+        """Return the standardised values of `terms`, and the moments that standardised them.
+
+        The values are float32 of shape (terms, padded rows). The moments have the shape (terms, 2),
+        with each term's mean and scale in the columns' own units.
+        """
         functions = self.functions
         moments = np.zeros((len(terms), 2))
         moments[:, 1] = self.tuning.min_indicator_scale * self.are_conditions(terms)
@@ -256,24 +289,26 @@ class Dictionary:
         return out[:-1], moments
 
     def are_conditions(self, terms: np.ndarray) -> np.ndarray:
+        """Return whether each term is a product of conditions only, and so is always 0 or 1."""
         return sum_over(~_IS_CONDITION[self.functions["form"][terms]] & (terms > 0)) == 0
 
     def n_nodes(self, terms: np.ndarray) -> np.ndarray:
-        """Return each term's nodes. A divisor that stands alone is written under a 1."""
+        """Return each term's size in nodes. A divisor on its own is 1 / x, which adds two nodes."""
         is_reciprocal = (terms[:, 1] == 0) & _IS_DIVISOR[self.functions["form"][terms[:, 0]]]
         return sum_over(self.functions["n_nodes"][terms]) + n_products(terms) + 2 * is_reciprocal
 
     def main_effect_columns(self, terms: np.ndarray) -> np.ndarray:
-        """Return the column whose values each term is a main effect of, or else -1."""
+        """Return each term's column, or -1 for a product or an indicator of missing values."""
         first = terms[:, 0]
         is_main = (terms[:, 1] == 0) & self.functions["is_of_value"][first]
         return np.where(is_main, self.functions["column"][first], -1)
 
     def are_readable(self, terms: np.ndarray) -> np.ndarray:
-        """Return whether each term is a main effect, or conditions times at most two numbers.
+        """Return whether each term is simple enough to be allowed in a formula.
 
-        Only a number is divided, and at most one number is transformed. A column comes once, or
-        twice as the two ends of a range.
+        A term may be a main effect, or conditions times at most two numbers. A divisor needs a
+        number above it, and at most one number may be transformed. A column may appear only once,
+        or twice as the two ends of a range.
         """
         functions, is_used = self.functions, terms > 0
         roles, families = functions["role"][terms], functions["family"][terms]
@@ -289,7 +324,7 @@ class Dictionary:
         return np.where(is_used[:, 1], is_product, functions["stands_alone"][terms[:, 0]])
 
     def tokens(self, term: np.ndarray) -> list[Token]:
-        """Return a term in postfix order: the conditions, times the numbers over the divisor."""
+        """Return a term as postfix tokens, in the form conditions * (numbers / divisor)."""
         by_role: dict[Role, list[list[Token]]] = {role: [] for role in Role}
         for function in self.functions[term[term > 0][::-1]]:
             form = FORMS[_FORM_NAMES[function["form"]]]
@@ -303,7 +338,7 @@ class Dictionary:
         quantity = _product(by_role[Role.NUMBER])
         for divisor in by_role[Role.DIVISOR]:
             quantity = [*(quantity or [("exact", 1.0)]), *divisor, ("over", 0)]
-        return _product([*by_role[Role.CONDITION], *filter(None, [quantity])])
+        return _product([*by_role[Role.CONDITION], quantity])
 
 
 _IS_CONDITION = np.array([form.role == Role.CONDITION for form in FORMS.values()])
@@ -311,49 +346,51 @@ _IS_DIVISOR = np.array([form.role == Role.DIVISOR for form in FORMS.values()])
 
 
 def as_terms(functions: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Return each basis function as a term of its own."""
+    """Return the main effect of each basis function, as terms of shape (functions, 3)."""
     terms = np.zeros((len(functions), MAX_DEGREE), dtype=np.int64)
     terms[:, 0] = functions
     return terms
 
 
 def keys_of(terms: np.ndarray) -> np.ndarray:
-    """Return one integer for each term."""
+    """Return one integer for each term, by which terms can be compared and sorted."""
     return (terms[:, 0] << 42) + (terms[:, 1] << 21) + terms[:, 2]
 
 
 def distinct_terms(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct terms, and each given one's position among them."""
+    """Return the distinct terms, sorted by key, and the position of each given term among them."""
     _, firsts, positions = np.unique(keys_of(terms), return_index=True, return_inverse=True)
     return terms[firsts], positions
 
 
 def sum_over(values: np.ndarray) -> np.ndarray:
-    """Add up over each term's basis functions. For three, this is far quicker than `sum`."""
-    return values[:, 0] * 1 + values[:, 1] + values[:, 2]
+    """Sum an array of shape (terms, 3) over its last axis, several times faster than `sum`."""
+    return values[:, 0] * 1 + values[:, 1] + values[:, 2]  # The * 1 turns booleans into integers.
 
 
 def n_products(terms: np.ndarray) -> np.ndarray:
-    return (terms[:, 1] > 0) * 1 + (terms[:, 2] > 0)
+    """Return the number of multiplications in each term."""
+    return (terms[:, 1] > 0).astype(int) + (terms[:, 2] > 0)
 
 
 @cache
 def log(value: float) -> float:
-    """A logarithm that is the same on every CPU, also of a whole number too large for a float."""
+    """Return a logarithm that is the same on every CPU. `value` may be an integer of any size."""
     halvings = max(int(value).bit_length() - 64, 0)
     value = int(value) >> halvings if halvings else value
     return float(logs(np.array([value], dtype=float))[0]) + halvings * 0.6931471805599453
 
 
 def _product(factors: list[list[Token]]) -> list[Token]:
+    """Return the postfix product of `factors`, of which the empty ones are skipped."""
     tokens: list[Token] = []
-    for factor in factors:
+    for factor in filter(None, factors):
         tokens += [*factor, ("mul", 0)] if tokens else factor
     return tokens
 
 
 def _form_values(form: BasisForm, x: np.ndarray, constant: float) -> np.ndarray:
-    """Return what a basis function multiplies its term by."""
+    """Return a basis function's values at `x`. For a divisor, they are the reciprocals."""
     stack: list = []
     for word in form.postfix.split():
         if word in OPERATORS:
@@ -366,7 +403,7 @@ def _form_values(form: BasisForm, x: np.ndarray, constant: float) -> np.ndarray:
 
 
 def _origin(low: float, high: float) -> float:
-    """Return what a column of this range is measured from."""
+    """Return a round number to subtract from a column of this range, or 0 if it needs none."""
     middle, radius = float(low / 2 + high / 2), float(high / 2 - low / 2)
     return shortest(middle, radius) if abs(middle) / (2 * _FAR_FROM_ZERO) > radius else 0.0
 
@@ -374,7 +411,10 @@ def _origin(low: float, high: float) -> float:
 def _numeric_blocks(
     distinct: np.ndarray, masses: np.ndarray, origin: float, is_safe: bool, tuning: Tuning
 ) -> Iterator[_Block]:
-    """Yield the forms of a column whose sorted values have these weights. The first is plain."""
+    """Yield the basis functions of a numeric column, beginning with the column itself.
+
+    `distinct` are the column's sorted values, and `masses` are their total weights.
+    """
     if distinct.tolist() == [0, 1]:
         yield _Block("indicator")
         yield _Block("equal", stands_alone=False)
@@ -382,40 +422,43 @@ def _numeric_blocks(
     yield _Block("shifted" if origin else "linear", [origin])
     if len(distinct) == 1:
         return
-    # A few values may be codes. A least value as common as they are is a case too, as 0 often is.
-    is_spike = masses[0] * tuning.few_values > masses.sum()
-    cases = distinct if len(distinct) <= tuning.few_values else distinct[: int(is_spike)]
-    short_cases = [value for value in cases.tolist() if float(f"{value:.4g}") == value]
+    # A column with few values may hold coded categories, so each value gets an indicator. In any
+    # other column only a common minimum gets one, as a spike at 0 is often a special case.
+    cases = distinct.tolist() if len(distinct) <= tuning.few_values else []
+    if not cases and masses[0] * tuning.few_values > masses.sum():
+        cases = distinct[:1].tolist()
+    short_cases = [value for value in cases if float(f"{value:.4g}") == value]
     yield _Block("equal", short_cases, max(len(cases), 2))
     knots = _knots(distinct, masses, tuning.n_knots)
-    multiplicity = 2 + 2 * math.sqrt(len(knots))  # Neighbouring knots are much alike.
+    multiplicity = 2 + 2 * math.sqrt(len(knots))  # Nearby knots are not independent choices.
     yield _Block("above", knots, multiplicity)
     if len(distinct) == 2:
         return
     yield _Block("below", [k for k in knots if k > distinct[0]], multiplicity, stands_alone=False)
-    # A step in a far tail can mark a rare event, but a slope there would rest on a few rows.
+    # A step in a far tail can mark a rare event, but a hinge there would rest on too few rows.
     below = masses.cumsum()[distinct.searchsorted(knots, side="right") - 1] / masses.sum()
     is_inner = (np.minimum(below, 1 - below) * tuning.n_knots > 1) & (distinct[0] < np.array(knots))
     inner = np.array(knots)[is_inner].tolist()
     yield _Block("right_hinge", inner, multiplicity)
     yield _Block("left_hinge", inner, multiplicity)
-    if is_safe:
-        yield _Block("quadratic", inner, multiplicity)
-    if is_safe and not origin and distinct[0] > 0:
-        guard = [float(f"{distinct[0] / 2:.1g}")]
+    if not is_safe:
+        return
+    yield _Block("quadratic", inner, multiplicity)
+    if not origin and distinct[0] > 0:
+        guard = [float(f"{distinct[0] / 2:.1g}")]  # A smaller value in a new row is raised to this.
         for name in "log", "square", "inverse", "inverse_square":
-            yield _Block(name, guard, 2 + name.endswith("square"))
-    elif is_safe and not origin and distinct[0] == 0:
+            yield _Block(name, guard, 3 if name.endswith("square") else 2)
+    elif not origin and distinct[0] == 0:
         yield _Block("root", multiplicity=2)
         yield _Block("square", multiplicity=3)
         yield _Block("shifted_log", [float(f"{distinct[1]:.1g}")], 2)
 
 
 def _knots(distinct: np.ndarray, masses: np.ndarray, count: int) -> list[float]:
-    """Return up to `count` round split points, at quantiles that lie closer together in the tails.
+    """Return up to `count` round knots, at weighted quantiles that are denser in the tails.
 
-    No value weighs more than the space between two knots. So where most rows are 0, or hold the
-    imputed value, the knots still spread over the others.
+    Each value's weight is capped at the weight between two knots. So if most rows hold 0, or the
+    imputed value, the knots are still placed among the other values.
     """
     if len(distinct) <= count:
         places = np.arange(len(distinct) - 1)
@@ -425,9 +468,11 @@ def _knots(distinct: np.ndarray, masses: np.ndarray, count: int) -> list[float]:
         cap = (remaining[:count] / (count - np.arange(count))).min()
         cumulative = np.minimum(masses, cap).cumsum()
         even = np.arange(1, count + 1) / (count + 1)
-        quantiles = even * even * (3 - 2 * even)
+        quantiles = even * even * (3 - 2 * even)  # the smoothstep function
         places = np.unique(cumulative[:-2].searchsorted(quantiles * cumulative[-1]))
-    if len(distinct) > MIN_ROWS * 2:  # A knot must not tell where a few single rows lie.
+    if len(distinct) > MIN_ROWS * 2:
+        # For privacy, a knot needs MIN_ROWS rows on each side. Otherwise it would reveal their
+        # values.
         below = masses.cumsum()[places] / min(masses.mean(), 1)
         above = masses.sum() / min(masses.mean(), 1) - below
         places = places[np.minimum(below, above) > MIN_ROWS - 0.5]
@@ -437,7 +482,7 @@ def _knots(distinct: np.ndarray, masses: np.ndarray, count: int) -> list[float]:
 
 
 def _round_between(low: float, high: float) -> float:
-    """Return a short number from `low` up to, but not at, `high`."""
+    """Return a number with few digits in the half-open interval [low, high)."""
     radius = high / 2 - low / 2
     rounded = 0.0 if low <= 0 < high else shortest(low + radius * 0.999, radius)
     return rounded if low <= rounded < high else low

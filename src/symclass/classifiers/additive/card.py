@@ -1,8 +1,9 @@
 """The search for a points card: a sparse model of conditions whose coefficients are whole points.
 
-A stepwise search first finds conditions with free coefficients. These are scaled and rounded, and
+A stepwise search first finds conditions with real coefficients. Those are scaled and rounded, and a
 local search then changes one line at a time. A card's coefficients are one slope times its points.
-In the quadratic model of the loss the best slope has a closed form, so all are rated at once.
+In the quadratic model of the loss, the best slope has a closed form, so all possible changes of a
+line can be rated at once.
 """
 
 from typing import NamedTuple
@@ -15,11 +16,14 @@ from symclass.classifiers.additive.glm import GLM, GLMFit, Variables
 from symclass.classifiers.additive.penalty import Penalty
 from symclass.classifiers.additive.stepwise import Search
 from symclass.deadline import check_deadline
-from symclass.engine.terms.quadratic import sweep
+from symclass.engine.terms.kernels import sweep
 
 
 class Conditions(Dictionary):
-    """A card's size is its number of lines, so a condition has no node but its coefficient."""
+    """A dictionary in which only conditions are allowed, and each has a size of zero.
+
+    A model's size is then its number of coefficients: the lines of the card, and the intercept.
+    """
 
     def n_nodes(self, terms: np.ndarray) -> np.ndarray:
         return np.zeros(len(terms), dtype=np.int64)
@@ -29,34 +33,39 @@ class Conditions(Dictionary):
 
 
 class FittedCard(NamedTuple):
-    fit: GLMFit  # of the intercept, and then the conditions
+    """A card whose log odds are `intercept` + `slope` * (the sum of the `points` that apply)."""
+
+    fit: GLMFit  # Its variables are the intercept, and then the conditions.
     points: np.ndarray
     slope: float
     intercept: float
 
 
 class CardSearch(Search):
-    """Its `max_nodes` count the lines, and one for the intercept."""
+    """A search over `Conditions`, in which a limit on nodes is the number of lines plus one."""
 
     def _admissible_functions(self) -> np.ndarray:
         dictionary = self._glm.dictionary
         return dictionary.are_readable(as_terms(np.arange(len(dictionary.functions))))
 
     def _relax(self, max_nodes: float) -> None:
-        """No line of a card needs another to be of use."""
+        """Skip the relaxed-penalty phase. It looks for products, which a card does not have."""
 
     def penalty(self, factor: float = 1) -> Penalty:
-        """The user sets a card's size, so a column has no penalty of its own."""
+        """Return the usual penalty without that for columns, since the user sets a card's size."""
         return super().penalty(factor)._replace(column=0)
 
     def propose(self, penalty: Penalty) -> Variables:
-        """Return a shortlist of conditions. Only they can enter, so every column is scanned."""
+        """Return a shortlist of conditions, from all the knots of every column."""
         candidates = Candidates(self.fit, penalty, self._runners_up, self._rng)
         effects = candidates.main_effects(self._settings.max_term_nodes, every_column=True)
         return self._screen(candidates.readable(effects), penalty)
 
     def best_card(self, max_lines: int, max_points: int) -> FittedCard:
-        """Round the search's model to a card, and improve that until a refit shows no gain."""
+        """Round the search's model to a card, and improve it until a refit shows no further gain.
+
+        The card has at most `max_lines` conditions, each with at most `max_points` points.
+        """
         glm, penalty = self._glm, self.penalty()
         best = fitted_card(glm, self.fit.variables.subset(slice(1)), np.zeros(0), self.fit.ridge)
         lowest = np.inf
@@ -77,7 +86,11 @@ class CardSearch(Search):
 
 
 class CardProblem:
-    """The quadratic model around a fit. Arrays run over the conditions, in units of one point."""
+    """The choice of whole points, in the quadratic model of the loss around `fit`.
+
+    The possible conditions are those of the fit, followed by the `new` ones. A card is an array
+    with the points of each condition, where 0 means that the condition is not on the card.
+    """
 
     def __init__(self, glm: GLM, fit: GLMFit, new: Variables, penalty: Penalty) -> None:
         dictionary = glm.dictionary
@@ -85,7 +98,7 @@ class CardProblem:
         terms = self.variables.terms[1:]
         values, moments = dictionary.values(self.variables.terms)
         matrix = glm.normal_equations(fit, self.variables, values)
-        sweep(matrix, np.arange(1))  # The intercept is always at its best.
+        sweep(matrix, np.arange(1))  # This profiles out the intercept.
         scales = moments[1:, 1]
         self._hessian = matrix[1:-1, 1:-1] * scales * scales[:, None]
         self._right = matrix[1:-1, -1] * scales
@@ -97,21 +110,21 @@ class CardProblem:
         self._forced = np.where(np.isin(columns, glm.constraints.forced_in), columns, -1)
 
     def starts(self, max_points: int) -> np.ndarray:
-        """Return the fit's coefficients, rounded at several scales, (starts, conditions)."""
+        """Return cards to start from, (cards, conditions): the fit, rounded at several scales."""
         largest = np.arange(1, max_points + 0.5, 0.49)[:, None]
         points = np.rint(largest * self._slopes / np.abs(self._slopes).max())
         is_lost = self._are_needed(self._slopes) & (points == 0)
         return np.unique(np.where(is_lost, np.sign(self._slopes), points), axis=0)
 
     def _are_needed(self, points: np.ndarray) -> np.ndarray:
-        """Return which lines are the first of a forced-in column."""
+        """Return a mask of the lines that must stay: the first one of each forced-in column."""
         lines = np.flatnonzero((points != 0) & (self._forced >= 0))
         is_needed = np.zeros(len(points), dtype=bool)
         is_needed[lines[np.unique(self._forced[lines], return_index=True)[1]]] = True
         return is_needed
 
     def cost(self, points: np.ndarray) -> float:
-        """Return the penalty, less the fall in the loss at the best slope that is not negative."""
+        """Return a card's penalty, minus the fall in the loss at its best non-negative slope."""
         lines = np.flatnonzero(points)
         points = points[lines]
         gradient = max((points * self._right[lines]).sum(), 0)
@@ -120,7 +133,10 @@ class CardProblem:
         return float(penalty - gradient * gradient / (2 * curvature))
 
     def improved(self, points: np.ndarray, max_lines: int, max_points: int) -> np.ndarray:
-        """Replace or add one line at a time, until no such change lowers the cost."""
+        """Return the card after a local search, which replaces or adds one line at a time.
+
+        The final points are divided by their greatest common divisor.
+        """
         choices, cost = np.arange(-max_points, max_points + 1)[:, None], self.cost(points)
         while True:
             lines = np.flatnonzero(points).tolist()
@@ -136,7 +152,11 @@ class CardProblem:
     def _replaced(
         self, points: np.ndarray, line: int | None, is_needed: bool, choices: np.ndarray
     ) -> np.ndarray:
-        """Return the card without `line`, and with the best of any condition at any points."""
+        """Return the card with `line` replaced by the best condition at the best of the `choices`.
+
+        If `line` is None, a condition is added. If the line `is_needed`, its replacement must be of
+        the same column. A choice of 0 points removes the line.
+        """
         rest = points.copy()
         if line is not None:
             rest[line] = 0
@@ -148,9 +168,8 @@ class CardProblem:
         curvatures += choices * choices * self._hessian.diagonal()
         costs = (choices != 0) * self._penalties - gradients**2 / (2 * curvatures.clip(1e-12))
         costs += self._point_penalty * np.maximum(np.abs(choices), np.abs(rest).max())
-        is_allowed = (
-            (rest == 0) & (choices * self._signs >= 0) & ((choices != 0) | (len(lines) > 0))
-        )
+        is_allowed = (rest == 0) & (choices * self._signs >= 0)
+        is_allowed &= (choices != 0) | (len(lines) > 0)  # A card keeps at least one line.
         if is_needed:
             is_allowed &= (choices != 0) & (self._forced == self._forced[line])
         if not is_allowed.any():
@@ -161,7 +180,10 @@ class CardProblem:
 
 
 def fitted_card(glm: GLM, variables: Variables, points: np.ndarray, ridge: float) -> FittedCard:
-    """Return the card with the intercept and the slope that fit the rows themselves."""
+    """Return the card with these `points`, and the intercept and slope that minimise the true loss.
+
+    That is a logistic regression on one variable, the card's total.
+    """
     fit = glm.evaluate(variables, np.zeros(len(points) + 1), ridge)
     means, scales = fit.moments[1:].T
     per_slope = points * scales  # the standardised coefficients at a slope of 1
@@ -171,9 +193,8 @@ def fitted_card(glm: GLM, variables: Variables, points: np.ndarray, ridge: float
     start = np.array([glm.loss.null_scores[0], 0])
     ridges = np.array([fit.ridges[0], ridge * np.square(per_slope).sum() + 1e-9])
     loss = glm.loss_at(values, line.outputs, start)
-    level, slope = glm.minimise(
-        GLMFit(line, start, values, fit.moments, loss, ridge, ridges)
-    ).coefficients
+    on_total = GLMFit(line, start, values, fit.moments, loss, ridge, ridges)
+    level, slope = glm.minimise(on_total).coefficients
     fit = glm.evaluate(variables, np.array([level, *(slope * per_slope)]), ridge)
     slope = float(f"{slope:.3g}")
     return FittedCard(fit, points, slope, round(float(level - slope * (points * means).sum()), 3))

@@ -18,14 +18,14 @@ from symclass.classifiers.additive import inputs
 from symclass.classifiers.additive.basis import Dictionary
 from symclass.classifiers.additive.card import CardSearch, Conditions
 from symclass.classifiers.additive.glm import GLM, LogLoss, OrdinalLoss
-from symclass.classifiers.additive.inputs import CategoryCodes, Constraints
+from symclass.classifiers.additive.inputs import CategoryCodes, Constraints, SearchRows
 from symclass.classifiers.additive.path import Step, averaged, importances, pruning_path
 from symclass.classifiers.additive.stepwise import Search, Settings
 from symclass.classifiers.additive.tuning import Tuning
 from symclass.classifiers.base.fitting import all_or_nothing, whole_number
 from symclass.classifiers.base.inputs import class_ranks, row_weights, training_labels
 from symclass.classifiers.base.progress import progress
-from symclass.classifiers.base.sample import Sample, new_sample
+from symclass.classifiers.base.sample import new_sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.engine.terms.warm_up import warm_up_terms
 from symclass.formulas import Formula
@@ -36,23 +36,27 @@ from symclass.formulas.recover import as_additive
 from symclass.tables.encode import Feature, Number, feature_matrix, screened
 from symclass.tables.schema import Schema
 
-_ROWS_FOR_MEANS = 2000  # on which the terms' means are measured, for reasons
+_ROWS_FOR_MEANS = 2000  # The terms' means, from which reasons are measured, use this many rows.
 
 
 class AdditiveClassifier(SymbolicClassifier):
-    """A weighted sum of terms, in the columns of a frame with missing values and categories.
+    """The base of FormulaClf and PointsClf: a weighted sum of terms in a table's own columns.
+
+    The table may have missing values, categories and dates. `fit` parses and encodes it, and a
+    subclass's `_search` finds the model.
 
     monotonic_cst : dict, array or None
-        1 or -1 for each column with which the score may only rise, or only fall, and 0 for the
-        others. A dict has columns' names or positions. For two classes, or ordered ones.
+        Monotonic constraints: 1 for a column with which the score may only rise, -1 for one with
+        which it may only fall, and 0 for the others. The keys of a dict are column names or
+        positions. It needs two classes, or ordered ones.
     include : list or None
-        The names or positions of columns that get a term of their own, whatever it costs.
+        The names or positions of columns that must have a main effect, whatever its penalty.
 
     Attributes
     ----------
     feature_importances_ : ndarray
-        For each column, the standard deviation of what it adds to the scores, as a share of the sum
-        over all columns. A product counts equally toward each of its columns.
+        For each column, the standard deviation of what it adds to the scores, normalised to sum to
+        1. A product is divided equally among its columns.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -81,7 +85,10 @@ class AdditiveClassifier(SymbolicClassifier):
         sample_weight: ArrayLike | None = None,
         counts: ArrayLike | None = None,
     ) -> Self:
-        """Search for the model. See `SymbolicClassifier.fit` for the two kinds of weights."""
+        """Search for a model of the labels `y` in the columns of `X`, and return the estimator.
+
+        See `SymbolicClassifier.fit` for the difference between `sample_weight` and `counts`.
+        """
         labels = validate_data(self, y=y)
         columns, cells = inputs.read_training_rows(self, X)
         check_consistent_length(cells[0], labels)
@@ -93,6 +100,7 @@ class AdditiveClassifier(SymbolicClassifier):
             self.monotonic_cst, self.include, columns, has_one_score
         )
 
+        # Rows of weight zero must not influence the categories or the imputed values.
         kept = np.flatnonzero(weights)
         seen = cells if weights.all() else [values[kept] for values in cells]
         copies = given.counts[kept]
@@ -110,25 +118,29 @@ class AdditiveClassifier(SymbolicClassifier):
         matrix = feature_matrix(features, cells)
         sample = new_sample(matrix, encoded_y, weights, given, False)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self._search(sample, features, constraints, np.random.RandomState(seed))
+        rows = inputs.search_rows(sample, self.tuning)
+        self._search(rows, features, constraints, np.random.RandomState(seed))
 
-        lost = sorted(set(constraints.forced_in) - set(self.formula_.used_columns()))
-        if lost:
-            raise ValueError(
-                f"Column {columns[lost[0]].name!r} cannot be included: it hardly varies, goes "
-                "against its direction, or the limit on size leaves no room."
-            )
+        used = self.formula_.used_columns()
+        for j in constraints.forced_in:
+            if j not in used:
+                raise ValueError(
+                    f"Column {columns[j].name!r} cannot be included. Either it hardly varies, or "
+                    "its effect contradicts its monotonic constraint, or the limit on the model's "
+                    "size leaves no room for it."
+                )
         spaced = kept[:: 1 + len(kept) // _ROWS_FOR_MEANS]
-        rows = {columns[j].name: cells[j][spaced] for j in {0, *self.formula_.used_columns()}}
-        means = as_additive(self.formula_).term_means(rows, given.relative[spaced])
+        # Column 0 is always passed, so that a constant formula can count the rows.
+        table = {columns[j].name: cells[j][spaced] for j in {0, *used}}
+        means = as_additive(self.formula_).term_means(table, given.relative[spaced])
         self._measured = self.formula_, means
-        self._check_order(rows, matrix[spaced], encoded_y[spaced], weights[spaced])
+        self._check_order(table, matrix[spaced], encoded_y[spaced], weights[spaced])
         return self
 
     @abstractmethod
     def _search(
         self,
-        sample: Sample,
+        rows: SearchRows,
         features: list[Feature | CategoryCodes],
         constraints: Constraints,
         rng: np.random.RandomState,
@@ -141,10 +153,11 @@ class AdditiveClassifier(SymbolicClassifier):
         self.feature_importances_ /= self.feature_importances_.sum() or 1
 
     def _term_means(self) -> list[float] | None:
-        """A pruned formula's terms are among those that were measured."""
+        """Return the training mean of each term. A pruned formula has a subset of the terms."""
         if not hasattr(self, "_measured"):  # An earlier release pickled it.
             return None
-        (whole, means), graph = self._measured, Graph()
+        whole, means = self._measured
+        graph = Graph()  # Within one graph, equal terms get the same position.
         known = dict(zip(as_additive(whole).terms_in(graph), means, strict=True))
         return [known.get(term, 0.0) for term in as_additive(self.formula_).terms_in(graph)]
 
@@ -167,40 +180,41 @@ class AdditiveClassifier(SymbolicClassifier):
 
 
 class FormulaClf(AdditiveClassifier):
-    """A short formula in the columns' own units, by stepwise logistic regression.
+    """A short formula in the columns' own units, found by stepwise logistic regression.
 
-    As in Friedman's MARS, a term is a basis function of one column, such as a hinge, a step or
-    a logarithm, or a product of up to three. Each round proposes terms, and adds, drops or
-    exchanges them while that lowers the log loss plus a ridge and a description-length penalty.
-    Two classes get one formula.
+    As in Friedman's MARS, a term is a basis function of one column, such as a hinge, a step or a
+    logarithm, or a product of up to three of those. Each round proposes terms. It then adds, drops
+    or exchanges terms for as long as that lowers the objective: the log loss, plus a ridge penalty,
+    plus a description-length penalty. Two classes get a single formula, for the log odds.
 
     n_children : int
-        The random products and ratios that a round proposes.
+        The number of random products and ratios that each round proposes.
     parsimony : float
-        Multiplies the complexity penalty. Higher gives smaller models. Below 1, it also divides the
-        limit on size, which is at most 60 nodes for each class.
+        A factor on the complexity penalty. Higher values give smaller models. A search is limited
+        to at most 60 nodes for each class, and a value below 1 also divides that limit.
     max_nodes : int or None
         The most nodes in the whole model.
     max_term_nodes : int
-        The most nodes in one term, in which a set counts one for each category. With 1 the model is
-        linear.
+        The most nodes in one term. A set of categories counts one node for each category. With 1,
+        the model is linear.
     max_rounds : int
-        The most rounds of a search. Most searches converge earlier.
+        The most rounds of one search. Most searches converge earlier.
     n_searches : int
-        With more than one, their average: a far longer formula that predicts a little better.
+        With more than 1, the model is the average of that many searches on subsamples. It predicts
+        a little better, and is far longer.
     ordered : bool or list
-        Whether the classes have an order, and so share one score: that of an ordered Categorical,
-        or else that of `classes_`. Or the labels, from the lowest.
+        Whether the classes are ordered, and so share one score. With True, the order is that of an
+        ordered Categorical, or else that of `classes_`. A list gives the labels from the lowest up.
 
     Attributes
     ----------
     n_nodes_ : int
-        The nodes of all terms, and one for each coefficient or intercept that is not zero.
+        The nodes of all terms, plus one for each coefficient or intercept that is not zero.
     path_ : list
-        Models from the smallest to this one, each with `n_nodes` and its training `loss`.
-        `pruned` turns one into a classifier.
+        The pruning path, from the smallest model up to this one. Each entry has `n_nodes` and its
+        training `loss`. `pruned` places an entry into a classifier.
     loss_curve_ : ndarray
-        The training loss of the linear start, and after each round.
+        The training loss of the initial linear model, and then after each round.
 
     Examples
     --------
@@ -256,19 +270,17 @@ class FormulaClf(AdditiveClassifier):
 
     def _search(
         self,
-        sample: Sample,
+        rows: SearchRows,
         features: list[Feature | CategoryCodes],
         constraints: Constraints,
         rng: np.random.RandomState,
     ) -> None:
-        rows = inputs.search_rows(sample, self.tuning)
         dictionary = Dictionary(features, rows.X, rows.weights, self.tuning)
-        loss, y = (
-            (OrdinalLoss, np.take(self._ranks, rows.y)) if self._ranks else (self.loss, rows.y)
-        )
+        loss = OrdinalLoss if self._ranks else self.loss
+        y = np.take(self._ranks, rows.y) if self._ranks else rows.y
 
         def glm(weights: np.ndarray) -> GLM:
-            return GLM(dictionary, loss(y, weights, sample.n_classes), constraints)
+            return GLM(dictionary, loss(y, weights, len(self.classes_)), constraints)
 
         whole, parsimony = glm(rows.weights), float(self.parsimony)
         parts = [whole]
@@ -296,17 +308,18 @@ class FormulaClf(AdditiveClassifier):
         self._adopt(steps, max_nodes)
 
     def _subsamples(self, weights: np.ndarray, rng: np.random.RandomState) -> list[np.ndarray]:
-        """Return the weights for each search. Every row is left out of about as many."""
-        turns = rng.permutation(len(weights)) / len(weights)
+        """Return the row weights of each search. Every row is left out about equally often."""
+        places = rng.permutation(len(weights)) / len(weights)
         shifts = np.arange(self.n_searches) / self.n_searches
-        return [weights * ((turns + shift) % 1 < self.tuning.subsample) for shift in shifts]
+        return [weights * ((places + shift) % 1 < self.tuning.subsample) for shift in shifts]
 
     def _usual_limit(self, n_outputs: int, parsimony: float) -> float:
-        """Return the most nodes of one search. With many classes, it grows more slowly."""
+        """Return the limit on one search's nodes. With many classes, it grows more slowly."""
         n_scores = min(max(n_outputs, 2), math.sqrt(n_outputs * self.tuning.many_classes))
         return self.tuning.nodes_a_class * n_scores / min(max(parsimony, 0.1), 1)
 
     def _adopt(self, steps: list[Step], max_nodes: float) -> None:
+        """Make the largest of `steps` that has at most `max_nodes` nodes the fitted model."""
         self.path_ = [step for step in steps if step.n_nodes <= max_nodes] or steps[:1]
         last = self.path_[-1]
         self.n_nodes_ = last.n_nodes
@@ -315,7 +328,11 @@ class FormulaClf(AdditiveClassifier):
             self._set_importances(last.importances)
 
     def pruned(self, max_nodes: int) -> Self:
-        """A fitted copy that is the best model of `path_` with at most `max_nodes` nodes."""
+        """Return a fitted copy with the largest model of `path_` that has at most `max_nodes`
+        nodes.
+
+        Nothing is fitted again, so this is instant.
+        """
         check_is_fitted(self)
         check_scalar(max_nodes, "max_nodes", Integral, min_val=1)
         smaller = copy(self)
@@ -325,11 +342,12 @@ class FormulaClf(AdditiveClassifier):
 
 
 class PointsClf(AdditiveClassifier):
-    """A points card for two classes: add up the points of the conditions that hold, and look up
-    the probability at the total.
+    """A points card (a risk score) for two classes.
 
-    Each condition is on one column: a round threshold, a value, some categories, or a missing
-    value. `describe()` gives the card.
+    To use the card, add up the points of the conditions that hold, and look up the probability for
+    that total. Each condition tests one column: against a round threshold, for a value, for a set
+    of categories, or for a missing value. `describe()` prints the card. The conditions are found by
+    stepwise logistic regression, and their points by rounding and local search.
 
     max_conditions : int
         The most conditions on the card.
@@ -339,9 +357,10 @@ class PointsClf(AdditiveClassifier):
     Attributes
     ----------
     n_nodes_ : int
-        The nodes of the conditions, one for each one's points, and the slope and the intercept.
+        The nodes of the conditions, plus one for each condition's points, the slope and the
+        intercept.
     loss_curve_ : ndarray
-        The training loss after each round with free coefficients, and then that of the card.
+        The training loss after each round with real coefficients, and finally that of the card.
 
     Examples
     --------
@@ -368,7 +387,7 @@ class PointsClf(AdditiveClassifier):
         "max_conditions": [whole_number(1, 30)],
         "max_points": [whole_number(1, 20)],
     }
-    _clips_outliers = False  # No outlier can move a condition.
+    _clips_outliers = False  # An outlier has no more influence on a condition than any other row.
 
     def __init__(
         self,
@@ -394,28 +413,27 @@ class PointsClf(AdditiveClassifier):
 
     def _search(
         self,
-        sample: Sample,
+        rows: SearchRows,
         features: list[Feature | CategoryCodes],
         constraints: Constraints,
         rng: np.random.RandomState,
     ) -> None:
-        if sample.n_classes > 2:
+        if len(self.classes_) > 2:
             raise ValueError(
-                f"Only binary classification is supported; y has {sample.n_classes} classes."
+                f"Only binary classification is supported; y has {len(self.classes_)} classes."
             )
-        rows, usual = inputs.search_rows(sample, self.tuning), FormulaClf()
         dictionary = Conditions(features, rows.X, rows.weights, self.tuning)
         glm = GLM(dictionary, LogLoss(rows.y, rows.weights, 2), constraints)
-        search = CardSearch(
-            glm, Settings(rows.penalty_factor, 0, usual.max_term_nodes, usual.max_rounds), rng
-        )
+        defaults = FormulaClf()
+        settings = Settings(rows.penalty_factor, 0, defaults.max_term_nodes, defaults.max_rounds)
+        search = CardSearch(glm, settings, rng)
         max_lines = int(self.max_conditions)
         search.run(usual_limit=2 * max_lines + 1, max_nodes=max_lines + 1)
         card = search.best_card(max_lines, int(self.max_points))
         self.loss_curve_ = np.array([*search.losses, card.fit.loss.value]) / glm.loss.total_weight
         self._set_importances(importances(dictionary, card.fit))
 
-        # The most points come first, but a column's conditions stay together, from its lowest.
+        # Columns with the most points come first. A column's conditions are in rising order.
         terms = card.fit.variables.terms[1:]
         columns = dictionary.functions["column"][terms[:, 0]]
         order = np.lexsort(
@@ -430,9 +448,13 @@ class PointsClf(AdditiveClassifier):
         self.n_nodes_ = int(Dictionary.n_nodes(dictionary, terms).sum()) + n_numbers
 
     def _condition(self, graph: Graph, dictionary: Dictionary, term: np.ndarray) -> int:
+        """Add one of the card's conditions to `graph`, and return its position."""
         j = int(dictionary.functions["feature"][term[0]])
-        feature, tokens = dictionary.features[j], dictionary.tokens(term)
+        feature = dictionary.features[j]
+        tokens = dictionary.tokens(term)
         is_boolean = self._schema.columns[feature.column].kind == "boolean"
         if len(tokens) == 1 and isinstance(feature, Number) and not is_boolean:
-            tokens += [("exact", 0.0), ("greater", 0)]  # A new row may hold more than 0 or 1.
-        return graph.tree(tokens, [feature.node(graph)] * (j + 1))
+            # The column held only 0 and 1 in training. Test x > 0, as a new row may hold any
+            # number.
+            tokens += [("exact", 0.0), ("greater", 0)]
+        return graph.tree(tokens, {j: feature.node(graph)})

@@ -1,4 +1,8 @@
-"""Ridge logistic regression on given terms: the losses, and the fit of the coefficients."""
+"""Ridge logistic regression on given terms: the loss functions, and the fit of the coefficients.
+
+An output is one score of the model. Two classes and ordered classes have one output. Otherwise each
+class has its own. A variable is one term in one output, and has one coefficient.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,32 +13,44 @@ from symclass.classifiers.additive.basis import Dictionary, as_terms
 from symclass.classifiers.additive.inputs import Constraints
 from symclass.deadline import check_deadline
 from symclass.engine.linalg.dense import gram, inner_products, logs, padded, rows_of
-from symclass.engine.terms.quadratic import add_outer, sweep
-from symclass.engine.terms.softmax import softmax_loss
-from symclass.engine.terms.values import own_products, weighted_sums
+from symclass.engine.terms.kernels import (
+    add_outer,
+    output_products,
+    softmax_loss,
+    sweep,
+    weighted_sums,
+)
 
-# Numerical settings. They bound the time of a fit, and hardly change its result.
-INTERCEPT_RIDGE = 1e-3  # Adding one number to every class's score must not be free.
-_DAMPING = 1e-6  # of a Hessian's diagonal: more than float32's rounding
-_TOLERANCE = 1e-3  # the gain for each coefficient at which a fit has converged
-_MAX_STEPS, _STEPS_PER_HESSIAN, _MAX_HALVINGS = 80, 20, 8
-_MAX_EXACT_WORK = 3e8  # multiplications for the blocks of a Hessian between different classes
+# These numerical settings bound the time of a fit, and hardly change its result.
+INTERCEPT_RIDGE = 1e-3  # Without it, adding a constant to every class's score would change nothing.
+_DAMPING = 1e-6  # A Hessian's diagonal is raised by this fraction, to outweigh float32's rounding.
+_TOLERANCE = 1e-3  # A fit has converged when the expected gain for each coefficient is below this.
+_MAX_STEPS, _STEPS_PER_HESSIAN, _MAX_BACKTRACKS = 80, 20, 8
+_MAX_EXACT_WORK = 3e8  # the most multiplications for a Hessian's blocks between different classes
 
 
 class LossAt(NamedTuple):
-    """The loss and its derivatives at some scores. Arrays are (outputs, rows)."""
+    """The loss and its derivatives by the scores, at one point. Arrays are (outputs, rows)."""
 
     value: float
     residuals: np.ndarray  # the negative gradient
     curvatures: np.ndarray  # the second derivative
     probabilities: np.ndarray
-    thresholds: tuple[float, ...] = ()  # between ordered classes
+    thresholds: tuple[float, ...] = ()  # the ordinal intercepts, if the classes are ordered
 
 
 class LogLoss:
-    """The weighted log loss of a softmax. Two classes have one output: the second's log odds.
+    """The weighted log loss of a softmax over `n_classes`, for the encoded labels `y`.
 
-    Another loss needs `at`, `hessian`, and the attributes that this one sets.
+    With two classes, the one output is the log odds of the second. A replacement for this class
+    needs the methods `at` and `hessian`, and the attributes below.
+
+    Attributes
+    ----------
+    n_outputs : int
+    total_weight : float
+    null_scores : ndarray of shape (outputs,)
+        The best scores of a model that has only intercepts.
     """
 
     def __init__(self, y: np.ndarray, weights: np.ndarray, n_classes: int) -> None:
@@ -44,10 +60,10 @@ class LogLoss:
         self._labels = rows_of(n_classes, len(self._weights))  # each row's weight, in its class
         self._labels[y, np.arange(len(y))] = weights
         log_priors = logs(np.bincount(y, weights, n_classes) / self.total_weight + 1e-9)
-        # The best scores that are the same for every row.
         self.null_scores = np.diff(log_priors) if n_classes == 2 else log_priors - log_priors.mean()
 
     def at(self, scores: np.ndarray) -> LossAt:
+        """Return the loss and its derivatives at `scores`, (outputs, rows)."""
         outputs = slice(-self.n_outputs, None)
         logits, probabilities = rows_of(2, *self._labels.shape)
         logits[outputs] = scores
@@ -58,9 +74,10 @@ class LogLoss:
         return LossAt(value, residuals, expected * (1 - probabilities), probabilities)
 
     def hessian(self, loss: LossAt, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """Return the Hessian of coefficients that each add a row of `values` to one output.
+        """Return the Hessian by the coefficients of some variables, (variables, variables).
 
-        In a large model, the blocks between different classes are left at 0.
+        Variable v adds its coefficient times `values[v]` to the output `outputs[v]`. In a large
+        model, the blocks between different classes are left at 0 to save time.
         """
         if self.n_outputs == 1:
             return gram(values * np.sqrt(loss.curvatures))
@@ -74,10 +91,11 @@ class LogLoss:
 
 
 class OrdinalLoss(LogLoss):
-    """Adjacent-category logits, for classes that are numbered from the lowest.
+    """The log loss of an adjacent-category logit model. The labels `y` are ranks, from 0 upward.
 
-    A class's log odds against the one below are a shared score less a threshold. The thresholds are
-    profiled out: `at` finds the best ones for its scores, by Newton's method.
+    A class's log odds against the class below are the shared score minus an ordinal intercept. The
+    intercepts are profiled out: `at` finds the best ones for the given scores by Newton's method.
+    So the search sees a model with one output, as it does for two classes.
     """
 
     def __init__(self, y: np.ndarray, weights: np.ndarray, n_classes: int) -> None:
@@ -88,6 +106,7 @@ class OrdinalLoss(LogLoss):
         self.n_outputs = 1
 
     def at(self, scores: np.ndarray) -> LossAt:
+        """Return the loss and its derivatives at `scores`, (1, rows), with the best intercepts."""
         offsets = self._log_priors - self._ranks[:, 0] * scores.mean(dtype=float)
         value, probabilities = self._softmax(scores, offsets)
         step = self._newton_step(probabilities)
@@ -100,6 +119,7 @@ class OrdinalLoss(LogLoss):
                 step = self._newton_step(probabilities)
             else:
                 step = step / 4 if np.abs(step).max() > _TOLERANCE else None
+        # By the score, the gradient is the rank minus its mean, and the curvature is its variance.
         mean_rank = (probabilities * self._ranks).sum(axis=0, keepdims=True)
         deviations = self._ranks - mean_rank
         variance = (probabilities * np.square(deviations)).sum(axis=0, keepdims=True)
@@ -108,7 +128,7 @@ class OrdinalLoss(LogLoss):
         return LossAt(value, residuals, variance * self._weights, probabilities, thresholds)
 
     def _newton_step(self, probabilities: np.ndarray) -> np.ndarray | None:
-        """Return the step of the classes' offsets, or None if they have converged."""
+        """Return the Newton step for the classes' offsets, or None if they have converged."""
         expected = probabilities * self._weights
         gradient = (self._labels - expected).sum(axis=1, dtype=float)
         hessian = np.diag(expected.sum(axis=1, dtype=float) * (1 + 100 * _DAMPING))
@@ -123,15 +143,17 @@ class OrdinalLoss(LogLoss):
 
 
 class Variables(NamedTuple):
-    """What a model's coefficients multiply: each one term, in one output. Intercepts come first."""
+    """The variables of a model. The intercepts, one for each output, come first."""
 
     terms: np.ndarray  # (variables, 3)
     outputs: np.ndarray  # (variables,)
 
     def subset(self, chosen: np.ndarray | slice) -> "Variables":
+        """Return the variables at an index, a mask or a slice."""
         return Variables(self.terms[chosen], self.outputs[chosen])
 
     def joined(self, other: "Variables") -> "Variables":
+        """Return these variables, followed by the `other` ones."""
         return Variables(*map(np.concatenate, zip(self, other, strict=True)))
 
     @property
@@ -139,29 +161,35 @@ class Variables(NamedTuple):
         return self.terms[:, 0] == 0
 
     def ridges(self, ridge: float) -> np.ndarray:
+        """Return each variable's ridge penalty, which is `ridge` for all but the intercepts."""
         return np.where(self.is_intercept, INTERCEPT_RIDGE, ridge)
 
 
 class GLMFit(NamedTuple):
-    """A model, with its loss on the training rows."""
+    """A model with its coefficients, and its loss on the training rows."""
 
     variables: Variables
-    coefficients: np.ndarray  # of the standardised terms
-    values: np.ndarray  # (variables, rows) the standardised terms
-    moments: np.ndarray  # (variables, 2) the mean and the scale of each one's term
+    coefficients: np.ndarray  # (variables,) of the standardised terms
+    values: np.ndarray  # (variables, rows): the standardised terms
+    moments: np.ndarray  # (variables, 2): the mean and the scale of each term
     loss: LossAt
     ridge: float
-    ridges: np.ndarray  # of each variable
-    covariance: np.ndarray | None = None  # of the coefficients, roughly
+    ridges: np.ndarray  # (variables,)
+    covariance: np.ndarray | None = None  # an approximation of the inverse Hessian
 
     @property
     def objective(self) -> float:
         """The loss plus the ridge penalty."""
         return self.loss.value + float((self.ridges * self.coefficients**2).sum()) / 2
 
+    def descent(self) -> np.ndarray:
+        """Return the negative gradient of `objective` by the coefficients."""
+        descent = _gradients(self.loss, self.values, self.variables.outputs)
+        return descent - self.ridges * self.coefficients
+
 
 class GLM:
-    """Fits the coefficients of any terms of one dictionary, under one loss."""
+    """Fits the coefficients of terms from one dictionary, under one loss and its constraints."""
 
     def __init__(self, dictionary: Dictionary, loss: LogLoss, constraints: Constraints) -> None:
         self.dictionary = dictionary
@@ -171,7 +199,11 @@ class GLM:
         self.null_loss = loss.at(loss.null_scores[:, None])
 
     def initial_fit(self, admissible: np.ndarray) -> GLMFit:
-        """Fit the intercepts, and the best `admissible` basis function of each forced-in column."""
+        """Return the fit from which a search starts: intercepts, and a term of each forced-in
+        column.
+
+        `admissible` is a mask of the basis functions that may be used for those terms.
+        """
         forced = [self._best_function(column, admissible) for column in self.constraints.forced_in]
         n_outputs = self.loss.n_outputs
         terms = as_terms([0] * n_outputs + [function for function in forced if function])
@@ -180,7 +212,10 @@ class GLM:
         return self.fit(Variables(terms, outputs), start, ridge=1.0)
 
     def _best_function(self, column: int, admissible: np.ndarray) -> int:
-        """Return the function of a column that goes best with the labels, or 0 if it has none."""
+        """Return the column's basis function with the largest gradient, or 0 if it has none.
+
+        Plain functions are preferred. Under a monotonic constraint, the gradient's sign counts.
+        """
         dictionary = self.dictionary
         functions = np.flatnonzero(admissible & (dictionary.functions["column"] == column))
         functions = functions[dictionary.main_effect_columns(as_terms(functions)) == column]
@@ -200,7 +235,11 @@ class GLM:
         ridge: float,
         covariance: np.ndarray | None = None,
     ) -> GLMFit:
-        """Fit from `start`. A variable whose sign breaks a monotonic constraint is dropped."""
+        """Return the fit of `variables`, starting from the coefficients `start`.
+
+        If a coefficient's sign breaks a monotonic constraint, the worst such variable is dropped
+        and the rest are fitted again.
+        """
         while True:
             fit = self.minimise(self.evaluate(variables, start, ridge), covariance)
             signs = self.dictionary.functions["monotonic"][variables.terms[:, 0]]
@@ -211,7 +250,7 @@ class GLM:
             variables, start, covariance = variables.subset(kept), fit.coefficients[kept], None
 
     def evaluate(self, variables: Variables, coefficients: np.ndarray, ridge: float) -> GLMFit:
-        """Return the model with these coefficients, without fitting them."""
+        """Return the model with these coefficients, without optimising them."""
         values, moments = self.dictionary.values(variables.terms)
         loss = self.loss_at(values, variables.outputs, coefficients)
         return GLMFit(
@@ -219,18 +258,22 @@ class GLM:
         )
 
     def loss_at(self, values: np.ndarray, outputs: np.ndarray, coefficients: np.ndarray) -> LossAt:
+        """Return the loss of a model, given its variables' standardised values and outputs."""
         scores = rows_of(self.loss.n_outputs, values.shape[1])
         weighted_sums(values, outputs, coefficients, scores)
         return self.loss.at(scores)
 
     def minimise(self, fit: GLMFit, covariance: np.ndarray | None = None) -> GLMFit:
-        """Run BFGS from a guess at the covariance, as an exact one would be most of the work."""
-        values, outputs = fit.values, fit.variables.outputs
-        descent = gradients(fit.loss, values, outputs) - fit.ridges * fit.coefficients
+        """Return the fit that minimises the objective, by BFGS from the coefficients of `fit`.
+
+        `covariance` is a guess at the inverse Hessian. The exact one is computed only if there is
+        no guess or progress is slow, because it would be most of the work.
+        """
+        descent = fit.descent()
         for n_steps in range(1, _MAX_STEPS):
             check_deadline()
             if covariance is None or n_steps % _STEPS_PER_HESSIAN == 0:
-                hessian = self.loss.hessian(fit.loss, values, outputs)
+                hessian = self.loss.hessian(fit.loss, fit.values, fit.variables.outputs)
                 covariance = penalised_inverse(hessian, fit.ridges)
             step = (covariance * descent).sum(axis=1)
             if (step * descent).sum() / 2 < _TOLERANCE * len(step):
@@ -238,16 +281,17 @@ class GLM:
             moved = self._line_search(fit, step)
             if moved is None:
                 break
-            new_descent = gradients(moved.loss, values, outputs) - fit.ridges * moved.coefficients
+            new_descent = moved.descent()
             step = moved.coefficients - fit.coefficients
             covariance = _bfgs_update(covariance, step, descent - new_descent)
             fit, descent = moved, new_descent
         return fit._replace(covariance=covariance)
 
     def _line_search(self, fit: GLMFit, step: np.ndarray) -> GLMFit | None:
+        """Shorten `step` until it lowers the objective. Return that fit, or else None."""
         objective = fit.objective
-        for n_halvings in range(_MAX_HALVINGS):
-            coefficients = fit.coefficients + step / 4**n_halvings
+        for n_backtracks in range(_MAX_BACKTRACKS):
+            coefficients = fit.coefficients + step / 4**n_backtracks
             loss = self.loss_at(fit.values, fit.variables.outputs, coefficients)
             moved = fit._replace(coefficients=coefficients, loss=loss)
             if moved.objective < objective:
@@ -255,7 +299,11 @@ class GLM:
         return None
 
     def with_estimated_ridge(self, fit: GLMFit) -> GLMFit:
-        """Take one step of MacKay's (1992) rule toward the ridge of the highest evidence."""
+        """Return the fit after one update of its ridge penalty, by MacKay's (1992) evidence rule.
+
+        The rule sets the ridge to the effective degrees of freedom over the sum of squared slopes.
+        That ignores that the terms were selected for being strong, so the result is multiplied.
+        """
         is_slope, tuning = ~fit.variables.is_intercept, self.tuning
         if not is_slope.any() or fit.covariance is None:
             return fit
@@ -265,25 +313,28 @@ class GLM:
         )
         selectivity = min(tuning.many_classes / self.loss.n_outputs, 1)
         multiplier = max(tuning.ridge_multiplier * selectivity * selectivity, 1)
-        # Where little is left unexplained, no term was selected by luck.
+        # If the model explains nearly everything, its terms were not selected by chance.
         unexplained = fit.loss.value / max(self.null_loss.value, 1e-9)
         multiplier *= min(unexplained / tuning.nearly_exact, 1)
-        # Measurements can separate the classes by luck. Discrete columns may hold an exact rule.
-        floor = INTERCEPT_RIDGE if self.dictionary.is_discrete else tuning.min_ridge
-        ridge = max(ridge * multiplier, floor)
-        if max(ridge / fit.ridge, fit.ridge / ridge) < 1.25:  # That is not worth a refit.
+        # Measurements can separate the classes by chance, so they always need some shrinkage.
+        # Discrete columns may hold an exact rule.
+        least = INTERCEPT_RIDGE if self.dictionary.is_discrete else tuning.min_ridge
+        ridge = max(ridge * multiplier, least)
+        if max(ridge / fit.ridge, fit.ridge / ridge) < 1.25:  # Too small a change to refit for.
             return fit
         return self.fit(fit.variables, fit.coefficients, ridge, fit.covariance)
 
     def normal_equations(self, fit: GLMFit, variables: Variables, values: np.ndarray) -> np.ndarray:
-        """Return the quadratic model of the objective around `fit`, whose variables come first.
+        """Return the quadratic model of the objective around `fit`, as one symmetric matrix.
 
-        It is the penalised Hessian, bordered by the right-hand side: (variables + 1) squared.
+        `variables` begin with those of the fit, and `values` are their standardised terms. The
+        matrix is the penalised Hessian, with the right-hand side of the normal equations as an
+        extra last row and column.
         """
         hessian = self.loss.hessian(fit.loss, values, variables.outputs)
         diagonal = np.diag_indices(len(hessian))
         hessian[diagonal] *= 1 + _DAMPING
-        right = gradients(fit.loss, values, variables.outputs)
+        right = _gradients(fit.loss, values, variables.outputs)
         right += (hessian[:, : len(fit.coefficients)] * fit.coefficients).sum(axis=1)
         hessian[diagonal] += variables.ridges(fit.ridge)
         matrix = np.zeros((len(hessian) + 1, len(hessian) + 1))
@@ -292,14 +343,15 @@ class GLM:
         return matrix
 
 
-def gradients(loss: LossAt, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    """Return the loss's negative gradient in each variable."""
+def _gradients(loss: LossAt, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Return the negative gradient of the loss by each variable's coefficient."""
     out = np.zeros(len(outputs))
-    own_products(values, outputs, loss.residuals, out)
+    output_products(values, outputs, loss.residuals, out)
     return out
 
 
 def penalised_inverse(hessian: np.ndarray, ridges: np.ndarray | float) -> np.ndarray:
+    """Return the inverse of `hessian` after `ridges` are added to its diagonal."""
     matrix = hessian + np.diag(ridges + _DAMPING * hessian.diagonal())
     sweep(matrix, np.arange(len(matrix)))
     return -matrix

@@ -1,4 +1,4 @@
-"""From the arguments of `fit` and `predict` to typed columns, constraints and training rows."""
+"""Turn the arguments of `fit` and `predict` into typed columns, constraints and training rows."""
 
 import contextlib
 import math
@@ -25,11 +25,13 @@ from symclass.tables.parsers import Column, read_column
 from symclass.tables.schema import Schema, Values, read_cells
 from symclass.tables.spellings import MIN_ROWS
 
-_OUTLYING = 20  # A value this many inner ranges beyond the inner range is a slip, and is clipped.
+# A value is taken for a data-entry error, and clipped, if it lies this many inner ranges outside
+# the inner range. The inner range holds the middle 90% of a column's distinct values.
+_OUTLYING = 20
 
 
 class Constraints(NamedTuple):
-    """What the user demands of a model."""
+    """The user's constraints on a model: monotonic columns, and columns that are forced in."""
 
     monotonic: np.ndarray  # (columns,) 1 or -1 if the score may only rise or fall with it, else 0
     forced_in: tuple[int, ...] = ()  # the columns that must have a main effect
@@ -42,7 +44,12 @@ class Constraints(NamedTuple):
     def from_parameters(
         cls, monotonic_cst: Any, include: Any, columns: Sequence[Column], has_one_score: bool
     ) -> "Constraints":
-        """Check an estimator's `monotonic_cst` and `include`, which name or number the columns."""
+        """Check an estimator's `monotonic_cst` and `include`, and return them as constraints.
+
+        Both may refer to `columns` by name or by position. `has_one_score` says whether there are
+        two classes or ordered ones, which a monotonic constraint needs. Raises ValueError if a
+        parameter is not valid.
+        """
         given = {} if monotonic_cst is None else monotonic_cst
         if not isinstance(given, Mapping):
             if np.shape(given) != (len(columns),):
@@ -64,7 +71,9 @@ class Constraints(NamedTuple):
             if sign not in (-1, 0, 1):
                 raise ValueError(f"monotonic_cst must be 1, -1 or 0 for {name!r}, not {sign!r}.")
             if sign and columns[j].kind == "category" and not columns[j].ordered:
-                raise ValueError(f"monotonic_cst cannot direct {name!r}: categories have no order.")
+                raise ValueError(
+                    f"monotonic_cst cannot constrain {name!r}, as its categories have no order."
+                )
             monotonic[j] = sign
         if monotonic.any() and not has_one_score:
             raise ValueError("monotonic_cst needs two classes, or ordered ones.")
@@ -73,22 +82,29 @@ class Constraints(NamedTuple):
 
 
 class CategoryCodes(NamedTuple):
-    """A categorical column as one feature, from which the search makes any set of categories."""
+    """A categorical column as one feature of integers, from which the search forms sets."""
 
     column: int
     names: tuple[str, ...]
     frequencies: Frequencies
 
     def values(self, cells: np.ndarray) -> np.ndarray:
-        """Return positions in `names`. The next two are for "missing", if known, and "unknown"."""
-        positions = {name: at for at, name in enumerate(self.names)}
+        """Return each cell's position in `names`.
+
+        A missing value gets len(names) if training had any. Every other cell gets len(names) + 1.
+        """
+        positions = {name: place for place, name in enumerate(self.names)}
         if "" in self.frequencies:
             positions[""] = len(self.names)
         return np.array([positions.get(cell, len(self.names) + 1) for cell in cells], dtype=float)
 
 
 def read_training_rows(estimator: Any, X: Any) -> tuple[list[Column], list[np.ndarray]]:
-    """Return the columns of X with their inferred types, and their values. Every one predicts."""
+    """Infer the type of each column of X, and return the columns with their parsed values.
+
+    Every column is a predictor. As scikit-learn requires, this also records the number and the
+    names of the columns on `estimator`.
+    """
     X = _validated(estimator, X, reset=True)
     if isinstance(X, Dataset):
         return X.columns, list(X.values.values())
@@ -103,7 +119,8 @@ def read_training_rows(estimator: Any, X: Any) -> tuple[list[Column], list[np.nd
     for name in names:
         cells = table.cells[name]
         if cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed"):
-            with contextlib.suppress(ValueError):  # A cell such as a dict raises a TypeError.
+            # scikit-learn expects a TypeError for a cell such as a dict. Text is allowed.
+            with contextlib.suppress(ValueError):
                 cells.dropna().astype(np.float64)
         try:
             column, notes = inference.infer(name)
@@ -118,11 +135,11 @@ def read_training_rows(estimator: Any, X: Any) -> tuple[list[Column], list[np.nd
 
 
 def read_new_rows(estimator: Any, X: Any, schema: Schema, used: Sequence[int]) -> Values:
-    """Return the values of the columns at the positions `used`, read as in training."""
+    """Return the columns of X at the positions `used`, parsed as the training `schema` says."""
     X = _validated(estimator, X, reset=False)
     if isinstance(X, Dataset):
         return X.values
-    if not used:  # The formula still has to learn how many rows there are.
+    if not used:  # A constant formula still needs the number of rows.
         return {"": np.zeros(len(X))}
     columns = [schema.columns[j] for j in used]
     values, notes = schema.transform(_raw_table(X, used, [c.name for c in columns]), columns)
@@ -131,13 +148,13 @@ def read_new_rows(estimator: Any, X: Any, schema: Schema, used: Sequence[int]) -
 
 
 def _validated(estimator: Any, X: Any, reset: bool) -> Any:
-    """Have scikit-learn record or check the columns. Return a Dataset, a DataFrame or an array."""
+    """Let scikit-learn record or check X's columns. Return a Dataset, a DataFrame or an array."""
     if isinstance(X, Dataset):
         named = pd.DataFrame(columns=list(X.values))
     elif hasattr(X, "columns") and len(X.columns) > 0 and len(X) > 0:
         X = named = as_frame(X)
     else:
-        # NumPy would turn every cell of a list into text, if one is.
+        # If one cell of a list is text, NumPy would by default turn all of them into text.
         dtype = object if isinstance(X, list | tuple) else None
         X = named = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
     validate_data(estimator, named, skip_check_array=True, reset=reset)
@@ -158,8 +175,12 @@ def _warn(notes: list[Note]) -> None:
 
 
 def without_rare_categories(column: Column, values: np.ndarray, counts: np.ndarray) -> Column:
-    """Return the column without categories of fewer than five rows, which may point to a person."""
-    if column.kind != "category" or column.ordered:
+    """Return a categorical column without the categories that have fewer than five rows.
+
+    A model must not name such a category, because it could identify a person. Each of the `values`
+    stands for `counts` rows.
+    """
+    if column.ordered:
         return column
     rows = pd.Series(counts / min(counts.min(), 1)).groupby(values).sum()
     common = set(rows.index[rows >= MIN_ROWS])
@@ -174,7 +195,11 @@ def choose_features(
     constraints: Constraints,
     clip_outliers: bool,
 ) -> list[Feature | CategoryCodes]:
-    """Return the features of the `wanted` columns. Each row stands for `counts` rows, above 0."""
+    """Return the encoded features of the columns at the positions `wanted`.
+
+    Unlike in the usual encoding, an imputed median is rounded, far outliers may be clipped, and an
+    unordered categorical column stays one feature. Each row stands for `counts` rows, above 0.
+    """
     features: list[Feature | CategoryCodes] = []
     for j in wanted:
         encoded: list[Any] = encode(j, columns[j], values[j], int(constraints.monotonic[j]), counts)
@@ -194,23 +219,23 @@ def choose_features(
 
 
 def shortest(value: float, tolerance: float) -> float:
-    """Return the value with as few significant digits as keep it within `tolerance`."""
+    """Return `value` rounded to the fewest significant digits that stay within `tolerance`."""
     for digits in range(1, 17):
-        rounded = float("%.*g" % (digits, value))  # noqa: UP031, as it is twice as quick
+        rounded = float("%.*g" % (digits, value))  # noqa: UP031 (twice as fast as an f-string)
         if abs(rounded - value) <= tolerance:
             return rounded
     return float(value)
 
 
 def _short_median(number: Number, distinct: np.ndarray) -> float:
-    """Return the imputed value with as few digits as the nearest twentieth of the values allows."""
+    """Return the imputed median, rounded so that it passes at most 5% of the distinct values."""
     median = number.fill or 0.0
-    half_distances = np.sort(np.abs(distinct / 2 - median / 2))  # Halves cannot overflow.
+    half_distances = np.sort(np.abs(distinct / 2 - median / 2))  # Halving avoids overflow.
     return shortest(median, float(half_distances[len(distinct) // 20]) / 2)
 
 
 def _fences(distinct: np.ndarray) -> tuple[float, float]:
-    """Return the range to which a column is clipped. A side without far outliers is infinite."""
+    """Return the limits to which a column is clipped. A side without far outliers has no limit."""
     if len(distinct) < 3:
         return -math.inf, math.inf
     halves, n_outer = distinct / 2, max(len(distinct) // 20, 1)
@@ -218,35 +243,40 @@ def _fences(distinct: np.ndarray) -> tuple[float, float]:
     inner_range = most - least or float(np.diff(halves).min())
     reach = _OUTLYING * inner_range
     inside = distinct[(halves >= least - reach) & (halves <= most + reach)]
-    # The limits are round numbers, as an extreme would be one row's own.
+    # The limits are rounded, because an exact extreme would reveal one row's value.
     low = shortest(inside[0], inner_range / 2) if inside[0] > distinct[0] else -math.inf
     high = shortest(inside[-1], inner_range / 2) if inside[-1] < distinct[-1] else math.inf
     return low, high
 
 
 class SearchRows(NamedTuple):
+    """The training rows as the search sees them."""
+
     X: np.ndarray  # (rows, features)
     y: np.ndarray
     weights: np.ndarray  # They add up to the effective sample size.
-    penalty_factor: float  # by which the complexity penalty has to rise for these rows
+    penalty_factor: float  # It multiplies the complexity penalty, and is above 1 for many rows.
 
 
 def search_rows(sample: Sample, tuning: Tuning) -> SearchRows:
-    """Return the rows that a search sees: of too many, a sample that favours rare classes."""
+    """Return the rows for a search. A large table is sampled, with a bias toward rare classes.
+
+    Sampled rows are weighted by the inverse of their probability of inclusion.
+    """
     X, y, weights = sample.X, sample.codes, sample.weights
     if len(X) > tuning.max_rows:
-        claims = weights / np.sqrt(np.bincount(y, weights)[y])
-        chances = np.minimum(claims * tuning.max_rows / claims.sum(), 1)
-        # A systematic sample spreads over the sorted rows more evenly than a random one.
+        importance = weights / np.sqrt(np.bincount(y, weights)[y])
+        inclusion = np.minimum(importance * tuning.max_rows / importance.sum(), 1)
+        # Systematic sampling covers the sorted rows more evenly than random sampling does.
         order = np.argsort(y, kind="stable")
-        rows = np.sort(order[np.diff(np.ceil(chances[order].cumsum()), prepend=0) > 0])
-        X, y, weights = X[rows], y[rows], weights[rows] / chances[rows]
+        rows = np.sort(order[np.diff(np.ceil(inclusion[order].cumsum()), prepend=0) > 0])
+        X, y, weights = X[rows], y[rows], weights[rows] / inclusion[rows]
 
-    # Kish's effective sample size: weighting a rare class up does not make it better known.
+    # This is Kish's effective sample size. Giving a rare class more weight adds no information.
     priors = np.bincount(y, weights, sample.n_classes) / weights.sum()
     row_weights = priors / (sample.class_sizes + tuning.pseudo_count).clip(1e-9)
     padded_size = 1 / (priors * row_weights).sum()
     size = max(padded_size - tuning.pseudo_count / np.square(priors).sum(), 1)
     size = min(size, tuning.max_rows)
-    surplus = max(size / (tuning.rows_per_class * sample.n_classes), 1)
-    return SearchRows(X, y, weights / weights.sum() * size, float(surplus))
+    penalty_factor = max(size / (tuning.rows_per_class * sample.n_classes), 1)
+    return SearchRows(X, y, weights / weights.sum() * size, float(penalty_factor))

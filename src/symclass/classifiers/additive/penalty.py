@@ -5,8 +5,8 @@
             + interaction * products within those terms
             + column * columns used
 
-As in the extended BIC, a choice among many alternatives costs their logarithm.
-The four weights depend on the table and on the current fit, and stay fixed during one round.
+As in the extended BIC, choosing one of many alternatives costs the logarithm of their number. The
+four weights depend on the table and on the current fit, and stay fixed during one round.
 """
 
 import math
@@ -26,6 +26,8 @@ from symclass.engine.linalg.dense import logs
 
 
 class Penalty(NamedTuple):
+    """The four weights of the complexity penalty, for the terms of one dictionary."""
+
     dictionary: Dictionary
     node: float = 0
     multiplicity: float = 0
@@ -33,7 +35,7 @@ class Penalty(NamedTuple):
     column: float = 0
 
     def of_terms(self, terms: np.ndarray) -> np.ndarray:
-        """Return each term's penalty, which counts once however many classes use the term."""
+        """Return each term's penalty. A model incurs it once, however many classes use the term."""
         log_alternatives = sum_over(self.dictionary.functions["log_multiplicity"][terms])
         return (
             self.node * self.dictionary.n_nodes(terms)
@@ -42,23 +44,25 @@ class Penalty(NamedTuple):
         )
 
     def of_model(self, variables: Variables) -> float:
+        """Return the whole complexity penalty of a model with these variables."""
         terms = distinct_terms(variables.terms)[0]
-        n_columns = len(used_columns(self.dictionary, terms))
+        n_columns = _n_columns(self.dictionary, terms)
         of_terms = float(self.of_terms(terms).sum())
         return of_terms + self.node * len(variables.terms) + self.column * n_columns
 
     def total(self, fit: GLMFit) -> float:
-        """Return what the search minimises: the loss, the ridge penalty and this one."""
+        """Return what the search minimises: the loss plus the ridge and complexity penalties."""
         return fit.objective + self.of_model(fit.variables)
 
 
 def penalty_at(glm: GLM, fit: GLMFit, parsimony: float) -> Penalty:
-    """Return the penalty for a round that starts from `fit`."""
+    """Return the penalty for a round that starts from `fit`. It is proportional to `parsimony`."""
     tuning, n_outputs = glm.tuning, glm.loss.n_outputs
     scale = parsimony * min(tuning.few_classes / n_outputs, 1)
     length = max(n_nodes(glm.dictionary, fit.variables) / (tuning.usual_nodes * n_outputs), 1)
-    # A product's partner is one of about two forms of each column. Among measurements an
-    # interaction is less plausible than that. Among discrete columns it is how a rule is stated.
+    # A factor of a product is chosen from about two forms of each column. Among discrete columns,
+    # products are the usual way to state a rule, so that choice costs what any other does. Among
+    # measurements, interactions are less plausible, so it costs more.
     interaction = tuning.multiplicity if glm.dictionary.is_discrete else tuning.interaction
     return Penalty(
         glm.dictionary,
@@ -70,9 +74,17 @@ def penalty_at(glm: GLM, fit: GLMFit, parsimony: float) -> Penalty:
 
 
 def _column_penalty(glm: GLM, fit: GLMFit) -> float:
-    """It is high where a column with a weak effect is likely to be noise."""
+    """Return the penalty for using one more column.
+
+    It is high in a table where a weak effect is likely to be noise. There are four signs of that:
+
+    - The other effects are far above the noise. This term is Occam's factor.
+    - Few of the columns have proved useful.
+    - There are many rows, so an effect that is only just significant is small.
+    - There are many classes, each of which gives a column another chance to look useful.
+    """
     tuning, n_outputs = glm.tuning, glm.loss.n_outputs
-    n_used = len(used_columns(glm.dictionary, fit.variables.terms))
+    n_used = _n_columns(glm.dictionary, fit.variables.terms)
     slopes = fit.coefficients[~fit.variables.is_intercept]
     precision = fit.loss.curvatures.sum(dtype=float) / n_outputs
     signal_to_noise = precision * (np.square(slopes).sum() + 0.1) / (len(slopes) + 1)
@@ -81,22 +93,23 @@ def _column_penalty(glm: GLM, fit: GLMFit) -> float:
     signal, sparsity, rows = logs(np.array([1 + signal_to_noise, odds_against, thousands]))
     penalty = (
         tuning.column
-        + tuning.column_signal
-        * signal
-        / 2  # Occam's factor: other effects are far above the noise.
-        + tuning.column_sparsity * sparsity  # Few of the columns have proved useful.
-        + tuning.column_rows * rows  # What only just passes a test on many rows is small.
-        + tuning.column_classes * math.sqrt(max(n_outputs - 2, 0))  # Each class gives it a chance.
+        + tuning.column_signal * signal / 2
+        + tuning.column_sparsity * sparsity
+        + tuning.column_rows * rows
+        + tuning.column_classes * math.sqrt(max(n_outputs - 2, 0))
     )
     return max(float(penalty), 0)
 
 
-def used_columns(dictionary: Dictionary, terms: np.ndarray) -> np.ndarray:
-    return np.unique(dictionary.functions["column"][terms[terms > 0]])
+def _n_columns(dictionary: Dictionary, terms: np.ndarray) -> int:
+    return len(np.unique(dictionary.functions["column"][terms[terms > 0]]))
 
 
 def n_nodes(dictionary: Dictionary, variables: Variables) -> int:
-    """Return a model's size. Of several intercepts one can be 0, and is not counted."""
+    """Return a model's size: the nodes of its distinct terms, plus one for each coefficient.
+
+    If there are several intercepts, one of them can be set to 0, so it is not counted.
+    """
     terms = distinct_terms(variables.terms)[0]
     has_spare_intercept = variables.is_intercept.sum() > 1
     return int(dictionary.n_nodes(terms).sum() + len(variables.terms) - has_spare_intercept)

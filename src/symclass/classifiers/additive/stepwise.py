@@ -1,7 +1,8 @@
-"""The search: rounds of proposing terms, choosing among them stepwise, and refitting.
+"""The search: rounds of proposing terms, selecting among them stepwise, and refitting.
 
-Within a round the loss is replaced by its quadratic model, in which the sweep operator adds or
-drops a variable exactly. A refit then confirms the change, or undoes it.
+Within a round, the loss is replaced by its second-order approximation around the current fit. In
+that quadratic model, the sweep operator adds or drops a variable exactly and cheaply. A refit with
+the true loss then confirms the change, or rejects it.
 """
 
 from collections.abc import Callable
@@ -15,13 +16,16 @@ from symclass.classifiers.additive.glm import GLM, GLMFit, Variables
 from symclass.classifiers.additive.penalty import Penalty, n_nodes, penalty_at
 from symclass.deadline import check_deadline
 from symclass.engine.terms import stepwise as kernels
-from symclass.engine.terms.quadratic import sweep
+from symclass.engine.terms.kernels import sweep
 
-_BATCH = 10_000  # random candidates that are held in memory at once
+_BATCH = 10_000  # the most random candidates that are held in memory at once
 
 
 class Stepwise:
-    """Chooses among a fit's variables and some new ones, in the quadratic model around the fit."""
+    """Stepwise selection among the variables of `fit` and some `new` ones, in the quadratic model.
+
+    `variables` has those of the fit, followed by the new ones. At first only the former are active.
+    """
 
     def __init__(self, glm: GLM, fit: GLMFit, new: Variables, penalty: Penalty) -> None:
         dictionary, functions = glm.dictionary, glm.dictionary.functions
@@ -56,7 +60,10 @@ class Stepwise:
         self._state = self._start
 
     def improve(self, max_moves: int, max_nodes: float) -> bool:
-        """From the fit's variables, add, drop and exchange. Return whether anything changed."""
+        """Start again from the fit, and make up to `max_moves` additions or exchanges.
+
+        The model may not exceed `max_nodes`. Returns whether the active variables have changed.
+        """
         self._state = state = kernels.State(*(array.copy() for array in self._start))
         kernels.drop_needless(self._problem, state)
         for _ in range(max_moves):
@@ -67,31 +74,33 @@ class Stepwise:
         return not np.array_equal(state.active, self._start.active)
 
     def shrink(self, max_nodes: float) -> None:
-        """Drop what loses least for its nodes, until the model fits or is a constant."""
+        """Drop the least useful variables until at most `max_nodes` nodes, or only intercepts,
+        remain.
+        """
         while kernels.drop_cheapest(self._problem, self._state, float(max_nodes)):
             check_deadline()
 
     @property
     def active(self) -> np.ndarray:
-        """The positions of the chosen variables."""
+        """The positions of the selected variables within `variables`."""
         return np.flatnonzero(self._state.active)
 
     def refit(self, glm: GLM, ridge: float) -> GLMFit:
-        """Fit the chosen variables, from their coefficients in the quadratic model."""
+        """Fit the selected variables with the true loss, starting from the quadratic model."""
         active, matrix = self.active, self._state.matrix
         covariance = -matrix[active[:, None], active]
         return glm.fit(self.variables.subset(active), matrix[active, -1], ridge, covariance)
 
 
 def pruned(glm: GLM, fit: GLMFit, max_nodes: float) -> GLMFit:
-    """Return the fit after backward elimination down to `max_nodes`."""
+    """Return a smaller fit of at most `max_nodes` nodes, by backward elimination."""
     stepwise = Stepwise(glm, fit, fit.variables.subset(slice(0)), Penalty(glm.dictionary))
     stepwise.shrink(max_nodes)
     return stepwise.refit(glm, fit.ridge)
 
 
 class Settings(NamedTuple):
-    """The estimator's parameters that a search reads."""
+    """The parameters of FormulaClf that a search needs."""
 
     parsimony: float
     n_children: int
@@ -100,7 +109,11 @@ class Settings(NamedTuple):
 
 
 class Search:
-    """One search. `fit` is its model, and `losses` has the loss after each round."""
+    """One search for a model.
+
+    `fit` is the current model, and `losses` has the training loss after each round. `report` is
+    called with the number of rounds by which a progress bar should advance.
+    """
 
     def __init__(
         self,
@@ -116,9 +129,10 @@ class Search:
         self.losses: list[float] = []
 
     def run(self, usual_limit: float, max_nodes: float) -> None:
-        """Search within the usual limit on nodes, and then go on in stages down to `max_nodes`.
+        """Search within `usual_limit` nodes. Then halve the model and search on, down to
+        `max_nodes`.
 
-        A tight limit that bound from the start would be spent on whatever came first.
+        If a tight limit applied from the start, it would be used up by whichever terms came first.
         """
         self._rounds(usual_limit, self._glm.tuning.patience)
         if self._glm.dictionary.is_discrete and self._size() < usual_limit / 2:
@@ -129,29 +143,34 @@ class Search:
             self._rounds(limit, self._glm.tuning.patience)
 
     def _admissible_functions(self) -> np.ndarray:
+        """Return a mask of the basis functions that may be a main effect."""
         return self._glm.dictionary.functions["stands_alone"]
 
     def _size(self) -> int:
         return n_nodes(self._glm.dictionary, self.fit.variables)
 
     def penalty(self, factor: float = 1) -> Penalty:
+        """Return the complexity penalty at the current fit, multiplied by `factor`."""
         return penalty_at(self._glm, self.fit, self._settings.parsimony * factor)
 
     def _has_rounds_left(self) -> bool:
         return len(self.losses) <= self._settings.max_rounds
 
     def _rounds(self, max_nodes: float, patience: int) -> None:
+        """Run rounds until `patience` of them in a row have made no progress."""
         n_stale = 0
         while n_stale < patience and self._has_rounds_left():
             gain = self._round(self.penalty(), max_nodes)
             is_progress = gain > self._glm.tuning.min_progress * len(self.fit.coefficients)
-            # The first two rounds show nothing about products.
+            # The first two rounds try no products, so they must not end the search.
             n_stale = 0 if is_progress or len(self.losses) <= 2 else n_stale + 1
 
     def _relax(self, max_nodes: float) -> None:
-        """Search with a lower penalty for a while, and keep the result if it is better in full.
+        """Run the relaxed-penalty phase, and keep its result only if it wins under the full
+        penalty.
 
-        A logical rule's terms may help only together. Measurements rarely have such structure.
+        The terms of a logical rule, such as XOR, may help only together. A lower penalty lets them
+        enter one at a time.
         """
         tuning, before, n_done = self._glm.tuning, self.fit, len(self.losses)
         penalty = self.penalty()
@@ -161,20 +180,21 @@ class Search:
         self._rounds(max_nodes, 1)
         if penalty.total(before) <= penalty.total(self.fit):
             self.fit = before
-        # The curve shows no model that was given up.
+        # The loss curve should not show the larger models that the phase passed through.
         self.losses[n_done:] = [self.fit.loss.value] * (len(self.losses) - n_done)
 
     def _round(self, penalty: Penalty, max_nodes: float) -> float:
         gain = self._choose(self.propose(penalty), penalty, max_nodes)
-        self._report(min(len(self.losses), 1))
+        self._report(1 if self.losses else 0)  # The linear start does not count as a round.
         self.losses.append(self.fit.loss.value)
         return gain
 
     def propose(self, penalty: Penalty) -> Variables:
-        """Return a shortlist.
+        """Return the shortlist of new variables for the next round.
 
-        The first is linear and the second additive, so that a shape has to beat a plain column, and
-        a product has to beat the main effects. Discrete columns get their products at once.
+        The first round tries only linear terms, and the second only main effects. So a nonlinear
+        form has to beat the plain column, and a product has to beat the main effects. A table of
+        discrete columns gets products from the second round on.
         """
         dictionary, settings = self._glm.dictionary, self._settings
         plain = as_terms(dictionary.plain)
@@ -188,11 +208,14 @@ class Search:
                 groups.append(candidates.products(min(settings.n_children - n_done, _BATCH)))
             terms = candidates.readable(*groups)
             is_too_long = dictionary.n_nodes(terms) > settings.max_term_nodes
+            # A plain column is always allowed, even if clipping it takes more nodes.
             is_too_long[is_too_long] = ~np.isin(keys_of(terms[is_too_long]), keys_of(plain))
+            # Each batch includes the last one's shortlist, so the final shortlist covers them all.
             new = self._screen(terms[~is_too_long], penalty)
         return new
 
     def _screen(self, terms: np.ndarray, penalty: Penalty) -> Variables:
+        """Return the shortlist of `terms`, without any that a refit has already rejected."""
         if len(self._rejected):
             terms = terms[~np.isin(keys_of(terms), self._rejected)]
         if not len(terms):
@@ -202,10 +225,15 @@ class Search:
         return new
 
     def _choose(self, new: Variables, penalty: Penalty, max_nodes: float) -> float:
-        """Change the model if a refit confirms the change. Return the gain, net of penalties."""
+        """Select among the `new` variables, and adopt the result if a refit confirms that it is
+        better.
+
+        Returns the fall in the penalised loss, which is 0 if the model stays as it was.
+        """
         glm, size = self._glm, len(self.fit.coefficients)
         stepwise = Stepwise(glm, self.fit, new, penalty)
-        # The quadratic model holds only near the fit, so a round may not change too much.
+        # The quadratic model is accurate only near the fit, so the number of moves is limited. If
+        # the refit disagrees, try once more with a tenth of the moves.
         n_moves = glm.tuning.min_moves + glm.loss.n_outputs + size // 2
         for max_moves in n_moves, max(n_moves // 10, 1):
             if not stepwise.improve(max_moves, max_nodes):

@@ -1,4 +1,4 @@
-"""The paper's deep network."""
+"""DNNClf, the deep neural network that the paper compares with."""
 
 from symclass.classifiers.dnn.estimator import DNNClf
 

@@ -1,8 +1,8 @@
-"""The paper's deep network: trained in torch, by the rules of scikit-learn's MLPClassifier."""
+"""The estimator DNNClf. It imports torch only to fit, and predicts with NumPy."""
 
 import io
 from collections.abc import Callable, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from tqdm import tqdm
 
 from symclass._compat import Interval, StrOptions
-from symclass.classifiers.base.fitting import all_or_nothing
+from symclass.classifiers.base.fitting import all_or_nothing, whole_number
 from symclass.classifiers.base.inputs import prediction_data, training_data
 
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -27,20 +27,20 @@ _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 class DNNClf(ClassifierMixin, BaseEstimator):
     """A dense network, by default of ten hidden layers of 16 units.
 
-    The parameters mean what they mean in `sklearn.neural_network.MLPClassifier`, and one
-    `random_state` gives both the same starting weights and batches. `learning_rate` is the
+    The parameters have the same meaning as in `sklearn.neural_network.MLPClassifier`, and the same
+    `random_state` gives both estimators the same initial weights and batches. `learning_rate` is a
     schedule, which only `solver="sgd"` follows. The network does not scale its input.
 
     Parameters
     ----------
     hidden_layer_sizes, activation, alpha : as in MLPClassifier
-        The layers, and the penalty on their weights.
+        The hidden layers, their activation function, and the L2 penalty on the weights.
     solver, batch_size, learning_rate, learning_rate_init, power_t : as in MLPClassifier
-        How it is trained, and with what steps.
+        The optimiser, and the size of its batches and steps.
     momentum, beta_1, beta_2, epsilon : as in MLPClassifier
-        The first is for "sgd", and the others for "adam".
+        `momentum` applies to the solver "sgd", and the others apply to "adam".
     max_iter, tol, n_iter_no_change, max_fun : as in MLPClassifier
-        When it stops. Reaching `max_iter` raises no warning: compare it with `n_iter_`.
+        The stopping rule. Reaching `max_iter` raises no warning, so compare it with `n_iter_`.
     class_weight : dict, "balanced" or None
         Weights of the classes. Rows of weight zero are left out.
     verbose : bool
@@ -68,22 +68,22 @@ class DNNClf(ClassifierMixin, BaseEstimator):
     """
 
     _parameter_constraints: ClassVar[dict] = {
-        "hidden_layer_sizes": ["array-like", Interval(Integral, 1, None, closed="left")],
+        "hidden_layer_sizes": ["array-like", whole_number(1)],
         "activation": [StrOptions(set(_ACTIVATIONS))],
         "solver": [StrOptions({"lbfgs", "sgd", "adam"})],
         "alpha": [Interval(Real, 0, None, closed="left")],
-        "batch_size": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
+        "batch_size": [StrOptions({"auto"}), whole_number(1)],
         "learning_rate": [StrOptions({"constant", "invscaling", "adaptive"})],
         "learning_rate_init": [Interval(Real, 0, None, closed="neither")],
         "power_t": [Interval(Real, 0, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "max_iter": [whole_number(1)],
         "tol": [Interval(Real, 0, None, closed="left")],
         "momentum": [Interval(Real, 0, 1, closed="both")],
         "beta_1": [Interval(Real, 0, 1, closed="left")],
         "beta_2": [Interval(Real, 0, 1, closed="left")],
         "epsilon": [Interval(Real, 0, None, closed="neither")],
-        "n_iter_no_change": [Interval(Integral, 1, None, closed="left")],
-        "max_fun": [Interval(Integral, 1, None, closed="left")],
+        "n_iter_no_change": [whole_number(1)],
+        "max_fun": [whole_number(1)],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "verbose": ["verbose"],
         "random_state": ["random_state"],
@@ -136,11 +136,12 @@ class DNNClf(ClassifierMixin, BaseEstimator):
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        from symclass.classifiers.dnn.solvers import train
+        """Train the network on the numeric rows `X` and the labels `y`. Return the estimator."""
+        from symclass.classifiers.dnn.network import train
 
-        rows, codes, weights = training_data(self, X, y, sample_weight)
-        if not weights.all():  # A batch of such rows would have no mean loss.
-            rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
+        rows, labels, weights = training_data(self, X, y, sample_weight)
+        if not weights.all():  # A batch in which every weight is zero would have no mean loss.
+            rows, labels, weights = rows[weights > 0], labels[weights > 0], weights[weights > 0]
         outputs = len(self.classes_) if len(self.classes_) > 2 else 1
         units = [rows.shape[1], *self._hidden_units(), outputs]
         losses: list[float] = []
@@ -154,7 +155,7 @@ class DNNClf(ClassifierMixin, BaseEstimator):
                 bar.update()
 
             random = check_random_state(self.random_state)
-            layers = train(self, (rows, codes, weights), units, random, report)
+            layers = train(self, (rows, labels, weights), units, random, report)
         if not all(np.isfinite(layer).all() for layer in layers):
             raise ValueError("The network's weights became infinite. Scale the input.")
         self.coefs_ = [layer[:, :-1].T.copy() for layer in layers]
@@ -163,6 +164,7 @@ class DNNClf(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the class probabilities, (rows, classes)."""
         values = prediction_data(self, X)
         for coefs, intercepts in zip(self.coefs_[:-1], self.intercepts_[:-1], strict=True):
             values = _ACTIVATIONS[self.activation](values @ coefs + intercepts)
@@ -172,16 +174,18 @@ class DNNClf(ClassifierMixin, BaseEstimator):
         return softmax(logits, axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def dump_weights(self) -> bytes:
-        """The layers as an npz file, each (inputs + 1, units) with the biases last."""
+        """Return the layers as an npz file. Each is (inputs + 1, units), with the biases last."""
         file = io.BytesIO()
         np.savez(file, *map(np.vstack, zip(self.coefs_, self.intercepts_, strict=True)))
         return file.getvalue()
 
     def load_weights(self, weights: bytes) -> None:
+        """Restore the layers from the result of `dump_weights`."""
         layers = list(np.load(io.BytesIO(weights), allow_pickle=False).values())
         self.coefs_ = [layer[:-1] for layer in layers]
         self.intercepts_ = [layer[-1] for layer in layers]

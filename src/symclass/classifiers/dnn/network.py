@@ -1,43 +1,52 @@
-"""Loss and gradient of a dense network, in torch.
+"""Train a dense network in torch, by the solvers and stopping rule of scikit-learn's MLPClassifier.
 
-The layers are so small that calling an operation costs about as much as running it. So there is
-no autograd: every buffer is made once, and a pass is a fixed list of in-place operations.
+The layers are so small that calling an operation costs about as much as running it. So this module
+does without autograd: every buffer is allocated once, and a pass is a fixed list of in-place
+operations. It does without torch.optim too, which takes longer to import than most fits take, and
+whose momentum, epsilon and L-BFGS all differ from scikit-learn's.
 
-All parameters are one flat vector. A layer is a (units, inputs + 1) slice of it whose last column
-holds the biases. Activations are (units + 1, rows), with a last row of ones, so that a layer is a
-single matrix product. Training data is one table: features, a one, the one-hot class, the weight.
+All parameters are one flat vector. A layer is a (units, inputs + 1) view of it, whose last column
+holds the biases. Activations are (units + 1, rows) with a last row of ones, so that a layer is a
+single matrix product.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import scipy.optimize
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-Step = Callable[[], object]
+from symclass.deadline import check_deadline
 
+Step = Callable[[], object]
+Report = Callable[[float], None]
+
+_THREAD_POOLS = ThreadpoolController()
 _EPSILON = float(np.finfo(np.float64).eps)
 # Larger batches go through in blocks, whose activations stay in the CPU's cache.
 _BLOCK_ROWS = 512
 
 
-def training_table(
-    rows: np.ndarray, codes: np.ndarray, weights: np.ndarray, classes: int
-) -> Tensor:
-    """(rows, features + 1 + classes + 1): features, a one, the one-hot class and the weight."""
-    features = rows.shape[1]
-    table = np.zeros((len(rows), features + classes + 2))
-    table[:, :features] = rows
-    table[:, features] = 1
-    table[np.arange(len(rows)), features + 1 + codes] = 1
-    table[:, -1] = weights
-    return torch.from_numpy(table)
+def _training_table(X: np.ndarray, y: np.ndarray, weights: np.ndarray, n_classes: int) -> Tensor:
+    """Return the data as one table, so that one operation can gather a batch.
+
+    Its columns are the features, a 1 for the bias, the one-hot label, and the weight.
+    """
+    table = np.column_stack([X, np.ones(len(X)), np.eye(n_classes)[y], weights])
+    return torch.from_numpy(np.ascontiguousarray(table))
 
 
 class Network:
-    """Parameters and their gradient. `units` counts each layer's units, the input's first."""
+    """A network's parameters and their gradient.
+
+    `units` has the size of each layer, from the input to the output. `alpha` is the L2 penalty.
+    """
 
     def __init__(self, units: list[int], activation: str, alpha: float) -> None:
         self.units, self.activation, self.alpha = units, activation, alpha
@@ -48,13 +57,13 @@ class Network:
         self._passes: dict[int, _Pass] = {}
 
     def layers(self, flat: Tensor) -> list[Tensor]:
-        """Views of a flat vector, (units, inputs + 1) for each layer."""
+        """Return a flat vector as one view of shape (units, inputs + 1) for each layer."""
         shapes = [(fan_out, fan_in + 1) for fan_in, fan_out in pairwise(self.units)]
         pieces = flat.split([rows * columns for rows, columns in shapes])
         return [piece.view(shape) for piece, shape in zip(pieces, shapes, strict=True)]
 
     def initialise(self, random: np.random.RandomState) -> None:
-        """Glorot's uniform start, with the same draws as MLPClassifier."""
+        """Draw Glorot's uniform initial weights, with the same random numbers as MLPClassifier."""
         factor = 2.0 if self.activation == "logistic" else 6.0
         for layer, (fan_in, fan_out) in zip(
             self.layers(self.parameters), pairwise(self.units), strict=True
@@ -102,7 +111,7 @@ class _Pass:
         )
 
     def run(self, table: Tensor, rows: Tensor) -> tuple[float, float]:
-        """Add to the network's gradient; return the weighted sum of losses and that of weights."""
+        """Add these rows' gradient to the network's. Return their summed loss and their weight."""
         torch.index_select(table, 0, rows, out=self.block)
         for step in self.forward:
             step()
@@ -116,6 +125,7 @@ class _Pass:
 
 
 def _forward_steps(network: Network, inputs: list[Tensor], results: list[Tensor]) -> list[Step]:
+    """Return the steps that compute each layer's `results` from its `inputs`."""
     steps: list[Step] = []
     layers = network.layers(network.parameters)
     for layer, values, result in zip(layers, inputs, results, strict=True):
@@ -133,7 +143,7 @@ def _activation_step(activation: str, values: Tensor) -> Step:
 
 
 def _slope_steps(activation: str, values: Tensor, slopes: Tensor) -> list[Step]:
-    """The activation's derivative, from its value, for all hidden layers at once."""
+    """Return the steps that compute the activation's derivative, for all hidden layers at once."""
     if activation == "identity":
         return []
     if activation == "relu":
@@ -145,9 +155,12 @@ def _slope_steps(activation: str, values: Tensor, slopes: Tensor) -> list[Step]:
 def _backward_steps(
     network: Network, inputs: list[Tensor], slopes: list[Tensor], delta: Tensor
 ) -> list[Step]:
+    """Return the steps that propagate the output's error `delta` back, and add to the gradient."""
     steps: list[Step] = []
     layers, gradients = network.layers(network.parameters), network.layers(network.gradient)
-    deltas = _zeros(2, max(network.units[1:]), delta.shape[1])  # Layers take turns on two buffers.
+    deltas = _zeros(
+        2, max(network.units[1:]), delta.shape[1]
+    )  # Layers alternate between two buffers.
     for index in reversed(range(len(layers))):
         steps.append(partial(gradients[index].addmm_, delta, inputs[index].T))
         if index > 0:
@@ -161,3 +174,117 @@ def _backward_steps(
 
 def _zeros(*shape: int) -> Tensor:
     return torch.zeros(shape, dtype=torch.float64)
+
+
+def train(
+    estimator: Any,
+    data: tuple[np.ndarray, np.ndarray, np.ndarray],
+    units: list[int],
+    random: np.random.RandomState,
+    report: Report,
+) -> list[np.ndarray]:
+    """Train a network on one thread, and return its layers as arrays of shape (units, inputs + 1).
+
+    `estimator` is the DNNClf whose parameters apply, and `data` is (X, encoded labels, weights).
+    `report` is called with the loss of each epoch.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode(), _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            table = _training_table(*data, n_classes=max(units[-1], 2))
+            network = Network(units, estimator.activation, estimator.alpha)
+            network.initialise(random)
+            if estimator.solver == "lbfgs":
+                _lbfgs(estimator, network, table, report)
+            else:
+                _descend(estimator, network, table, random, report)
+            return [layer.numpy().copy() for layer in network.layers(network.parameters)]
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _lbfgs(estimator: Any, network: Network, table: Tensor, report: Report) -> None:
+    """Minimise the loss on all rows by SciPy's L-BFGS-B."""
+    parameters, every_row = network.parameters.numpy(), torch.arange(len(table))
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        check_deadline()
+        parameters[:] = point
+        return network.backpropagate(table, every_row), network.gradient.numpy().copy()
+
+    parameters[:] = scipy.optimize.minimize(
+        loss_and_gradient,
+        parameters.copy(),
+        method="L-BFGS-B",
+        jac=True,
+        # SciPy looks at this argument's name to decide what to pass.
+        callback=lambda intermediate_result: report(float(intermediate_result.fun)),
+        options={"maxiter": estimator.max_iter, "maxfun": estimator.max_fun, "gtol": estimator.tol},
+    ).x
+
+
+def _descend(
+    estimator: Any,
+    network: Network,
+    table: Tensor,
+    random: np.random.RandomState,
+    report: Report,
+) -> None:
+    """Minimise the loss in minibatches, by Adam or by SGD with Nesterov's momentum."""
+    step = (_adam if estimator.solver == "adam" else _nesterov)(estimator, network)
+    schedule = estimator.learning_rate if estimator.solver == "sgd" else "constant"
+    rate = estimator.learning_rate_init
+    order = np.arange(len(table))
+    batch_size = 200 if isinstance(estimator.batch_size, str) else int(estimator.batch_size)
+    batches = torch.from_numpy(order).split(batch_size)  # views, so shuffled with `order`
+    best_loss, stalled = math.inf, 0
+    for epoch in range(1, estimator.max_iter + 1):
+        order[:] = order[random.permutation(len(order))]
+        loss = 0.0
+        for batch in batches:
+            check_deadline()
+            loss += network.backpropagate(table, batch) * batch.shape[0]
+            step(rate)
+        loss /= len(order)
+        report(loss)
+        if math.isnan(loss):
+            return
+        stalled = stalled + 1 if loss > best_loss - estimator.tol else 0
+        best_loss = min(best_loss, loss)
+        if schedule == "invscaling":
+            rate = estimator.learning_rate_init / (epoch * len(order) + 1) ** estimator.power_t
+        if stalled > estimator.n_iter_no_change:
+            if schedule != "adaptive" or rate <= 1e-6:
+                return
+            rate, stalled = rate / 5, 0
+
+
+def _nesterov(estimator: Any, network: Network) -> Callable[[float], None]:
+    """Return a function that takes one step of SGD with momentum, at a given learning rate."""
+    gradient, velocity = network.gradient, torch.zeros_like(network.parameters)
+
+    def step(rate: float) -> None:
+        velocity.mul_(estimator.momentum).sub_(gradient, alpha=rate)
+        network.parameters.add_(velocity, alpha=estimator.momentum).sub_(gradient, alpha=rate)
+
+    return step
+
+
+def _adam(estimator: Any, network: Network) -> Callable[[float], None]:
+    """Return a function that takes one step of Adam, at a given learning rate."""
+    beta_1, beta_2, gradient = estimator.beta_1, estimator.beta_2, network.gradient
+    mean, square, scale = _zeros(3, len(gradient))
+    n_steps = 0
+
+    def step(rate: float) -> None:
+        """Update the moving averages, and move by their bias-corrected ratio."""
+        nonlocal n_steps
+        n_steps += 1
+        mean.lerp_(gradient, 1 - beta_1)
+        square.mul_(beta_2).addcmul_(gradient, gradient, value=1 - beta_2)
+        torch.sqrt(square, out=scale).add_(estimator.epsilon)
+        rate *= math.sqrt(1 - beta_2**n_steps) / (1 - beta_1**n_steps)
+        network.parameters.addcdiv_(mean, scale, value=-rate)
+
+    return step

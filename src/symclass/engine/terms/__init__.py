@@ -1,1 +1,1 @@
-"""FormulaClf's kernels: the values of terms, their gains, a softmax and the sweep operator."""
+"""The compiled kernels of FormulaClf and PointsClf."""

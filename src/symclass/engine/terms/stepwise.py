@@ -1,8 +1,9 @@
 """Stepwise selection in a quadratic model of the loss, under a complexity penalty.
 
-A variable is one term in one output. `State.matrix` holds the normal equations, bordered by their
-right-hand side, with the active variables swept in. So its last column has the coefficient of each
-active variable, and the gradient of each other one.
+A variable is one term in one output, and it is active if it is in the model. `State.matrix` holds
+the normal equations, with their right-hand side as the last row and column, and with the active
+variables swept in. So its last column has the coefficient of each active variable, and the gradient
+of each inactive one.
 """
 
 from typing import NamedTuple
@@ -10,23 +11,24 @@ from typing import NamedTuple
 import numpy as np
 
 from symclass.engine.core.jit import helper, inlined, kernel
-from symclass.engine.terms.quadratic import sweep_one
+from symclass.engine.terms.kernels import sweep_one
 
-# The families of main effects. A column has those of only one in an output, and at most one curve.
+# The families of main effects. Within one output, a column's main effects must be of one family,
+# and at most one may be a curve. Two variables that break this rule "clash". FREE never clashes.
 FREE, LINE, CURVE, STEP = range(4)
 
-_MIN_GAIN = 0.02  # less than which is the rounding of float32
-_NONE, _ALL_CLASHING = -1, -2  # in the place of an outgoing variable
+_MIN_GAIN = 0.02  # A smaller gain may be nothing but float32's rounding.
+_NONE, _ALL_CLASHING = -1, -2  # These can stand for the outgoing variable of a move.
 
 
 class StepwiseProblem(NamedTuple):
-    """What does not change. Arrays run over the variables, of which the intercepts come first."""
+    """The fixed data of a selection. Arrays run over the variables, with the intercepts first."""
 
-    term: np.ndarray  # equal for the variables that share a term
+    term: np.ndarray  # a number that is equal for the variables that share a term
     term_penalty: np.ndarray
     term_nodes: np.ndarray
     columns: np.ndarray  # (variables, 3) the distinct columns that each reads, or -1
-    sign: np.ndarray  # that the coefficient must have, or 0
+    sign: np.ndarray  # the sign that the coefficient must have, or 0
     family: np.ndarray
     output: np.ndarray
     forced: np.ndarray  # the forced-in column that it is a main effect of, or -1
@@ -36,22 +38,27 @@ class StepwiseProblem(NamedTuple):
 
 
 class State(NamedTuple):
+    """The current selection, with counters from which a move's penalty can be read at once."""
+
     matrix: np.ndarray  # (variables + 1, variables + 1)
     active: np.ndarray
-    n_clashes: np.ndarray  # (variables,) the active ones that are of another family
-    term_users: np.ndarray  # (terms,) active variables
-    column_users: np.ndarray  # (columns,) likewise
-    forced_users: np.ndarray  # (columns,) active main effects of a forced-in column
+    n_clashes: np.ndarray  # (variables,) how many active variables each one clashes with
+    term_users: np.ndarray  # (terms,) how many active variables have each term
+    column_users: np.ndarray  # (columns,) how many active variables read each column
+    forced_users: np.ndarray  # (columns,) how many active main effects each forced-in column has
     n_nodes: np.ndarray  # (1,)
-    # The rest is scratch, as a kernel cannot allocate.
+    # The rest is scratch space, because a kernel cannot allocate memory.
     journal: np.ndarray  # the number of toggles in the current move, and then their variables
     pivot_row: np.ndarray
-    net_gains: np.ndarray  # (variables,)
-    outgoing: np.ndarray  # (variables,) what each inactive one would best replace
+    net_gains: np.ndarray  # (variables,) the gain of the best move that brings each one in
+    outgoing: np.ndarray  # (variables,) the variable that this move takes out, or _NONE
 
 
 def new_state(problem: StepwiseProblem, matrix: np.ndarray, n_active: int, n_columns: int) -> State:
-    """Return the state in which the first variables are active. They must have been swept in."""
+    """Return the state in which the first `n_active` variables are active.
+
+    Those variables must already be swept into `matrix`.
+    """
     count = len(problem.term)
     sizes = count, count, n_columns, n_columns, 1, 3 * count + 2
     counters = (np.zeros(size, dtype=np.int64) for size in sizes)
@@ -73,18 +80,19 @@ def _clash(problem: StepwiseProblem, i: int, j: int) -> bool:
 
 @inlined
 def _is_sole_user(problem: StepwiseProblem, state: State, i: int) -> bool:
+    """Return whether no active variable other than i has the term of variable i."""
     return state.term_users[problem.term[i]] == state.active[i]
 
 
 @inlined
 def _nodes(problem: StepwiseProblem, state: State, i: int) -> int:
-    """The nodes that a variable adds, given the other active ones."""
+    """Return the nodes that variable i adds to the other active variables."""
     return 1 + _is_sole_user(problem, state, i) * problem.term_nodes[i]
 
 
 @helper
 def _penalty(problem: StepwiseProblem, state: State, i: int) -> float:
-    """The penalty that a variable adds, given the other active ones."""
+    """Return the penalty that variable i adds to that of the other active variables."""
     penalty = problem.node_penalty + _is_sole_user(problem, state, i) * problem.term_penalty[i]
     for column in problem.columns[i]:
         if column >= 0 and state.column_users[column] == state.active[i]:
@@ -94,20 +102,20 @@ def _penalty(problem: StepwiseProblem, state: State, i: int) -> float:
 
 @inlined
 def _loss_change(state: State, i: int) -> float:
-    """How far the loss falls if a variable is added, or rises if it is dropped."""
+    """Return how far the loss falls if variable i is added, or rises if it is dropped."""
     gradient = state.matrix[i, len(state.active)]
     return gradient * gradient / (2 * abs(state.matrix[i, i]))
 
 
 @inlined
 def _is_needed(problem: StepwiseProblem, state: State, i: int) -> bool:
-    """Whether an active variable is the last main effect of a forced-in column."""
+    """Return whether the active variable i is the last main effect of a forced-in column."""
     return problem.forced[i] >= 0 and state.forced_users[problem.forced[i]] == 1
 
 
 @helper
 def _count(problem: StepwiseProblem, state: State, i: int) -> None:
-    """Flip whether a variable is active, and update the counters."""
+    """Flip whether variable i is active, and update the counters but not the matrix."""
     step = -1 if state.active[i] else 1
     state.n_nodes[0] += step * _nodes(problem, state, i)
     state.active[i] = step > 0
@@ -131,7 +139,7 @@ def _activate(problem: StepwiseProblem, state: State, n_active: int) -> None:
 
 @helper
 def _toggle(problem: StepwiseProblem, state: State, i: int) -> float:
-    """Add or drop a variable, and note that in the journal. Return the net gain."""
+    """Add or drop variable i, and record that in the journal. Return the gain, net of penalties."""
     gain = _loss_change(state, i) - _penalty(problem, state, i)
     sweep_one(state.matrix, i, state.pivot_row)
     _count(problem, state, i)
@@ -142,7 +150,10 @@ def _toggle(problem: StepwiseProblem, state: State, i: int) -> float:
 
 @helper
 def _drop_needless(problem: StepwiseProblem, state: State, kept: int) -> float:
-    """Drop variables of the wrong sign, and those that do not earn their penalty."""
+    """Drop variables that have the wrong sign, or that gain less than their penalty.
+
+    The variable `kept` is dropped only for its sign. Returns the net gain.
+    """
     gain, last = 0.0, len(state.active)
     while True:
         worst, largest = _NONE, 0.0
@@ -162,17 +173,19 @@ def _drop_needless(problem: StepwiseProblem, state: State, kept: int) -> float:
 
 @kernel
 def drop_needless(problem: StepwiseProblem, state: State) -> None:
+    """Drop the active variables that have the wrong sign, or gain less than their penalty."""
     state.journal[0] = 0
     _drop_needless(problem, state, _NONE)
 
 
 @helper
-def _try(
+def _try_move(
     problem: StepwiseProblem, state: State, outgoing: int, incoming: int, max_nodes: float
 ) -> bool:
-    """Make a move, add the same term where other classes gain by it, and drop what is needless.
+    """Exchange `outgoing` for `incoming`, and return whether the move was kept.
 
-    Undo all of it unless it is a gain within the constraints.
+    The move also adds the incoming term to any other output that gains by it, and then drops
+    needless variables. All of it is undone unless it is a net gain within the constraints.
     """
     state.journal[0], gain = 0, 0.0
     for i in range(len(state.active)):
@@ -203,7 +216,11 @@ def _try(
 
 @helper
 def _rate_exchanges(problem: StepwiseProblem, state: State, old: int, room: float) -> None:
-    """Note where replacing the active variable `old` beats an inactive one's best move so far."""
+    """Rate replacing the active variable `old` by each inactive one, with `room` nodes to spare.
+
+    Where that beats the inactive variable's best move so far, `net_gains` and `outgoing` are
+    updated.
+    """
     matrix, last = state.matrix, len(state.active)
     saving = _penalty(problem, state, old) - _loss_change(state, old)
     for new in range(last):
@@ -219,7 +236,7 @@ def _rate_exchanges(problem: StepwiseProblem, state: State, old: int, room: floa
             continue
         if _is_needed(problem, state, old) and problem.forced[new] != problem.forced[old]:
             continue
-        # What the outgoing variable shares with the incoming one keeps its penalty.
+        # If the two variables share a term or a column, the exchange keeps that part's penalty.
         shares_term = problem.term[old] == problem.term[new]
         has_new_term = state.term_users[problem.term[new]] == shares_term
         gain -= has_new_term * problem.term_penalty[new]
@@ -235,9 +252,10 @@ def _rate_exchanges(problem: StepwiseProblem, state: State, old: int, room: floa
 
 @kernel
 def make_best_move(problem: StepwiseProblem, state: State, max_nodes: float) -> bool:
-    """Add a variable, alone or in the place of another. Return whether a move was a gain.
+    """Add the best variable, alone or in exchange for another. Return whether the move was kept.
 
-    The best one is tried even if it is no gain by itself, as it may make other variables needless.
+    The best move is tried even if it is no gain by itself, because it may make other variables
+    needless.
     """
     room, last = max_nodes - state.n_nodes[0], len(state.active)
     for i in range(last):
@@ -255,22 +273,22 @@ def make_best_move(problem: StepwiseProblem, state: State, max_nodes: float) -> 
             best = i
     if state.net_gains[best] == -np.inf:
         return False
-    return _try(problem, state, state.outgoing[best], best, max_nodes)
+    return _try_move(problem, state, state.outgoing[best], best, max_nodes)
 
 
 @kernel
 def replace_shapes(problem: StepwiseProblem, state: State, max_nodes: float) -> None:
-    """Try a column's main effect of another family, in the place of several terms at once."""
+    """Try to replace several main effects of a column at once, by one of another family."""
     for i in range(len(state.active)):
         if not state.active[i] and state.n_clashes[i] > 1:
-            _try(problem, state, _ALL_CLASHING, i, max_nodes)
+            _try_move(problem, state, _ALL_CLASHING, i, max_nodes)
 
 
 @kernel
 def drop_cheapest(problem: StepwiseProblem, state: State, max_nodes: float) -> bool:
-    """If the model is too large, drop the variable that loses least for its share of the nodes.
+    """If the model exceeds `max_nodes`, drop the variable that loses least for each node it frees.
 
-    A forced-in column goes last. Return whether a variable was dropped.
+    The main effect of a forced-in column goes last. Returns whether a variable was dropped.
     """
     if state.n_nodes[0] <= max_nodes:
         return False
