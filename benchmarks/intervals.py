@@ -17,7 +17,9 @@ from scipy.special import expit, logit
 
 from symclass import select
 from symclass.search.metrics import Predictions
-from symclass.validation.intervals import Design, all_scores, slope_estimate
+from symclass.validation.calibration import slope_estimate
+from symclass.validation.intervals import Design
+from symclass.validation.scores import all_scores
 
 # Rows, rows in a group, the share of events, and how far apart the classes are, in deviations.
 WORLDS = {
@@ -70,24 +72,29 @@ def of_scores(frame, grouped, world):
 
 def of_select(frame, grouped, world):
     split = {"group": "family"} if grouped else {"ignore": ["family"]}
-    found = select(
+    result = select(
         frame, "y", classifiers="LogisticRegression", trials=1, jobs=1, verbose=False, **split
     )
     new = new_rows(*world).iloc[::8]
-    risks, rule = found.model.predict_proba(new), found.problem.decision(found.problem.plan.train)
+    risks, rule = (
+        result.model.predict_proba(new),
+        result.problem.decision(result.problem.plan.train),
+    )
     rows = Predictions(new.y.to_numpy(), rule.apply(risks), risks)
-    return found.scores | {"slope": found.calibration_slope}, estimates(rows, Design())
+    return result.scores | {"slope": result.calibration_slope}, estimates(rows, Design())
 
 
 def coverage(measure, draws, rows, size, *world):
     """For each score and draw: 1 or 0, or NaN where there is no interval."""
-    found = []
+    lines = []
     for seed in range(draws):
         frame = table(np.random.default_rng(seed), rows, size, *world)
-        said, truth = measure(frame, size > 1, world)
-        given = {name: s for name, s in said.items() if s and s.has_interval and truth.get(name)}
-        found.append({n: float(s.low <= truth[n].value <= s.high) for n, s in given.items()})
-    return pd.DataFrame(found)
+        said, true_scores = measure(frame, size > 1, world)
+        given = {
+            name: s for name, s in said.items() if s and s.has_interval and true_scores.get(name)
+        }
+        lines.append({n: float(s.low <= true_scores[n].value <= s.high) for n, s in given.items()})
+    return pd.DataFrame(lines)
 
 
 def cell(covered):

@@ -1,4 +1,4 @@
-"""What `symclass select` costs, and whether its scores and risks are honest.
+"""What `symclass select` costs, and whether its scores and probabilities are unbiased.
 
     python benchmarks/selection.py cost [--beside OTHER/src]    # time and memory
     python benchmarks/selection.py noise       # labels that are pure noise
@@ -35,6 +35,7 @@ from sklearn.model_selection import GroupKFold, train_test_split
 
 from symclass import select
 from symclass._compat import logistic_penalty
+from symclass.formulas.decision import Calibration
 from symclass.selection import fits
 
 HERE = Path(__file__).parent
@@ -77,8 +78,8 @@ def cost(options):
     print(table.groupby(["rows", "source"]).min().round(1))
 
 
-def covers_chance(found):
-    return found.score.low <= 1 / len(found.model.classes) <= found.score.high
+def covers_chance(result):
+    return result.score.low <= 1 / len(result.model.classes) <= result.score.high
 
 
 def noise(options, tables=20, rows=300):
@@ -86,8 +87,8 @@ def noise(options, tables=20, rows=300):
     for seed in range(tables):
         frame = patients(rows, seed)
         frame["outcome"] = np.random.default_rng(seed).permutation(frame["outcome"].to_numpy())
-        found = select(frame, "outcome", seed=seed, **options.select)
-        results.append((found.score.value, covers_chance(found)))
+        result = select(frame, "outcome", seed=seed, **options.select)
+        results.append((result.score.value, covers_chance(result)))
     reported, covered = np.mean(results, axis=0)
     print(f"Mean balanced accuracy: {reported:.3f}, where chance is 0.500")
     print(f"Intervals that cover chance: {covered * tables:.0f} of {tables}")
@@ -103,12 +104,12 @@ def groups(options, tables=20, people=80, visits=6):
         frame.update(patients(len(frame), seed + tables)[["glucose", "admitted"]])
         for group in results if seed < 3 else ["patient"]:
             split = {"group": group} if group else {"independent": True}
-            found = select(frame, "outcome", seed=seed, **split, **options.select)
-            results[group].append((found.score.value, covers_chance(found)))
-    for group, own in results.items():
-        reported, covered = np.mean(own, axis=0)
+            result = select(frame, "outcome", seed=seed, **split, **options.select)
+            results[group].append((result.score.value, covers_chance(result)))
+    for group, draws in results.items():
+        reported, covered = np.mean(draws, axis=0)
         print(f"group={group}: mean balanced accuracy {reported:.3f};", end=" ")
-        print(f"{covered * len(own):.0f} of {len(own)} intervals cover chance")
+        print(f"{covered * len(draws):.0f} of {len(draws)} intervals cover chance")
 
 
 def real_table(package, name):
@@ -123,9 +124,12 @@ def risks(options):
     died = ((frame.death == 1) & (frame.futime < 1826))[known].astype(int)
     X = frame[known].drop(columns=["death", "futime", "chapter"])
     X, X_new, y, y_new = train_test_split(X, died, test_size=0.3, stratify=died, random_state=0)
-    found = select(X.assign(died=y), "died", **options.select)
+    result = select(X.assign(died=y), "died", **options.select)
     print(f"{y_new.mean():.3f} of {len(y_new):,} new rows died within five years")
-    models = {found.model.classifier: found.model, "scikit-learn": logistic_regression().fit(X, y)}
+    models = {
+        result.model.classifier: result.model,
+        "scikit-learn": logistic_regression().fit(X, y),
+    }
     for name, model in models.items():
         p = model.predict_proba(X_new)[:, 1]
         slope = (
@@ -153,13 +157,13 @@ def small(options):
     said = []
     keywords = options.select
     for seen, new in small_draws(15):
-        found = select(seen, "y", **keywords)
-        true = metrics.roc_auc_score(new.y, found.model.predict_proba(new)[:, 1])
+        result = select(seen, "y", **keywords)
+        true = metrics.roc_auc_score(new.y, result.model.predict_proba(new)[:, 1])
         train, test = train_test_split(seen, test_size=0.2, stratify=seen.y, random_state=0)
         held = select(train, "y", test=test, **keywords).scores["auc"]
-        best = (found.leaderboard.auc.max(), np.nan, np.nan)
+        best = (result.leaderboard.auc.max(), np.nan, np.nan)
         for way, (value, low, high) in {
-            "select": found.scores["auc"],
+            "select": result.scores["auc"],
             "hold-out": held,
             "best": best,
         }.items():
@@ -177,11 +181,11 @@ def calibration(options):
     gains = []
     for (seen, new), name in zip(small_draws(50), cycle(["ClaSyCo", "GPLearnClf", "CartesianClf"])):
         losses = []
-        for calibrate in (fits.needed_calibration, lambda rows: None):
+        for calibrate in (fits.needed_calibration, lambda rows: Calibration()):
             with mock.patch.object(fits, "needed_calibration", calibrate):
-                found = select(seen, "y", classifiers=name, trials=1, jobs=1, verbose=False)
-            p = found.model.predict_proba(new)
-            right = p[np.arange(len(new)), pd.Index(found.model.classes).get_indexer(new.y)]
+                result = select(seen, "y", classifiers=name, trials=1, jobs=1, verbose=False)
+            p = result.model.predict_proba(new)
+            right = p[np.arange(len(new)), pd.Index(result.model.classes).get_indexer(new.y)]
             losses.append(-np.log(right.clip(1e-6)))
         gains.append((losses[1] - losses[0]).mean() / losses[1].mean())
     print(f"Of {len(gains)} draws, {sum(g < -0.01 for g in gains)} lose over 1%.", end=" ")
@@ -191,14 +195,14 @@ def calibration(options):
 def reported_and_true(frame, new, target, options, **split):
     """What `select` reports, with and without the option, and what its model then scores."""
     for keywords in (split, {"independent": True}):
-        found = select(frame, target, **keywords, **options.select)
-        labels, p = found.model.predict(new), found.model.predict_proba(new)[:, 1]
+        result = select(frame, target, **keywords, **options.select)
+        labels, p = result.model.predict(new), result.model.predict_proba(new)[:, 1]
         yield {
             "split": next(iter(keywords)),
-            "winner": found.model.classifier,
-            **found.score._asdict(),
+            "winner": result.model.classifier,
+            **result.score._asdict(),
             "true": metrics.balanced_accuracy_score(new[target], labels),
-            "AUC": found.scores["auc"].value,
+            "AUC": result.scores["auc"].value,
             "true AUC": metrics.roc_auc_score(new[target], p),
         }
 
@@ -230,9 +234,11 @@ def later_months(options):
 
 def letter(options):
     start = time.perf_counter()
-    found = select(options.pmlb / "letter/letter.tsv.gz", "target", time_limit=60, **options.select)
-    print(found.leaderboard.drop(columns="params").round(3), *found.cautions(), sep="\n")
-    print(f"{found.model.classifier}: {found.score}, after {time.perf_counter() - start:.0f} s")
+    result = select(
+        options.pmlb / "letter/letter.tsv.gz", "target", time_limit=60, **options.select
+    )
+    print(result.leaderboard.drop(columns="params").round(3), *result.notes, sep="\n")
+    print(f"{result.model.classifier}: {result.score}, after {time.perf_counter() - start:.0f} s")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import pytest
 from symclass.api import select
 from symclass.cli import main
 from symclass.registry import REGISTRY
-from symclass.reporting.figures import model as figures
+from symclass.reporting import model_report
 from symclass.selection import workers
 from symclass.selection.options import names_with
 
@@ -29,14 +29,14 @@ QUICK = {
     "DNN": {"activation": "tanh", "solver": "lbfgs", "max_iter": 10},
 }
 ALL = list(names_with("by default"))
-DRAW = figures.svg
+DRAW = model_report.svg
 
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch, tmp_path):
     """Work in an empty folder, and draw no figures."""
-    monkeypatch.setattr(figures, "svg", lambda *_: "<svg/>")
-    # Other tests leave idle threads behind, and workers that are no forks take seconds to start.
+    monkeypatch.setattr(model_report, "svg", lambda *_: "<svg/>")
+    # Other tests leave idle threads behind, and workers that are not forked take seconds to start.
     monkeypatch.setattr(workers, "can_fork", lambda: sys.platform == "linux")
     monkeypatch.chdir(tmp_path)
 
@@ -71,6 +71,10 @@ def quietly(frame, target="outcome", classifiers=(*ALL, "LogisticRegression"), *
         classifiers = [small(c) if isinstance(c, str) else c for c in classifiers]
     options = {"trials": 1, "jobs": 1, "verbose": False, **options}
     return select(frame, target, classifiers=classifiers, **options)
+
+
+def note_codes(result):
+    return [note.code for note in result.notes]
 
 
 def command(capsys, *arguments):

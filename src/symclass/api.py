@@ -1,13 +1,16 @@
-"""The commands as Python calls."""
+"""The public functions: `select`, `inspect`, `evaluate`, `update`, `save_model` and `load_model`.
+
+Each checks its output paths, reads its input, calls the package that does the work, and saves the
+result. Those packages are imported late, so that a refusal does not wait for slow libraries.
+"""
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from symclass._errors import option
 from symclass.model.model import Model, model_of
@@ -15,9 +18,8 @@ from symclass.model.output import check_output, output_file
 from symclass.model.predictions import write_csv
 from symclass.model.saving import Report, save, save_report, save_somewhere
 from symclass.model.store import MODEL_FILE, load_model
-from symclass.search.trials import Trial
 from symclass.selection.interrupts import Interrupts
-from symclass.selection.options import Options, chosen_classifiers, read_costs
+from symclass.selection.options import COLUMNS, Options, options_under
 from symclass.tables.errors import TableError
 from symclass.tables.inspection import Inspection
 from symclass.tables.io import RawTable, open_table
@@ -31,106 +33,95 @@ if TYPE_CHECKING:
 
 __all__ = ["evaluate", "inspect", "load_model", "save_model", "select", "update"]
 
+P = ParamSpec("P")
+T = TypeVar("T")
 
-def select(
-    table: Any,
-    target: str,
-    *,
-    out: str | Path | None = None,
-    columns: str | Path | dict[str, Any] | None = None,
-    metric: str = "log_loss",
-    class_weight: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
-    test: Any = None,
-    independent: bool = False,
-    predictions: str | Path | None = None,
-    positive: Any = None,
-    threshold: float | None = None,
-    weight: str | None = None,
-    costs: Iterable[float] | str | None = None,
-    by: str | None = None,
-    ordered: Iterable[Any] = (),
-    points: int | None = None,
-    include: Iterable[str] = (),
-    max_nodes: int | None = None,
-    increasing: Iterable[str] = (),
-    decreasing: Iterable[str] = (),
-    trials: int | None = None,
-    plan: Any = None,
-    time_limit: float | None = None,
-    jobs: int | None = None,
-    seed: int = 0,
-    classifiers: Iterable[Any] | None = None,
-    ignore: Iterable[str] = (),
-    categorical: Iterable[str] = (),
-    keep: Iterable[str] = (),
-    encoding: str = "utf-8",
-    force: bool = False,
-    verbose: bool = True,
-) -> "Result":
-    """Find the most accurate model for a DataFrame or a file, and the best short formula.
 
-    A table or an option that cannot be used raises a ValueError that says why.
+def _parameters_of(source: Callable[P, Any]) -> Callable[[Callable[..., T]], Callable[P, T]]:
+    """Show a function with the parameters of `source`, in `help` and to editors."""
+
+    def decorate(function: Any) -> Any:
+        returned = signature(function).return_annotation
+        function.__signature__ = signature(source).replace(return_annotation=returned)
+        return function
+
+    return decorate
+
+
+@_parameters_of(Options)
+def select(table: Any, target: str, **keywords: Any) -> "Result":
+    """Find the most accurate classifier for a table, and the best short formula.
+
+    Several classifiers are compared by cross-validation, and combined if that helps. The result
+    holds the model and its out-of-sample scores. If the table or an option cannot be used, a
+    ValueError says why.
 
     Parameters
     ----------
-    table, encoding : file or frame, str
-        The rows, and the encoding of a text file.
+    table, encoding : file or DataFrame, str
+        The training rows, and the character encoding if they are in a text file.
     target : column
-        The column of labels.
+        The column that holds the classes to predict.
     out, force : folder, bool
-        Where to save the model, its page and formula.py. `force` replaces a model there.
+        Where to save the model, its report and formula.py. `force` replaces a model that is there.
     columns : file or dict
-        Each column's type, role, label and unit, as `inspect` writes them. The rest is inferred.
+        The columns' types, roles, labels and units, as `inspect` writes them. Whatever is left out
+        is inferred.
     metric : "log_loss", "auc", "balanced_accuracy" or "accuracy"
         What the search optimises.
     class_weight : "balanced" or None
-        Probabilities for equally common classes. They are no risks, and are not calibrated.
+        Train as if all classes were equally common. The probabilities are then not calibrated.
     group, time : column
-        New rows have unseen values of `group`, or are later by `time`.
-    test : file or frame
-        The rows to score on, which are never trained on.
+        Validate on unseen values of `group`, such as new patients, or on rows that are later by
+        `time`.
+    test : file or DataFrame
+        A separate table to score on. It is never trained on.
     independent : bool
-        Split rows at random, although they look like repeated visits or a time series.
+        Split rows at random, even if they look like repeated subjects or a time series.
     predictions : file
-        For each row's line, label and out-of-sample probabilities, as CSV.
+        A CSV file to write, with each row's line number, label and out-of-sample probabilities.
     positive : label
-        Of two classes, the one whose risk is meant. By default 1, true or yes, or else the rarer.
+        Which of two classes is the event of interest. By default it is 1, true or yes, or else the
+        rarer class.
     threshold : float
-        Predict it from this probability upward. By default, from its share of the rows.
+        Predict the positive class from this probability up. By default the threshold is that
+        class's proportion of the rows.
     costs : (miss, alarm)
-        Of a missed positive and of a false alarm. They set the threshold.
+        The costs of a missed positive and of a false alarm. They set the threshold.
     weight : column
-        Weights of sampling, for every fit and score.
+        Sampling weights, which every fit and score uses.
     by : column
-        Also give the scores for each of its values.
+        Also give the scores for each value of this column.
     ordered : labels
-        The classes from the lowest, which then share one score.
+        The classes from lowest to highest. The formula is then ordinal, with one score for all.
     points : int
-        Make the formula a points card of at most so many conditions.
+        Make the formula a points card with at most this many conditions.
     include : columns
-        Those that the formula must use.
+        Columns that the formula must use.
     max_nodes : int
-        The formula's largest size. The model may still be a black box.
+        The formula's largest size, counting columns, numbers and operations. The model may still
+        be a black box.
     increasing, decreasing : columns
-        The risk of `positive` may only rise, or only fall, with these.
+        Monotonic constraints. As these columns grow, the probability of the positive class may
+        only rise, or only fall.
     classifiers : names
-        Those that the model and the formula may be made of. An `Entry` may stand for a name.
+        The classifiers that the model and the formula may use. An `Entry` may replace a name.
     trials : int
-        Also run an Optuna search of so many trials, at least one for each classifier. With
-        `classifiers`, it replaces the fixed portfolio.
+        Also run an Optuna search of this many trials, with at least one for each classifier. If
+        `classifiers` is given, the search replaces the fixed portfolio of settings.
     plan : "folds", "holdout" or ValidationPlan
-        Score by cross-validation, or on a fifth of the rows. By default the table's size decides.
+        Score by cross-validation, or on a held-out fifth of the rows. By default only a large
+        table gets a hold-out.
     time_limit : seconds
-        For all of it, final fits and page included.
+        A limit for the whole call, including the final fits and the report.
     jobs, seed : int
-        Processes, and the seed. Without a time limit, one seed gives one result for any `jobs`.
+        The number of processes, and the random seed. Without a time limit, a seed gives the same
+        result for any number of processes.
     ignore, categorical : columns
-        Those to leave out, and those to read as categories whatever they hold.
+        Columns to leave out, and columns to read as categories whatever they hold.
     keep : columns
-        Those to use as they are, although they are `group` or `time`, look like identifiers, or
-        hold codes such as 999.
+        Columns to use unchanged as predictors, even if they are `group` or `time`, look like
+        identifiers, or hold missing-value codes such as 999.
     verbose : bool
         Write notes and a progress bar to standard error.
 
@@ -143,73 +134,53 @@ def select(
     >>> result.scores["auc"].value > 0.9
     True
     """
-    increasing, decreasing, include, ordered, keep = (
-        [n] if isinstance(n, str) else [] if n is None else list(n)
-        for n in (increasing, decreasing, include, ordered, keep)
-    )
-    options = Options(
-        chosen_classifiers(classifiers, points is not None),
-        are_default=classifiers is None,
-        trials=trials,
-        plan=plan,
-        time_limit=time_limit,
-        seed=seed,
-        metric=metric,
-        class_weight=class_weight,
-        positive=positive,
-        threshold=threshold,
-        max_nodes=max_nodes,
-        increasing=increasing,
-        decreasing=decreasing,
-        include=include,
-        ordered=ordered,
-        points=points,
-        costs=read_costs(costs),
-        jobs=jobs,
-    )
-    if out is not None:
-        check_output(Path(out), force, folder=True)
-    if predictions is not None:
-        _check_predictions(Path(predictions), out, [table, test], force)
-    data = load_table(
+    options = Options(table, target, **keywords)
+    out = _output_folder(options.out, options.force)
+    if options.predictions is not None:
+        if out and Path(options.predictions).resolve().is_relative_to(out.resolve()):
+            raise TableError(
+                f"The file of {option('predictions')} holds data on single rows, so it must not "
+                "be in the model's folder, which is meant for sharing."
+            )
+        _check_output_file(options.predictions, "predictions", [table, options.test], options.force)
+    dataset = load_table(
         table,
         target,
-        columns=columns,
-        ignore=ignore,
-        categorical=categorical,
-        keep=keep,
-        monotonic=increasing + decreasing,
-        group=group,
-        time=time,
-        weight=weight,
-        by=by,
-        test=test,
-        independent=independent,
-        encoding=encoding,
+        monotonic=[*options.increasing, *options.decreasing],
+        by=options.by,
+        test=options.test,
+        encoding=options.encoding,
+        **{field.name: getattr(options, field.name) for field in options_under(COLUMNS)},
     )
+    options.table = options.test = None  # The options are sent to workers, which need neither.
 
-    # Imported late, so that a refusal does not wait for scikit-learn and Optuna.
     from symclass.selection.eligibility import eligible_classifiers
     from symclass.selection.problem import new_problem
     from symclass.selection.run import run_selection
 
-    problem = new_problem(data, options)
-    for remark in data.notes if verbose else ():
-        print(f"Note: {remark}", file=sys.stderr)
+    problem = new_problem(dataset, options)
+    if options.verbose:
+        for remark in dataset.notes:
+            print(f"Note: {remark}", file=sys.stderr)
     eligible = eligible_classifiers(problem)
-    with Interrupts(saved=out is not None, verbose=verbose) as interrupts:
-        with _progress_bar(eligible.n_trials, verbose) as on_trial:
-            selection = run_selection(problem, eligible, interrupts, on_trial)
-        if predictions is not None:
-            _write_predictions(selection, Path(predictions))
-        if out is not None:
-            selection.folder = save_somewhere(
-                selection.model, _report_of(selection), Path(out), force, selection.saving_notes
+    with Interrupts(saved=out is not None, verbose=options.verbose) as interrupts:
+        result = run_selection(problem, eligible, interrupts)
+        if options.predictions is not None:
+            try:
+                with output_file(Path(options.predictions)) as file:
+                    write_csv(file, result.predictions)
+            except OSError as error:  # The model must still be saved.
+                result.result_notes.append(note("not_saved", problem=error))
+                warnings.warn(str(error), stacklevel=2)
+        if out:
+            report = partial(_selection_report, result)
+            result.folder = save_somewhere(
+                result.model, report, out, options.force, result.result_notes
             )
-            interrupts.result = selection
+            interrupts.result = result
             if interrupts.terminated:
-                print(f"Terminated. The model is saved in {selection.folder}.", file=sys.stderr)
-    return selection
+                print(f"Terminated. The model is saved in {result.folder}.", file=sys.stderr)
+    return result
 
 
 def inspect(
@@ -219,13 +190,14 @@ def inspect(
 
     Parameters
     ----------
-    table, target : file or frame, column
+    table, target : file or DataFrame, column
         As in `select`.
     out, force : file, bool
-        Where to write the columns as YAML, to edit and give as `columns`. `force` overwrites it.
+        A YAML file to write, which you can edit and pass to `select` as `columns`. `force`
+        overwrites an existing file.
     options : keywords
-        Those of `select` that concern columns: `columns`, `group`, `time`, `independent`, `weight`,
-        `ignore`, `categorical`, `keep` and `encoding`.
+        The options of `select` that concern columns: `columns`, `group`, `time`, `independent`,
+        `weight`, `ignore`, `categorical`, `keep` and `encoding`.
 
     Examples
     --------
@@ -238,7 +210,7 @@ def inspect(
     1   dose  number  predictor
     """
     if out is not None:
-        _check_file(Path(out), "out", [table], force)
+        _check_output_file(out, "out", [table], force)
     dataset = load_table(table, target, **options)
     if out is not None:
         with output_file(Path(out)) as file:
@@ -249,14 +221,15 @@ def inspect(
 def save_model(selection: Any, out: str | Path, *, force: bool = False) -> None:
     """Save the result of `select`, a model, or a fitted symbolic estimator, for `load_model`.
 
-    formula.py and columns.yaml are written too, and for a result of `select` its page.
+    formula.py and columns.yaml are written too. A result of `select` also gets its report.
 
     Parameters
     ----------
     selection : Result, Model or estimator
         What to save.
     out, force : folder, bool
-        A new or empty folder, unless `force` replaces those files. It touches no others.
+        A new or empty folder. With `force`, an earlier model's files in it are replaced, and any
+        other files are left alone.
 
     Examples
     --------
@@ -268,12 +241,11 @@ def save_model(selection: Any, out: str | Path, *, force: bool = False) -> None:
     (178, 3)
     """
     check_output(Path(out), force, folder=True)
-    if hasattr(selection, "saving_notes"):
-        model, report = selection.model, _report_of(selection)
+    if hasattr(selection, "result_notes"):  # Importing Result to check for it would load Optuna.
+        _save(selection.model, partial(_selection_report, selection), Path(out), force)
     else:
-        model, report = selection if isinstance(selection, Model) else model_of(selection), None
-    for problem in save(model, report, Path(out), force):
-        warnings.warn(problem, stacklevel=2)
+        model = selection if isinstance(selection, Model) else model_of(selection)
+        _save(model, None, Path(out), force)
 
 
 def evaluate(
@@ -291,23 +263,24 @@ def evaluate(
 ) -> "Evaluation":
     """Score a saved model on a new table, and measure how far the table has drifted.
 
-    The table needs the model's target column for scores. Without it, only drift is measured.
+    Scores need the model's target column. Without it, only drift from the training rows is
+    measured.
 
     Parameters
     ----------
     model : Model or folder
-        What `select`, `update` or `save_model` made, in any release.
-    table, encoding : file or frame, str
-        The new rows, and the encoding of a text file.
+        A model from `select`, `update` or `save_model`, saved by any release.
+    table, encoding : file or DataFrame, str
+        The new rows, and the character encoding if they are in a text file.
     out, force : folder, bool
         Where to write the report. `force` replaces a report there.
     formula : bool
-        Evaluate the formula, where it is not the model.
+        Evaluate the formula instead of the model, if the two differ.
     by : column
-        Also give the scores for each of its values.
+        Also give the scores for each value of this column.
     group, weight : column
-        Rows of one group may err together, and rows count by their sampling weights. By default
-        these are the training table's columns, if the new table has them.
+        A column of groups, such as patients, for cluster-robust intervals, and a column of sampling
+        weights. By default these are the same columns as in training, if the new table has them.
     against : Model or folder
         Another model of the same classes, to compare with on the same rows.
 
@@ -320,19 +293,18 @@ def evaluate(
     >>> symclass.evaluate(model, table[1::2]).scores["auc"].value > 0.95
     True
     """
-    from symclass.validation.evaluate import evaluation_of
+    from symclass.validation.evaluate import evaluate_model
 
-    if out is not None:
-        check_output(Path(out), force, folder=True)
-        if (Path(out) / MODEL_FILE).exists():
-            raise TableError(f"{out} holds a model and its report; choose another {option('out')}.")
-    model = _opened(model)
-    other = None if against is None else _opened(against)
-    rows = _new_table(model, table, encoding)
-    evaluation = evaluation_of(model, rows, formula, other, by=by, group=group, weight=weight)
-    if out is not None:
-        save_report(_report_of(evaluation), Path(out))
-        evaluation.folder = Path(out)
+    folder = _output_folder(out, force)
+    if folder and (folder / MODEL_FILE).exists():
+        raise TableError(f"{out} holds a model and its report; choose another {option('out')}.")
+    model = _as_model(model)
+    other = None if against is None else _as_model(against)
+    rows = _open_new_table(model, table, encoding)
+    evaluation = evaluate_model(model, rows, formula, other, by=by, group=group, weight=weight)
+    if folder:
+        save_report(partial(_evaluation_report, evaluation, model), folder)
+        evaluation.folder = folder
     return evaluation
 
 
@@ -349,15 +321,16 @@ def update(
     force: bool = False,
     verbose: bool = True,
 ) -> Model:
-    """Return a model with the same terms, refitted to a new table with labels.
+    """Refit a saved model to a new labelled table, and return a model with the same terms.
 
     Parameters
     ----------
     model, table, encoding, by, group, weight : as in `evaluate`
         The old model, the new rows, and how to read and score them.
     refit : "intercept", "slope" or "coefficients"
-        Shift the log odds to the new rate of each class; also scale them; or fit each of the
-        formula's coefficients. A points card keeps its bands.
+        "intercept" shifts the log odds to match the new rate of each class. "slope" also rescales
+        them. "coefficients" refits each coefficient of the formula. A points card keeps its
+        conditions.
     out, force : folder, bool
         Where to save the new model and a report of the update. `force` replaces a model there.
     verbose : bool
@@ -372,87 +345,65 @@ def update(
     >>> symclass.update(model, table[1::2], refit="slope", verbose=False).classes
     [0, 1]
     """
-    from symclass.validation.update import update_of
+    from symclass.validation.update import update_model
 
-    if out is not None:
-        if not isinstance(model, Model) and Path(model).resolve() == Path(out).resolve():
-            raise TableError(
-                f"An update leaves the old model as it is; choose another {option('out')}."
-            )
-        check_output(Path(out), force, folder=True)
-    model = _opened(model)
-    rows = _new_table(model, table, encoding)
-    updated, evaluation = update_of(model, rows, refit, by=by, group=group, weight=weight)
+    if (
+        out is not None
+        and not isinstance(model, Model)
+        and Path(model).resolve() == Path(out).resolve()
+    ):
+        raise TableError(
+            f"An update leaves the old model as it is; choose another {option('out')}."
+        )
+    folder = _output_folder(out, force)
+    model = _as_model(model)
+    rows = _open_new_table(model, table, encoding)
+    updated, evaluation = update_model(model, rows, refit, by=by, group=group, weight=weight)
     if verbose:
         print(evaluation)
-    if out is not None:
-        for problem in save(updated, _report_of(evaluation, updated), Path(out), force):
-            warnings.warn(problem, stacklevel=2)
+    if folder:
+        _save(updated, partial(_evaluation_report, evaluation, updated), folder, force)
     return updated
 
 
-def _opened(model: Model | str | Path) -> Model:
+def _as_model(model: Model | str | Path) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def _new_table(model: Model, table: Any, encoding: str) -> RawTable:
+def _open_new_table(model: Model, table: Any, encoding: str) -> RawTable:
     names = [column.name for column in model.columns]
     return open_table(table, [*names, model.target], encoding)
 
 
-def _report_of(*subjects: Any) -> Report:
-    """Return what draws a result's report. The plotting libraries load only when it is called."""
+def _selection_report(result: "Result") -> dict[str, str]:
+    """Draw a report. The plotting libraries are imported only now, after the model is saved."""
+    from symclass.reporting.selection_report import selection_report
 
-    def files() -> dict[str, str]:
-        from symclass.reporting.model_report import report_files
-
-        return report_files(*subjects)
-
-    return files
+    return selection_report(result)
 
 
-def _check_predictions(path: Path, out: str | Path | None, tables: list[Any], force: bool) -> None:
-    if out is not None and path.resolve().is_relative_to(Path(out).resolve()):
-        raise TableError(
-            f"{option('predictions')} tells of single rows, so keep it out of the model's folder."
-        )
-    _check_file(path, "predictions", tables, force)
+def _evaluation_report(evaluation: "Evaluation", model: Model) -> dict[str, str]:
+    from symclass.reporting.model_report import evaluation_report
+
+    return evaluation_report(evaluation, model)
 
 
-def _check_file(path: Path, name: str, tables: list[Any], force: bool) -> None:
-    """Refuse a file to write, given by the option `name`, that is taken or is one of the tables."""
+def _save(model: Model, report: Report | None, folder: Path, force: bool) -> None:
+    for problem in save(model, report, folder, force):
+        warnings.warn(problem, stacklevel=3)
+
+
+def _output_folder(out: str | Path | None, force: bool) -> Path | None:
+    """Return the folder to write to, if one was given. Raises TableError if it cannot be used."""
+    if out is None:
+        return None
+    check_output(Path(out), force, folder=True)
+    return Path(out)
+
+
+def _check_output_file(path: str | Path, name: str, tables: list[Any], force: bool) -> None:
+    """Raise TableError if the file given as option `name` is an input, or cannot be written."""
     for table in tables:
-        if isinstance(table, str | Path) and Path(table).resolve() == path.resolve():
+        if isinstance(table, str | Path) and Path(table).resolve() == Path(path).resolve():
             raise TableError(f"{path} is the table itself; choose another {option(name)}.")
-    check_output(path, force, folder=False, name=name)
-
-
-def _write_predictions(selection: "Result", path: Path) -> None:
-    try:
-        with output_file(path) as file:
-            write_csv(file, selection.predictions)
-    except OSError as error:  # The model is still to be saved.
-        selection.saving_notes.append(note("not_saved", problem=error))
-        warnings.warn(str(error), stacklevel=3)
-
-
-class _Bar(tqdm):
-    monitor_interval = 0  # No thread, beside which workers could not be forked.
-
-
-@contextmanager
-def _progress_bar(total: int, verbose: bool) -> Iterator[Callable[[Trial], None]]:
-    scored: list[tuple[float, str]] = []
-    # A log file gets every redraw, so it gets few.
-    interval = 0.1 if sys.stderr.isatty() else 5
-    options = {"desc": "Searching", "unit": "trial", "miniters": 1, "smoothing": 0}
-    with _Bar(total=total, mininterval=interval, disable=not verbose, **options) as bar:
-
-        def on_trial(trial: Trial) -> None:
-            if trial.score is not None:
-                scored.append((trial.score, trial.classifier))
-                score, name = max(scored)
-                bar.set_postfix_str(f"best {name} {score:.3f}", refresh=len(scored) == 1)
-            bar.update(int(trial.trial >= 0))  # The baseline's come on top.
-
-        yield on_trial
+    check_output(Path(path), force, folder=False, name=name)

@@ -29,8 +29,8 @@ def test_values_are_scikit_learns(n_classes, weighted):
         metrics.accuracy: theirs.accuracy_score(y, labels, **given),
         metrics.balanced_accuracy: theirs.balanced_accuracy_score(y, labels, **given),
         metrics.log_loss: loss,
-        metrics.explained: 1 - loss / theirs.log_loss(y, constant, **given),
-        metrics.balanced_explained: 1 - balanced / np.log(n_classes),
+        metrics.d2_log_loss: 1 - loss / theirs.log_loss(y, constant, **given),
+        metrics.balanced_d2_log_loss: 1 - balanced / np.log(n_classes),
         metrics.brier: theirs.brier_score_loss(y, p, **given),
         metrics.auc: theirs.roc_auc_score(y, ranked, multi_class="ovr", **given),
     }.items():
@@ -43,7 +43,7 @@ def test_a_rows_influence_is_what_leaving_it_out_changes(name, n_classes):
     metric, rows = getattr(metrics, name), predictions(n_classes)
     whole = metric(rows)
     for row in range(10):
-        without = rows.of(np.arange(300) != row)
+        without = rows.subset(np.arange(300) != row)
         change = whole.value - metric(without).value
         assert change == pytest.approx(whole.influence[row], rel=0.05, abs=2e-5)
 
@@ -53,7 +53,7 @@ def test_labels_need_no_probabilities_and_probabilities_cover_a_class_not_traine
     fold = Fold(None, None, None, X, y, X, y)
     by_labels = FoldScorer(metrics.accuracy)
     assert by_labels.outcome([by_labels.fit(LinearSVC(), fold)]).score == 1
-    fit = FoldScorer(metrics.explained, lambda p: p.argmin(axis=1), np.arange(3)).fit(
+    fit = FoldScorer(metrics.d2_log_loss, lambda p: p.argmin(axis=1), np.arange(3)).fit(
         GaussianNB(), fold
     )
     np.testing.assert_allclose(fit.predictions.probabilities, np.eye(3)[y], atol=1e-9)
@@ -62,8 +62,8 @@ def test_labels_need_no_probabilities_and_probabilities_cover_a_class_not_traine
 
 def test_rows_of_different_folds_are_never_ranked_against_each_other():
     first, second = predictions(2, 100), predictions(2, 300, seed=1)
-    lower = second._replace(probabilities=second.risks * [1, 0.01])
-    pairs = [np.prod(np.bincount(each.truth)) for each in (first, second)]
-    areas = [theirs.roc_auc_score(each.truth, each.risks[:, 1]) for each in (first, second)]
-    joined = metrics.Predictions.joined([first, lower])
+    lower = second._replace(probabilities=second.probabilities * [1, 0.01])
+    pairs = [np.prod(np.bincount(fold.truth)) for fold in (first, second)]
+    areas = [theirs.roc_auc_score(fold.truth, fold.probabilities[:, 1]) for fold in (first, second)]
+    joined = metrics.Predictions.concatenate([first, lower])
     assert metrics.auc(joined).value == pytest.approx(np.average(areas, weights=pairs))

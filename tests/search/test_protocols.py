@@ -18,26 +18,26 @@ from symclass.tables.dataset import Dataset
 TREE = Entry("Tree", "sklearn.tree.DecisionTreeClassifier", {"max_depth": {"low": 1, "high": 6}})
 
 
-def balanced_accuracy(truth, predicted):
-    return metrics.balanced_accuracy(metrics.Predictions(truth, predicted)).value
+def balanced_accuracy(y_true, predicted):
+    return metrics.balanced_accuracy(metrics.Predictions(y_true, predicted)).value
 
 
 @pytest.mark.filterwarnings("ignore")
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abcd")), min_size=1))
 def test_balanced_accuracy_agrees_with_scikit_learn(pairs):
-    truth, predicted = np.array(pairs).T
-    expected = balanced_accuracy_score(truth, predicted)
-    assert balanced_accuracy(truth, predicted) == pytest.approx(expected)
+    y_true, predicted = np.array(pairs).T
+    expected = balanced_accuracy_score(y_true, predicted)
+    assert balanced_accuracy(y_true, predicted) == pytest.approx(expected)
 
 
 def test_equal_scores_are_equal_to_the_last_bit():
-    truth = np.repeat([0, 1, 2], 10)
+    y_true = np.repeat([0, 1, 2], 10)
 
     def with_hits(*hits):
-        return np.where(np.tile(np.arange(10), 3) < np.repeat(hits, 10), truth, -1)
+        return np.where(np.tile(np.arange(10), 3) < np.repeat(hits, 10), y_true, -1)
 
     assert (0.1 + 0.2) + 0.3 != (0.3 + 0.2) + 0.1
-    scores = {balanced_accuracy(truth, with_hits(*hits)) for hits in [(1, 2, 3), (3, 2, 1)]}
+    scores = {balanced_accuracy(y_true, with_hits(*hits)) for hits in [(1, 2, 3), (3, 2, 1)]}
     assert scores == {0.2}
 
 

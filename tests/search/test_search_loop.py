@@ -101,7 +101,7 @@ def test_trials_under_way_side_by_side_do_not_know_each_others_results():
             score = fifteenth if proposal.number == 14 else peak(proposal.build()).score
             return lambda: proposal.trial(Outcome(score), 0)
 
-        assert len(run_trials([TREE], start, 24, 0, at_once=4).trials) == 24
+        assert len(run_trials([TREE], start, 24, 0, n_parallel=4).trials) == 24
         return events
 
     plain, other = proposals(9.0), proposals(-9.0)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from symclass.search.splits import GroupSplits, RandomSplits, TimeSplits, clusters
+from symclass.tables.dataset import Dependence
 
 
-def every_split(splits):
+def all_splits(splits):
     outer = splits.holdout()
     folds = splits.folds(outer.train, 3)
     assert sorted([*outer.train, *outer.test]) == list(range(len(splits.y)))
@@ -14,7 +15,7 @@ def every_split(splits):
 
 def test_random_splits_spread_each_class():
     y = np.repeat([0, 1, 2], [100, 45, 5])
-    outer, *folds = every_split(RandomSplits(y, 0))
+    outer, *folds = all_splits(RandomSplits(y, 0))
     assert np.bincount(y[outer.test]).tolist() == [20, 9, 1]
     assert sorted(row for fold in folds for row in fold.test) == outer.train.tolist()
 
@@ -23,7 +24,7 @@ def test_random_splits_spread_each_class():
 def test_no_group_is_on_both_sides(n_groups):
     random = np.random.default_rng(n_groups)
     groups = random.permutation(np.arange(3 * n_groups + 60) % n_groups)
-    splits = every_split(GroupSplits(random.integers(0, 2, len(groups)), 0, groups))
+    splits = all_splits(GroupSplits(random.integers(0, 2, len(groups)), 0, groups))
     assert len(splits) >= 3
     assert len(set(groups[splits[0].test])) >= 2
     for train, test in splits:
@@ -34,7 +35,7 @@ def test_no_group_is_on_both_sides(n_groups):
 def test_every_scored_row_is_later_than_every_row_trained_on(n_times):
     random = np.random.default_rng(n_times)
     times = random.integers(0, n_times, 300).astype(float)
-    splits = every_split(TimeSplits(random.integers(0, 2, 300), 0, times))
+    splits = all_splits(TimeSplits(random.integers(0, 2, 300), 0, times))
     assert len(splits) == (2 if n_times == 3 else 4)
     assert 0.1 < len(splits[0].test) / 300 < 0.4
     for train, test in splits:
@@ -48,6 +49,9 @@ def test_a_fold_scores_only_classes_that_it_has_seen():
 
 
 def test_clusters_are_groups_or_periods_if_there_are_enough():
-    assert clusters(np.array([7, 3, 7]), None).tolist() == [1, 0, 1]
-    assert clusters(None, np.arange(20.0)[::-1]).tolist() == np.repeat(range(10), 2)[::-1].tolist()
-    assert clusters(np.ones(5), None) is clusters(None, np.arange(20) % 2) is None
+    def by(role, keys):
+        return clusters(Dependence("x", role, keys, None), np.arange(len(keys)))
+
+    assert by("group", np.array([7, 3, 7])).tolist() == [1, 0, 1]
+    assert by("time", np.arange(20.0)[::-1]).tolist() == np.repeat(range(10), 2)[::-1].tolist()
+    assert by("group", np.ones(5)) is by("time", np.arange(20) % 2) is None

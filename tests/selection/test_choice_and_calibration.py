@@ -1,3 +1,5 @@
+"""Choosing a model and a formula from out-of-fold predictions, and calibrating them."""
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -11,14 +13,16 @@ from symclass.selection.choice import (
     Candidate,
     Chooser,
     Form,
-    chosen_without_each_fold,
+    choices_without_each_fold,
     greedy_weights,
     pareto_front,
+    predictions_by_fold,
 )
 from symclass.selection.options import Options
 from symclass.selection.problem import new_problem
 from symclass.tables.dataset import Dataset
-from symclass.validation.calibration import fit_calibration, slope_of
+from symclass.validation.calibration import calibration_slope
+from symclass.validation.refitting import fit_calibration
 
 
 def world(n_classes, rows, seed=0):
@@ -28,66 +32,70 @@ def world(n_classes, rows, seed=0):
     return scores, random.multinomial(1, softmax(scores, axis=1)).argmax(axis=1)
 
 
-def folds(scores, truth):
-    parts = zip(np.array_split(scores, 3), np.array_split(truth, 3), strict=True)
+def folds(scores, y_true):
+    parts = zip(np.array_split(scores, 3), np.array_split(y_true, 3), strict=True)
     return [Predictions(y, s.argmax(axis=1), softmax(s, axis=1)) for s, y in parts]
 
 
 def test_for_two_classes_it_is_a_logistic_regression_on_the_log_odds():
-    scores, truth = world(2, 600)
-    rows = Predictions.joined(folds(0.3 * scores + [0, 1], truth))
-    log_odds = np.diff(np.log(rows.risks))
+    scores, y_true = world(2, 600)
+    rows = Predictions.concatenate(folds(0.3 * scores + [0, 1], y_true))
+    log_odds = np.diff(np.log(rows.probabilities))
     expected = (
         LogisticRegression(**logistic_penalty(1e9), tol=1e-9)
-        .fit(log_odds, truth)
+        .fit(log_odds, y_true)
         .predict_proba(log_odds)
     )
-    found = fit_calibration(rows, cautious=False).apply(rows.risks)
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+    actual = fit_calibration(rows, smoothed=False).apply(rows.probabilities)
+    np.testing.assert_allclose(actual, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
-def test_timid_probabilities_are_mended(n_classes):
-    scores, truth = world(n_classes, 6000)
-    timid = Predictions.joined(folds(0.1 * scores + 0.2 * np.arange(n_classes), truth))
-    mended = fit_calibration(timid).apply(timid.risks)
-    assert np.abs(mended - softmax(scores, axis=1)).mean() < 0.01
+def test_underconfident_probabilities_are_recalibrated(n_classes):
+    scores, y_true = world(n_classes, 6000)
+    underconfident = Predictions.concatenate(
+        folds(0.1 * scores + 0.2 * np.arange(n_classes), y_true)
+    )
+    recalibrated = fit_calibration(underconfident).apply(underconfident.probabilities)
+    assert np.abs(recalibrated - softmax(scores, axis=1)).mean() < 0.01
 
 
 def test_the_slope_and_its_error_are_those_of_a_logistic_regression():
     from statsmodels.api import Logit, add_constant
 
-    scores, truth = world(2, 300)
-    rows = Predictions.joined(folds(0.5 * scores, truth))
-    expected = Logit(truth, add_constant(np.diff(np.log(rows.risks)))).fit(disp=False)
-    slope, error = slope_of(rows)
+    scores, y_true = world(2, 300)
+    rows = Predictions.concatenate(folds(0.5 * scores, y_true))
+    expected = Logit(y_true, add_constant(np.diff(np.log(rows.probabilities)))).fit(disp=False)
+    slope, error = calibration_slope(rows)
     assert (slope.value, error) == pytest.approx((expected.params[1], expected.bse[1]), rel=1e-3)
 
 
-def candidate(name, form, n_nodes, scores, truth):
+def candidate(name, form, n_nodes, scores, y_true):
     trial = Trial(0, name, {}, 0, "complete", score=0.0, n_nodes=n_nodes)
-    return Candidate(None, trial, form, Predictions.joined(folds(scores, truth)), [], [], name)
+    return Candidate(
+        None, trial, form, Predictions.concatenate(folds(scores, y_true)), [], [], name
+    )
 
 
-def problem_of(truth, **options):
-    table = Dataset.from_arrays(np.zeros((len(truth), 1)), truth, ["x"])
-    return new_problem(table, Options((), **options))
+def problem_of(y_true, **options):
+    table = Dataset.from_arrays(np.zeros((len(y_true), 1)), y_true, ["x"])
+    return new_problem(table, Options(None, "y", **options))
 
 
 def test_the_luck_of_the_best_of_many_guesses_is_not_in_its_score():
     chosen, honest = [], []
     for seed in range(10):
         random = np.random.default_rng(seed)
-        truth = random.integers(0, 2, 90)
+        y_true = random.integers(0, 2, 90)
         guesses = [
-            candidate(f"A{n}", Form.BLACK_BOX, None, random.normal(size=(90, 2)), truth)
+            candidate(f"A{n}", Form.BLACK_BOX, None, random.normal(size=(90, 2)), y_true)
             for n in range(30)
         ]
-        problem = problem_of(truth)
+        problem = problem_of(y_true)
         chooser = Chooser(problem)
         chosen.append(auc(chooser.predictions(chooser.choose(guesses).model)).value)
-        folded = chosen_without_each_fold(problem, guesses)
-        honest.append(auc(Predictions.joined([f.predictions(c.model) for f, c in folded])).value)
+        models = [choice.model for choice in choices_without_each_fold(problem, guesses)]
+        honest.append(auc(predictions_by_fold(problem, models)).value)
     assert np.mean(chosen) > 0.58
     assert np.mean(honest) == pytest.approx(0.5, abs=0.04)
 
@@ -98,8 +106,8 @@ def test_only_a_smaller_formula_is_kept_beside_a_better_one():
         return Candidate(None, trial, Form.SUM_OF_TERMS, None, [], [], "A")
 
     trials = [(0.4, 10), (0.5, 30), (0.3, 10), (0.45, 40), (0.5, 20), (0.1, 3), (0.4, 10)]
-    front = pareto_front(scored(number, *each) for number, each in enumerate(trials))
-    assert [each.trial.trial for each in front] == [4, 0, 5]
+    front = pareto_front(scored(number, *pair) for number, pair in enumerate(trials))
+    assert [item.trial.trial for item in front] == [4, 0, 5]
 
 
 def test_greedy_weights_come_close_to_the_best_mixture():
@@ -112,31 +120,31 @@ def test_greedy_weights_come_close_to_the_best_mixture():
 
 
 def test_the_formula_is_the_smallest_that_keeps_the_gain_and_a_tree_must_do_clearly_better():
-    scores, truth = world(2, 3000)
+    scores, y_true = world(2, 3000)
     noise = np.random.default_rng(1).normal(size=scores.shape)
 
     def formula(name, form, n_nodes, blur):
-        return candidate(name, form, n_nodes, scores + blur * noise, truth)
+        return candidate(name, form, n_nodes, scores + blur * noise, y_true)
 
     sums = [formula("F", Form.SUM_OF_TERMS, *pair) for pair in [(90, 0), (30, 0.1), (5, 0.8)]]
     tree = formula("T", Form.EVOLVED_TREE, 3, 0)
-    chooser = Chooser(problem_of(truth))
+    chooser = Chooser(problem_of(y_true))
     assert chooser.choose([*sums, tree]) == ({sums[1]: 1}, sums[1])
     assert chooser.formula([sums[2], tree]) is tree
-    black_box = candidate("B", Form.BLACK_BOX, None, scores, truth)
+    black_box = candidate("B", Form.BLACK_BOX, None, scores, y_true)
     model, chosen = chooser.choose([sums[2], black_box])
     assert chosen is sums[2]
     assert model[black_box] > 0.8
 
 
 def test_separated_classes_do_not_become_certain():
-    truth = np.arange(60) % 2
-    rows = Predictions.joined(folds(0.1 * np.eye(2)[truth], truth))
-    assert fit_calibration(rows).apply(rows.risks).max() == pytest.approx(31 / 32, abs=1e-3)
+    y_true = np.arange(60) % 2
+    rows = Predictions.concatenate(folds(0.1 * np.eye(2)[y_true], y_true))
+    assert fit_calibration(rows).apply(rows.probabilities).max() == pytest.approx(31 / 32, abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ("decision", "cut", "classes"),
+    ("decision", "threshold", "classes"),
     [
         (Decision(positive=1), 0.5, [0, 0, 0, 1]),
         (Decision((0.8, 0.2), positive=1), 0.2, [0, 1, 1, 1]),
@@ -144,6 +152,6 @@ def test_separated_classes_do_not_become_certain():
         (Decision(positive=0, threshold=0.75), 0.75, [0, 0, 1, 1]),
     ],
 )
-def test_decisions(decision, cut, classes):
+def test_decisions(decision, threshold, classes):
     risk = np.array([0.125, 0.25, 0.375, 0.875])
-    assert (decision.cut, decision.apply(np.c_[1 - risk, risk]).tolist()) == (cut, classes)
+    assert (decision.cut, decision.apply(np.c_[1 - risk, risk]).tolist()) == (threshold, classes)

@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 import symclass
 from symclass.classifiers.extra_trees import ExtraTreesClf
 from symclass.search.splits import Split, ValidationPlan
-from symclass.selection.stability import supported_columns
+from symclass.selection.diagnostics import helpful_columns
 
 pytestmark = pytest.mark.slow
 
@@ -87,11 +87,11 @@ def test_an_ensemble_honours_monotonic_constraints():
 def test_a_plan_says_which_rows_search_and_which_score():
     frame, rows = rough(300), np.arange(300)
     plan = ValidationPlan(rows[:200], [Split(rows[:100], rows[100:200])], rows[200:])
-    found = quietly(frame, classifiers=["XGBoost", "FormulaClf"], plan=plan)
-    assert found.holdout.tolist() == list(range(200, 300))
+    result = quietly(frame, classifiers=["XGBoost", "FormulaClf"], plan=plan)
+    assert result.holdout.tolist() == list(range(200, 300))
     flipped = frame.assign(outcome=frame.outcome ^ (rows >= 200))
     other = quietly(flipped, classifiers=["XGBoost", "FormulaClf"], plan=plan)
-    assert other.scores["auc"].value == pytest.approx(1 - found.scores["auc"].value)
+    assert other.scores["auc"].value == pytest.approx(1 - result.scores["auc"].value)
 
 
 def test_columns_that_stand_in_for_each_other_are_named_and_not_called_chance():
@@ -99,26 +99,28 @@ def test_columns_that_stand_in_for_each_other_are_named_and_not_called_chance():
     y = np.arange(80) % 2
     frame = pd.DataFrame(rng.normal(size=(80, 12))).add_prefix("gene")
     frame.iloc[:, :6] += 7 * y[:, None]
-    found = quietly(frame.assign(outcome=y), classifiers=["FormulaClf"])
-    stability = found.stability.set_index("column")
+    result = quietly(frame.assign(outcome=y), classifiers=["FormulaClf"])
+    stability = result.stability.set_index("column")
     markers = set(frame.columns[:6])
     assert set(stability.index) <= markers
     assert stability.frequency.sum() >= 1
     assert all(
         set(names) < markers and names for names in stability.stand_ins[stability.in_formula]
     )
-    assert all(supported_columns(found.problem, found.formula).values())
+    assert all(
+        helpful_columns(result.problem, result.model.formula, result.choice.formula).values()
+    )
 
 
 def test_subgroups_of_a_series_get_no_skill_from_its_trend():
     rng = np.random.default_rng(1)
     frame = pd.DataFrame({"day": range(3000), "x": rng.random(3000), "arm": ["a", "b"] * 1500})
     frame["outcome"] = rng.random(3000) < np.linspace(0.05, 0.9, 3000)
-    found = quietly(frame, classifiers=["LogisticRegression"], time="day", by="arm")
-    assert all(auc.low < 0.5 < auc.high for auc in found.subgroups.auc)
+    result = quietly(frame, classifiers=["LogisticRegression"], time="day", by="arm")
+    assert all(auc.low < 0.5 < auc.high for auc in result.subgroups.auc)
     # Each period flags other rows, which moves both recalls, but hardly their mean.
-    assert found.score.high - found.score.low < 0.15
-    assert found.validation.periods.observed.map(lambda rate: rate.value).is_monotonic_increasing
+    assert result.score.high - result.score.low < 0.15
+    assert result.validation.periods.observed.map(lambda rate: rate.value).is_monotonic_increasing
 
 
 def test_a_class_that_only_the_last_rows_have_gets_a_formula():

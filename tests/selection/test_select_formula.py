@@ -95,7 +95,7 @@ def test_awkward_labels_and_categories_stay_text(capsys):
     text = Path("m/index.html").read_text()
     assert not any(tag in text for tag in ["<script", "<b>kind", "<i>label"])
     assert all(name in html.unescape(text) for name in AWKWARD)
-    found = predictions(capsys, "m", "t.csv")
-    assert found.prediction.tolist() == ["<script>", "'=1+1", "a_b & 5%", "lambda", "вес"] * 30
-    assert set(found.columns[1:]) == {f"probability_{label}" for label in labels}
+    result = predictions(capsys, "m", "t.csv")
+    assert result.prediction.tolist() == ["<script>", "'=1+1", "a_b & 5%", "lambda", "вес"] * 30
+    assert set(result.columns[1:]) == {f"probability_{label}" for label in labels}
     assert exported()(frame).tolist() == load_model("m").predict(frame, formula=True).tolist()

@@ -10,9 +10,9 @@ from select_helpers import mixed, quick, quietly, select_command  # noqa: F401
 from sklearn import metrics
 
 from symclass import FormulaClf
-from symclass.selection import final_fits
+from symclass.selection import fits
+from symclass.selection.diagnostics import helpful_columns
 from symclass.selection.options import BASELINE
-from symclass.selection.stability import supported_columns
 
 pytestmark = pytest.mark.slow
 
@@ -31,10 +31,10 @@ def bent(rows, noise=0, seed=0):
 
 
 @pytest.mark.parametrize("name", ["visits.csv", "daily.csv"])
-def test_rows_that_hang_together_are_split_as_such(name):
-    found, blind = selected(name), selected(name, independent=True)
-    assert found.scores["auc"].low < 0.5 < found.scores["auc"].high
-    assert found.table.dependence.role in [note.code for note in found.notes]
+def test_dependent_rows_are_split_as_such(name):
+    result, blind = selected(name), selected(name, independent=True)
+    assert result.scores["auc"].low < 0.5 < result.scores["auc"].high
+    assert result.table.dependence.role in [note.code for note in result.notes]
     assert blind.scores["auc"].low > 0.6
     assert blind.table.dependence is None
 
@@ -75,62 +75,61 @@ def test_a_row_has_no_say_in_its_own_prediction():
     first = quietly(frame, classifiers=["XGBoost"]).predictions
     assert metrics.roc_auc_score(frame.outcome, first.probability_True) < 0.85
     shuffled = frame.assign(outcome=np.random.default_rng(0).permutation(frame.outcome))
-    found = quietly(shuffled, classifiers=["XGBoost"])
-    seen = metrics.roc_auc_score(shuffled.outcome, found.model.predict_proba(frame)[:, 1])
-    assert found.scores["auc"].low < 0.5 < found.scores["auc"].high < seen
+    result = quietly(shuffled, classifiers=["XGBoost"])
+    seen = metrics.roc_auc_score(shuffled.outcome, result.model.predict_proba(frame)[:, 1])
+    assert result.scores["auc"].low < 0.5 < result.scores["auc"].high < seen
 
 
 @pytest.mark.parametrize("name", ["FormulaClf", BASELINE])
 def test_after_a_hold_out_the_saved_formula_has_the_scored_terms(name, monkeypatch):
-    pairs, refitted = [], final_fits.refitted
+    pairs, refitted = [], fits.refitted
 
     def spy(formula, *arguments):
         pairs.append((formula, refitted(formula, *arguments)))
         return pairs[-1][1]
 
-    monkeypatch.setattr(final_fits, "refitted", spy)
+    monkeypatch.setattr(fits, "refitted", spy)
     frame = bent(1000)
-    found = quietly(frame, classifiers=[name], plan="holdout")
-    ((scored, saved),) = [pair for pair in pairs if pair[1] is found.formula.formula]
-    values = found.table.columns_of(found.table.train_rows)
-    assert scored.predict_proba(values)[found.holdout] == pytest.approx(
-        found.held_out["model"].risks, abs=1e-4
+    result = quietly(frame, classifiers=[name], plan="holdout")
+    ((scored, saved),) = [pair for pair in pairs if pair[1] is result.formula.formula]
+    values = result.table.columns_of(result.table.train_rows)
+    assert scored.predict_proba(values)[result.holdout] == pytest.approx(
+        result.validation.rows.probabilities, abs=1e-4
     )
 
     def terms(formula):
-        own = formula.terms
-        return sorted(formula.values(values, sorted(set(own))).sum(axis=0))
+        return sorted(formula.values(values, sorted(set(formula.terms))).sum(axis=0))
 
     assert terms(saved) == pytest.approx(terms(scored))
-    old, new = (f.predict_proba(values)[found.holdout] for f in (scored, saved))
-    assert metrics.log_loss(found.validation.rows.truth, new) < metrics.log_loss(
-        found.validation.rows.truth, old
+    old, new = (f.predict_proba(values)[result.holdout] for f in (scored, saved))
+    assert metrics.log_loss(result.validation.rows.truth, new) < metrics.log_loss(
+        result.validation.rows.truth, old
     )
 
 
 def test_a_last_fit_that_went_wrong_is_not_saved(monkeypatch):
-    fit_final = final_fits.fit_final
+    fit_final = fits.fit_final
 
-    def unlucky(shared, proposal, split):
-        return fit_final(shared, proposal, split._replace(train=split.train[:12]))
+    def unlucky(problem, proposal, split):
+        return fit_final(problem, proposal, split._replace(train=split.train[:12]))
 
     frame, new = bent(600), bent(4000, seed=1)
     lucky = quietly(frame, classifiers=["FormulaClf"]).model
-    monkeypatch.setattr(final_fits, "fit_final", unlucky)
+    monkeypatch.setattr(fits, "fit_final", unlucky)
     saved = quietly(frame, classifiers=["FormulaClf"]).model
-    losses = [metrics.log_loss(new.outcome, each.predict_proba(new)) for each in (saved, lucky)]
+    losses = [metrics.log_loss(new.outcome, model.predict_proba(new)) for model in (saved, lucky)]
     assert losses[0] == pytest.approx(losses[1], abs=0.02)
 
 
 def test_columns_of_noise_are_not_said_to_help():
-    found = quietly(bent(800, noise=20), classifiers=[BASELINE])
-    supported = supported_columns(found.problem, found.formula)
-    assert len(supported) == 22
-    assert [name for name, helps in supported.items() if helps] == ["x0"]
+    result = quietly(bent(800, noise=20), classifiers=[BASELINE])
+    helpful = helpful_columns(result.problem, result.model.formula, result.choice.formula)
+    assert len(helpful) == 22
+    assert [name for name, helps in helpful.items() if helps] == ["x0"]
 
 
 def test_after_a_hold_out_an_evolved_formula_is_saved_as_it_was_scored():
     frame = bent(1000)
-    found = quietly(frame, classifiers=["ClaSyCo"], plan="holdout")
-    probabilities = found.model.predict_proba(frame.iloc[found.holdout], formula=True)
-    assert probabilities == pytest.approx(found.held_out["model"].risks, abs=1e-4)
+    result = quietly(frame, classifiers=["ClaSyCo"], plan="holdout")
+    probabilities = result.model.predict_proba(frame.iloc[result.holdout], formula=True)
+    assert probabilities == pytest.approx(result.validation.rows.probabilities, abs=1e-4)

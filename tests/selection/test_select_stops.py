@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from select_helpers import (
     mixed,
+    note_codes,
     quick,  # noqa: F401
     quietly,
     select_command,
@@ -18,7 +19,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from symclass.api import load_model
 from symclass.model import saving
 from symclass.registry import REGISTRY
-from symclass.selection import final_fits, trials
+from symclass.selection import fits, trials
 from symclass.selection.options import BASELINE
 
 pytestmark = pytest.mark.slow
@@ -54,17 +55,18 @@ def test_a_signal_ends_the_search_and_keeps_the_best_so_far(capsys, monkeypatch,
     assert signal.getsignal(number) is handler
 
 
-@pytest.mark.parametrize(("module", "name"), [(final_fits, "fit_final"), (saving, "model_files")])
+@pytest.mark.parametrize(("module", "name"), [(fits, "fit_final"), (saving, "model_files")])
 def test_signals_after_the_search_lose_nothing(capsys, monkeypatch, module, name):
     action = signals(signal.SIGTERM, signal.SIGINT, signal.SIGTERM)
     before_call(monkeypatch, module, name, action)
     status, out, _ = select_command(capsys, mixed(), *TREES[:2])
     assert (status, load_model("m").classifier) == (0, "XGBoost")
-    assert "Saved the model, with m/index.html" in out
+    assert "Saved the model in m\n" in out
+    assert "m/index.html" in out
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "presses"), [(trials, "fit_fold", 1), (final_fits, "fit_final", 2)]
+    ("module", "name", "presses"), [(trials, "fit_fold", 1), (fits, "fit_final", 2)]
 )
 def test_ctrl_c_gives_up_at_once_or_when_repeated(capsys, monkeypatch, module, name, presses):
     before_call(monkeypatch, module, name, signals(*[signal.SIGINT] * presses))
@@ -73,7 +75,7 @@ def test_ctrl_c_gives_up_at_once_or_when_repeated(capsys, monkeypatch, module, n
 
 
 def test_sigterm_still_ends_a_script_once_the_model_is_saved(capsys, monkeypatch):
-    before_call(monkeypatch, final_fits, "fit_final", signals(signal.SIGTERM))
+    before_call(monkeypatch, fits, "fit_final", signals(signal.SIGTERM))
     with pytest.raises(SystemExit, match="143"):
         quietly(mixed(), classifiers=[BASELINE], out="m")
     assert "saved in m" in capsys.readouterr().err
@@ -86,9 +88,9 @@ def test_a_file_that_appears_in_out_is_kept_and_so_is_the_model(capsys, monkeypa
         Path(path).parent.mkdir(exist_ok=True)
         Path(path).write_text("mine")
 
-    before_call(monkeypatch, final_fits, "fit_final", appear)
+    before_call(monkeypatch, fits, "fit_final", appear)
     status, out, err = select_command(capsys, mixed(), "--classifiers", BASELINE)
-    (folder,) = [found.parent for found in Path().glob("m*/formula.py")]
+    (folder,) = [file.parent for file in Path().glob("m*/formula.py")]
     assert Path(path).read_text() == "mine"
     assert load_model(folder).classifier == BASELINE
     assert (status, folder.name == "m") == ((0, True) if "notes" in path else (1, False))
@@ -96,9 +98,9 @@ def test_a_file_that_appears_in_out_is_kept_and_so_is_the_model(capsys, monkeypa
     assert status == 0 or folder.name in err
 
 
-def test_an_error_in_drawing_the_page_costs_only_the_page(capsys, monkeypatch):
+def test_an_error_in_drawing_the_report_costs_only_the_report(capsys, monkeypatch):
     select_command(capsys, mixed(), *TREES[:2])
-    monkeypatch.setattr("symclass.reporting.figures.model.svg", lambda *_: 1 / 0)
+    monkeypatch.setattr("symclass.reporting.model_report.svg", lambda *_: 1 / 0)
     status, out, _ = select_command(capsys, mixed(), "--classifiers", BASELINE, "--force")
     assert (status, load_model("m").classifier) == (0, BASELINE)
     assert "saved in m, but index.html is not (ZeroDivisionError" in out
@@ -110,10 +112,11 @@ def test_an_error_in_drawing_the_page_costs_only_the_page(capsys, monkeypatch):
 
 
 def test_a_black_box_whose_final_fit_fails_gives_way_to_the_next_best(monkeypatch):
-    before_call(monkeypatch, final_fits, "fit_final", lambda: 1 / 0)
-    found = quietly(mixed(), classifiers=["XGBoost", "LightGBM"])
-    assert found.model.classifier == "XGBoost"
-    assert "LightGBM was passed over after its final fit: ZeroDivisionError" in str(found)
+    before_call(monkeypatch, fits, "fit_final", lambda: 1 / 0)
+    result = quietly(mixed(), classifiers=["XGBoost", "LightGBM"])
+    assert result.model.classifier == "XGBoost"
+    (warning,) = [note for note in result.notes if note.code == "final_fit_failed"]
+    assert "LightGBM" in warning and "ZeroDivisionError" in warning
 
 
 def test_a_library_that_cannot_be_loaded_costs_one_note(capsys, monkeypatch):
@@ -129,7 +132,7 @@ def test_a_library_that_cannot_be_loaded_costs_one_note(capsys, monkeypatch):
 
 def test_fits_have_one_thread_and_the_caller_gets_theirs_back(monkeypatch):
     def threads():
-        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "openmp"}
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "openmp"}
 
     seen = []
     before_call(monkeypatch, trials, "fit_fold", lambda: seen.append(threads()))
@@ -144,13 +147,13 @@ def test_an_endless_classifier_cannot_take_the_whole_time_limit(jobs):
     endless = REGISTRY["ClaSyCo"].changed({"n_gens": 10**7})
     first = replace(endless, in_select=endless.in_select._replace(turn=-1))
     options = {"classifiers": [first, "XGBoost"], "trials": 10**6, "jobs": jobs}
-    found = quietly(mixed(), time_limit=5, **options)
-    assert found.model.classifier == "XGBoost"
-    assert "more than their share of the time limit" in str(found)
-    assert "The time limit ended the search" in str(found)
+    result = quietly(mixed(), time_limit=5, **options)
+    assert result.model.classifier == "XGBoost"
+    assert {"slow_trials", "stopped_early"} <= set(note_codes(result))
+    assert result.stopped == "time limit"
 
 
 def test_a_time_limit_too_short_for_any_trial_still_gives_the_baseline():
-    found = quietly(mixed(), time_limit=1e-9, classifiers=["XGBoost"])
-    assert found.model.classifier == BASELINE
-    assert "No other model was ready in time" in str(found)
+    result = quietly(mixed(), time_limit=1e-9, classifiers=["XGBoost"])
+    assert result.model.classifier == BASELINE
+    assert "baseline_saved" in note_codes(result)

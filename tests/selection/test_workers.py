@@ -40,10 +40,10 @@ def test_each_call_gets_its_own_result_or_error(jobs):
     assert results == [2, 3, 6, 12]
 
 
-def test_workers_start_only_once_patience_has_run_out():
-    with Workers(None, 2, patience=60) as workers:
+def test_workers_start_only_after_the_delay():
+    with Workers(None, 2, delay=60) as workers:
         assert workers.result(workers.submit(process))[0] == os.getpid()
-    with Workers(None, 2, patience=0.01) as workers:
+    with Workers(None, 2, delay=0.01) as workers:
         workers.result(workers.submit(process))
         time.sleep(0.02)
         assert workers.result(workers.submit(process))[0] != os.getpid()

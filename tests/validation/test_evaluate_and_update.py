@@ -10,12 +10,13 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit
 from scipy.stats import ks_2samp
-from select_helpers import DRAW, SAMPLES, command, quick, quietly  # noqa: F401
+from select_helpers import DRAW, SAMPLES, command, note_codes, quick, quietly  # noqa: F401
 from sklearn import metrics
 
 import symclass
-from symclass.reporting.figures import model as figures
-from symclass.validation.intervals import Design, intercept_estimate, observed_expected
+from symclass.reporting import model_report
+from symclass.validation.calibration import intercept_estimate, observed_expected
+from symclass.validation.intervals import Design
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::symclass.TableWarning")]
 
@@ -45,17 +46,13 @@ def trained(kind="formula"):
     return quietly(customers(3000), ignore="site", **KINDS[kind])
 
 
-def codes(result):
-    return [note.code for note in result.notes]
-
-
 def test_the_scores_are_those_of_scikit_learn_and_statsmodels():
     model, new = trained().model, customers(2000, 1, shift=0.9, scale=0.6)
-    found, p = symclass.evaluate(model, new), model.predict_proba(new)[:, 1]
+    result, p = symclass.evaluate(model, new), model.predict_proba(new)[:, 1]
     binomial = {"family": sm.families.Binomial()}
     intercept = sm.GLM(new.outcome, np.ones(len(p)), offset=logit(p), **binomial).fit()
     slope = sm.GLM(new.outcome, sm.add_constant(logit(p)), **binomial).fit()
-    assert {name: score.value for name, score in found.scores.items()} == pytest.approx(
+    assert {name: score.value for name, score in result.scores.items()} == pytest.approx(
         {
             "auc": metrics.roc_auc_score(new.outcome, p),
             "observed_expected": new.outcome.mean() / p.mean(),
@@ -68,14 +65,14 @@ def test_the_scores_are_those_of_scikit_learn_and_statsmodels():
         },
         abs=1e-5,
     )
-    assert found.scores["calibration_slope"][1:] == pytest.approx(
+    assert result.scores["calibration_slope"][1:] == pytest.approx(
         slope.conf_int().iloc[1], abs=0.01
     )
-    assert found.validation.ks == pytest.approx(
+    assert result.validation.ks == pytest.approx(
         ks_2samp(p[new.outcome == 1], p[new.outcome == 0])[0]
     )
-    assert found.development_scores["auc"] == pytest.approx(trained().scores["auc"], abs=1e-6)
-    assert {"miscalibrated_mean", "miscalibrated_slope", "lower_auc"} <= set(codes(found))
+    assert result.development_scores["auc"] == pytest.approx(trained().scores["auc"], abs=1e-6)
+    assert {"miscalibrated_mean", "miscalibrated_slope", "lower_auc"} <= set(note_codes(result))
 
 
 @pytest.mark.parametrize("group_size", [1, 10])
@@ -89,29 +86,29 @@ def test_the_intervals_of_calibration_cover(group_size):
 
     design, population = Design(groups if group_size > 1 else None), draw(10**6, np.arange(10**6))
     for estimate in observed_expected, intercept_estimate:
-        truth = estimate(*population, Design()).value
+        true = estimate(*population, Design()).value
         intervals = [estimate(*draw(600, groups), design) for _ in range(400)]
-        assert 0.92 <= np.mean([low <= truth <= high for _, low, high in intervals]) <= 0.99
+        assert 0.92 <= np.mean([low <= true <= high for _, low, high in intervals]) <= 0.99
 
 
 def test_rows_like_the_training_rows_raise_no_alarm():
     for kind in "formula", "card":
-        found = symclass.evaluate(trained(kind).model, customers(3000, 1))
-        assert codes(found) == []
-        assert found.drift.psi.max() < 0.02
+        result = symclass.evaluate(trained(kind).model, customers(3000, 1))
+        assert note_codes(result) == []
+        assert result.drift.psi.max() < 0.02
 
 
 def test_drift_needs_no_labels_and_predict_reports_it_too():
     model, new = trained().model, customers(2000, 1, monthly=0.92).drop(columns="outcome")
-    found = symclass.evaluate(model, new)
+    result = symclass.evaluate(model, new)
     before, now = (t.contract.value_counts(normalize=True) for t in (customers(3000), new))
-    drift = found.drift.set_index("column")
+    drift = result.drift.set_index("column")
     assert drift.psi["contract"] == pytest.approx(
         ((now - before) * np.log(now / before)).sum(), abs=0.01
     )
     assert drift.index[drift.has_drifted].tolist() == ["contract"]
     assert drift.psi["(the score)"] > 0.1 > drift.psi["calls"]
-    assert found.scores == {}
+    assert result.scores == {}
     with pytest.warns(symclass.TableWarning, match="monthly: 5.% of the rows, and now that is 9"):
         model.predict(new)
 
@@ -119,26 +116,26 @@ def test_drift_needs_no_labels_and_predict_reports_it_too():
 def test_rows_without_a_label_count_for_drift_alone():
     new = customers(600, 1)
     partly = pd.concat([new, customers(600, 2, monthly=1).assign(outcome=None)])
-    whole, found = (symclass.evaluate(trained().model, rows) for rows in (new, partly))
-    assert found.scores == whole.scores
-    assert found.drift.psi.max() > 0.1 > whole.drift.psi.max()
+    whole, result = (symclass.evaluate(trained().model, rows) for rows in (new, partly))
+    assert result.scores == whole.scores
+    assert result.drift.psi.max() > 0.1 > whole.drift.psi.max()
 
 
 def test_two_models_are_compared_on_the_same_rows():
     new = customers(1500, 1)
-    found = symclass.evaluate(trained().model, new, against=trained("card").model)
+    result = symclass.evaluate(trained().model, new, against=trained("card").model)
     aucs = [
         symclass.evaluate(trained(kind).model, new).scores["auc"] for kind in ("formula", "card")
     ]
-    value, low, high = found.comparison["auc"]
+    value, low, high = result.comparison["auc"]
     assert value == pytest.approx(aucs[0].value - aucs[1].value)
     assert high - low < (aucs[0].high - aucs[0].low) / 2
 
 
 def test_each_site_has_intervals_although_sites_are_the_groups():
-    found = symclass.evaluate(trained().model, customers(2000, 1), group="site", by="site")
-    assert found.subgroups.value.tolist() == list("abcde")
-    assert all(score.has_interval for score in [*found.subgroups.auc, *found.subgroups.observed])
+    result = symclass.evaluate(trained().model, customers(2000, 1), group="site", by="site")
+    assert result.subgroups.value.tolist() == list("abcde")
+    assert all(score.has_interval for score in [*result.subgroups.auc, *result.subgroups.observed])
 
 
 def test_a_cards_totals_are_counted():
@@ -186,7 +183,7 @@ def test_refitted_coefficients_are_a_logistic_regression_on_the_same_terms(capsy
     )
     expected = sm.Logit(new.outcome, sm.add_constant(terms)).fit(disp=False).predict()
     np.testing.assert_allclose(updated.predict_proba(new)[:, 1], expected, atol=0.005)
-    assert "Against the old model, it has an AUC" in capsys.readouterr().out
+    assert "Compared with the old model, the updated model has an AUC" in capsys.readouterr().out
 
 
 def test_an_updated_card_keeps_its_bands():
@@ -200,12 +197,12 @@ def test_an_updated_card_keeps_its_bands():
 
     assert bands(updated.card) == bands(model.card)
     assert updated.points(new).dtype.kind == "i"
-    losses = [metrics.log_loss(new.outcome, each.predict_proba(new)) for each in (updated, model)]
+    losses = [metrics.log_loss(new.outcome, card.predict_proba(new)) for card in (updated, model)]
     assert losses[0] < losses[1] - 0.01
 
 
 def test_the_report_opens_with_failures_quotes_no_cell_and_has_its_files(capsys, monkeypatch):
-    monkeypatch.setattr(figures, "svg", DRAW)
+    monkeypatch.setattr(model_report, "svg", DRAW)
     symclass.save_model(trained("card").model, "m")
     new = customers(1000, 1, shift=1).replace({"contract": {"yearly": "Zebulon"}})
     new.assign(site=new.site.replace("a", "=<b>")).to_csv("new.csv", index=False)

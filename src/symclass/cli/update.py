@@ -1,4 +1,4 @@
-"""`symclass update`."""
+"""`symclass update`: refit a saved model to a new table."""
 
 import argparse
 from pathlib import Path
@@ -8,6 +8,7 @@ from symclass.cli.options import add_model_and_table, add_scoring_options, add_s
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the verb's arguments to its parser."""
     add = parser.add_argument
     add_model_and_table(parser)
     add("--out", required=True, type=Path, metavar="DIR", help="the folder for the new model")
@@ -22,6 +23,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(**options: Any) -> None:
+    """Update and save the model. `update` itself prints the summary."""
     from symclass.api import update
 
     update(**options)

@@ -7,7 +7,8 @@ from typing import Any
 
 from sklearn import datasets
 
-Rows = tuple[Sequence[str], list[Sequence[Any]]]  # Column names; rows that end in their label.
+# The names of the features, and the rows. Each row ends with its label.
+Rows = tuple[Sequence[str], list[Sequence[Any]]]
 
 
 def _bundled(load: Callable[[], Any]) -> Rows:
@@ -20,18 +21,21 @@ def _bundled(load: Callable[[], Any]) -> Rows:
 def _multiplexer() -> Rows:
     """Two address bits choose one of four data bits."""
     rows = product((0, 1), repeat=6)
-    return ["a1", "a0", "d0", "d1", "d2", "d3"], [[*r, r[2 + 2 * r[0] + r[1]]] for r in rows]
+    names = ["a1", "a0", "d0", "d1", "d2", "d3"]
+    return names, [[*bits, bits[2 + 2 * bits[0] + bits[1]]] for bits in rows]
 
 
 def _parity() -> Rows:
     """Whether an odd number of five bits is set."""
-    return [f"b{i}" for i in range(5)], [[*r, sum(r) % 2] for r in product((0, 1), repeat=5)]
+    names = [f"b{i}" for i in range(5)]
+    return names, [[*bits, sum(bits) % 2] for bits in product((0, 1), repeat=5)]
 
 
 def _balance_scale() -> Rows:
     """Which way a beam tips, with a weight at some distance on either side."""
 
     def tips(left: int, right: int) -> str:
+        """Return the label, given the torque on each side."""
         return "balanced" if left == right else "left" if left > right else "right"
 
     names = ["left_weight", "left_distance", "right_weight", "right_distance"]
@@ -50,8 +54,7 @@ MAKERS: dict[str, Callable[[], Rows]] = {
 
 
 def builtin_text(name: str) -> bytes:
-    """The dataset as PMLB would store it, before compression."""
+    """Return a built-in dataset as tab-separated text, which is how PMLB stores its datasets."""
     columns, rows = MAKERS[name]()
-    return "".join(
-        "\t".join(map(str, row)) + "\n" for row in [[*columns, "target"], *rows]
-    ).encode()
+    lines = ["\t".join(map(str, row)) + "\n" for row in [[*columns, "target"], *rows]]
+    return "".join(lines).encode()

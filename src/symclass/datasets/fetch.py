@@ -1,4 +1,4 @@
-"""Putting a verified copy of a dataset into the cache, or nothing at all."""
+"""Download or copy a dataset into the cache. A file that fails its checksum is never stored."""
 
 import gzip
 import tempfile
@@ -10,8 +10,7 @@ import requests
 
 from symclass._errors import StudyError
 from symclass._files import write_atomically
-from symclass.datasets.checksum import LFS_POINTER, fault
-from symclass.datasets.source import Source
+from symclass.datasets.source import LFS_POINTER, Source
 
 TIMEOUT_SECONDS = 30
 RETRIES = 3
@@ -24,7 +23,10 @@ _ADVICE = (
 
 
 def fetch(source: Source, pmlb_source: str | Sequence[str]) -> None:
-    """Write `source.path`. `pmlb_source` is URLs or folders in PMLB's layout, tried in order."""
+    """Write a verified copy of a dataset to `source.path`, or raise StudyError.
+
+    `pmlb_source` is one or more URLs or folders in PMLB's layout, which are tried in order.
+    """
     path = Path(source.path)
     if source.kind == "builtin":
         from symclass.datasets.builtin import builtin_text
@@ -46,7 +48,8 @@ def fetch(source: Source, pmlb_source: str | Sequence[str]) -> None:
 
 
 def _verified(content: bytes, source: Source, origin: str) -> bytes:
-    if problem := fault(content, source):
+    problem = source.checksum_problem(content)
+    if problem:
         raise StudyError(f"Checksum failure for {source.name}: {origin} {problem}.")
     return content
 
@@ -63,7 +66,7 @@ def _copied(source: Source, location: str) -> bytes:
 
 def _downloaded(source: Source, url: str) -> bytes:
     def attempt(url: str, temporary: str, _pooch: pooch.Pooch) -> None:
-        # pooch tries again after a RequestException or a ValueError, and after nothing else.
+        # pooch retries after a RequestException or a ValueError. A StudyError is final.
         try:
             pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)(url, temporary, None)
         except requests.HTTPError as error:
@@ -73,13 +76,14 @@ def _downloaded(source: Source, url: str) -> bytes:
             raise
         except requests.exceptions.ChunkedEncodingError:
             raise ValueError("is truncated: the connection broke") from None
-        if problem := fault(Path(temporary).read_bytes(), source):
-            if problem == LFS_POINTER:
-                raise StudyError(f"Checksum failure for {source.name}: {url} {problem}.")
+        problem = source.checksum_problem(Path(temporary).read_bytes())
+        if problem == LFS_POINTER:  # Another attempt would get the same pointer.
+            raise StudyError(f"Checksum failure for {source.name}: {url} {problem}.")
+        if problem:
             raise ValueError(problem)
 
     try:
-        # Not straight into the cache, where pooch's file would be readable by its owner alone.
+        # pooch makes files that only their owner can read, so it must not write to the cache.
         with tempfile.TemporaryDirectory() as folder:
             cache = pooch.Pooch(
                 folder, "", {"data": source.sha256}, {"data": url}, retry_if_failed=RETRIES

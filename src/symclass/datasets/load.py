@@ -1,4 +1,4 @@
-"""Reading a study's dataset, after checking that it is the one the study was planned for."""
+"""Read a study's dataset, after checking that it is the one that the study was planned for."""
 
 import gzip
 import zlib
@@ -8,29 +8,33 @@ import numpy as np
 import pmlb
 
 from symclass._errors import StudyError
-from symclass.datasets.checksum import fault
 from symclass.datasets.source import Source, table_digest
 from symclass.tables.dataset import Dataset
 from symclass.tables.errors import TableError
 
 
 def load_dataset(source: Source) -> Dataset:
+    """Return the dataset of a source. Raises StudyError if its file has the wrong checksum."""
     if source.kind == "table":
         return _load_table(source)
     path = Path(source.path)
-    if problem := fault(_pinned_content(source), source):
+    problem = source.checksum_problem(_pinned_content(source))
+    if problem:
         raise StudyError(f"Checksum failure: {path} {problem}. Delete it to have it fetched again.")
     frame = pmlb.fetch_data(source.name, local_cache_dir=str(path.parents[1]), dropna=False)
-    frame = frame.dropna()  # As pmlb does by default, with a call that pandas warns about.
+    # pmlb would drop incomplete rows itself, but with a call that makes pandas warn.
+    frame = frame.dropna()
     labels = np.array(frame.pop("target").tolist())
     return Dataset.from_arrays(frame.to_numpy(np.float64), labels, list(frame.columns))
 
 
 def _pinned_content(source: Source) -> bytes:
+    """Return the bytes that the source's checksum applies to."""
     content = Path(source.path).read_bytes()
     if source.kind != "builtin":
         return content
-    try:  # These are compressed here, and zlib's output varies between builds.
+    # A built-in dataset is compressed on this machine, and zlib's output varies between builds.
+    try:
         return gzip.decompress(content)
     except (OSError, EOFError, zlib.error):
         return content

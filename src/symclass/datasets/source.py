@@ -1,4 +1,4 @@
-"""Where a study's dataset comes from, as far as that is known before reading it."""
+"""What is known of a study's dataset before it is read: its path, checksum and shape."""
 
 import csv
 import hashlib
@@ -9,12 +9,16 @@ from typing import Any
 
 from symclass._errors import StudyError
 
-# Raised by hand whenever some table would be read or encoded otherwise, so that it is run anew.
+# Raise this whenever a user's table would be read or encoded differently. It is part of the table's
+# digest, so the studies of that table are then run again.
 _READING_VERSION = 3
+LFS_POINTER = "is a Git LFS pointer, not the data (as when PMLB's LFS budget has run out)"
 
 
 @dataclass(frozen=True)
 class Source:
+    """A dataset of a study: where its file is, what the file must hash to, and its shape."""
+
     name: str
     kind: str  # "pmlb", "builtin" or "table"
     path: str
@@ -22,17 +26,30 @@ class Source:
     rows: int
     features: int
     classes: int
-    size: int | None = None  # Bytes of a PMLB file.
-    options: dict[str, Any] = field(default_factory=dict)  # How a user's table is read.
+    size: int | None = None  # the size of a PMLB file in bytes
+    options: dict[str, Any] = field(default_factory=dict)  # for `load_table`, if it is a "table"
+
+    def checksum_problem(self, content: bytes) -> str | None:
+        """Return why `content` is not this dataset, or None if its SHA-256 is the expected one.
+
+        The text is written to follow a file's name in a sentence.
+        """
+        if hashlib.sha256(content).hexdigest() == self.sha256:
+            return None
+        if content.startswith(b"version https://git-lfs"):
+            return LFS_POINTER
+        if self.size and len(content) < self.size:
+            return f"is truncated: it has {len(content):,} of {self.size:,} bytes"
+        return "is not the pinned version of the dataset: its SHA-256 differs"
 
 
 def cached_path(kind: str, name: str) -> str:
-    """A dataset's place in the cache, in the layout that the pmlb package reads."""
+    """Return a dataset's path in the cache, in the layout that the pmlb package reads."""
     return f"resources/{kind}/{name}/{name}.tsv.gz"
 
 
 def read_manifest(path: Path, kind: str) -> dict[str, Source]:
-    """The datasets that a manifest lists, by name."""
+    """Return the datasets that a tab-separated manifest lists, by name."""
     with path.open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     return {
@@ -51,7 +68,11 @@ def read_manifest(path: Path, kind: str) -> dict[str, Source]:
 
 
 def table_source(name: str, path: str, options: dict[str, Any]) -> Source:
-    """A user's table. Its shape is a guess from its size, good enough to schedule jobs by."""
+    """Return the source of a user's table, which is to be read with these `options`.
+
+    The table is not parsed. Its shape is guessed from the file's size, which is good enough for
+    scheduling jobs.
+    """
     file = Path(path).expanduser()
     if not file.is_file():
         raise StudyError(f"Dataset {name!r}: there is no file {path}.")
@@ -63,7 +84,10 @@ def table_source(name: str, path: str, options: dict[str, Any]) -> Source:
 
 
 def table_digest(path: Path, options: dict[str, Any]) -> str:
-    """SHA-256 of the file followed by how it is read: another target makes another dataset."""
+    """Return the SHA-256 of a file together with the options for reading it.
+
+    The options count because the same file with another target, say, is another dataset.
+    """
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(b"%d" % _READING_VERSION)

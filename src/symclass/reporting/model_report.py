@@ -1,238 +1,286 @@
-"""The report of `select`, `evaluate` and `update`: a page, with figures and tables as files."""
+"""What every report on a user's model shows: scores, calibration and the decision threshold.
+
+The text and captions are in templates/model.html.j2. The report of `evaluate` and `update` is
+complete with that and templates/evaluation.html.j2. selection_report.py adds what `select` needs.
+"""
 
 import base64
+import io
+import math
+import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from symclass._errors import option
 from symclass.formulas.export.html import html_source
 from symclass.model.model import Model
 from symclass.model.predictions import spreadsheet_text
 from symclass.model.store import PAGE_FILE
-from symclass.reporting.figures import model as figures
-from symclass.reporting.scorecard import scorecard_html
+from symclass.reporting.figures.style import GREY, INK, STYLE, canvas
 from symclass.reporting.templating import template
-from symclass.reporting.words import capital, count, estimate, listing, number
-from symclass.search.metrics import auc, log_loss
-from symclass.selection import summary
-from symclass.selection.options import BASELINE, METRICS
-from symclass.selection.result import Result
-from symclass.selection.stability import supported_columns
-from symclass.tables.dataset import Dataset
-from symclass.tables.display import described, inner_range, shown, title_of
-from symclass.tables.notes import Note
-from symclass.tables.parsers import Column
-from symclass.tables.parsers.arrays import in_set, missing_mask
+from symclass.reporting.words import count, estimate, listing, number
 from symclass.validation import wording
+from symclass.validation.calibration import calibration_curve
 from symclass.validation.evaluate import Evaluation
-from symclass.validation.intervals import Estimate
+from symclass.validation.intervals import Estimate, proportion_estimate
+from symclass.validation.scores import Validation, net_benefit
 
-_MAX_COLUMNS = 200
-_MIN_TRIALS_DRAWN = 10  # A chart of fewer says no more than the leaderboard does.
-Scores = dict[str, dict[str, Estimate]]  # by the heading of a column
+COLOURS = ("#0072B2", "#882255")  # of the first model, and of one that it is compared with
+WIDTH = 4.3  # inches. Two figures of this width fit side by side, and one fits on a phone.
+_SVG_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "symclass",  # A fixed salt makes the files reproducible.
+    "font.family": ["DejaVu Sans", "sans-serif"],
+}
+_REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
+_MAX_PANELS = 12  # classes in a calibration plot
+_MAX_BINS, _MIN_ROWS_PER_BIN = 10, 25
+_MAX_CALIBRATION_ROWS = 50_000
+# Users' scripts read scores.tsv, so it keeps these shorter headings.
+_TSV_HEADINGS = {"On the new rows": "Here", "Before the update": "Before it"}
+
+Models = dict[str, Validation]  # by the name to show, with the main model first
 
 
-def report_files(subject: Result | Evaluation, updated: Model | None = None) -> dict[str, str]:
-    """Return the text of each of a report's files, by name. An update has its `updated` model."""
-    page = _of_a_selection(subject) if isinstance(subject, Result) else _of_an_evaluation(subject)
-    model, validation, models = updated or subject.model, subject.validation, page["models"]
-    drawings, tables = page["drawings"], page["tables"]
+def report_files(
+    template_name: str,
+    subject: Any,
+    model: Model,
+    models: Models,
+    other_scores: dict[str, dict[str, Estimate]],
+    figures: dict[str, Callable[[], Figure]],
+    tables: dict[str, pd.DataFrame | None],
+    **context: Any,
+) -> dict[str, str]:
+    """Return the text of a report's HTML page, SVG figures and TSV tables, by file name.
+
+    Parameters
+    ----------
+    template_name : str
+        A template that extends model.html.j2.
+    subject, model : Result or Evaluation, Model
+        What the report is about, and the model whose formula and decision rule it shows.
+    models : dict
+        At most two validations, which are scored and drawn.
+    other_scores : dict
+        Further columns for the table of scores, by heading.
+    figures, tables : dict
+        The template's additional figures and tables, by name.
+    context : keywords
+        The template's additional variables.
+    """
+    scores = {name: wording.shown_scores(validation) for name, validation in models.items()}
+    scores |= other_scores
+    validation = subject.validation
     if validation:
-        drawings["calibration"] = figures.calibration, validation
-        tables["scores"] = pd.DataFrame(page["scores"]).rename_axis("score").reset_index()
-        tables |= {
-            name: getattr(validation, name) for name in ("thresholds", "subgroups", "periods")
+        tables = tables | {
+            "scores": pd.DataFrame(scores).rename(columns=_TSV_HEADINGS).reset_index(names="score"),
+            "thresholds": validation.thresholds,
+            "subgroups": validation.subgroups,
+            "periods": validation.periods,
         }
+        figures = figures | {"calibration": partial(_calibration_figure, validation)}
         if validation.positive is not None:
-            drawings |= {
-                "roc": (figures.roc, models),
-                "decision_curve": (figures.decision_curve, models),
-            }
-    images = {name: figures.svg(*drawing) for name, drawing in drawings.items()}
-    notes: list[Note] = subject.notes
-    filters: dict[str, Any] = {"settings": _settings, "interval": _interval, "listing": listing}
-    html = template(page["template"], colour=figures.colour, count=count, number=number, **filters)
-    text = html.render(
-        **page,
+            figures["roc"] = partial(_roc_figure, models)
+            figures["decision_curve"] = partial(_decision_curve_figure, models)
+    images = {name: svg(draw) for name, draw in figures.items()}
+
+    filters: dict[str, Any] = {"count": count, "listing": listing, "number": number}
+    page = template(template_name, interval=_with_interval, option=_option_text, **filters).render(
+        subject=subject,
         model=model,
+        models=models,
         validation=validation,
         table=subject.table,
-        card=model.card,
-        formula=_formula(model),
-        wording=wording,
+        scores=scores,
+        tables=tables,
         images={name: _data_url(image) for name, image in images.items()},
-        warnings=[item.without_cells for item in notes if item.severity == "warning"],
-        remarks=[item.without_cells for item in notes if item.severity != "warning"],
-        max_panels=figures.MAX_PANELS,
+        formula=_formula_html(model),
+        wording=wording,
+        max_panels=_MAX_PANELS,
+        **context,
     )
-    files = {f"report/{name}.svg": image for name, image in images.items()}
-    files |= {f"report/{name}.tsv": _tsv(t) for name, t in tables.items() if t is not None}
-    return files | {PAGE_FILE: text}
-
-
-def _of_a_selection(result: Result) -> dict[str, Any]:
-    names = {"model": "The model"}
-    if result.formula:
-        kind = "The points card" if result.model.card else "The formula"
-        names = names | {"formula": kind} if result.model.black_box else {"model": kind}
-    models = {name: result.validations[role] for role, name in names.items()}
-    scores: Scores = {name: wording.shown_scores(validation) for name, validation in models.items()}
-    if "baseline" in result.validations and result.model.classifier != BASELINE:
-        scores["Logistic regression"] = wording.shown_scores(result.validations["baseline"])
-    drawings: dict[str, Any] = {}
-    tables = {"leaderboard": result.leaderboard}
-    if result.formula:
-        tables |= {"front": result.front, "stability": result.stability}
-        if len(result.front) > 1 and not result.model.card:
-            rows = result.in_the_folds
-            line = {"auc": auc(rows).value, "log_loss": log_loss(rows).value}
-            drawings["front"] = (
-                figures.front,
-                result.front,
-                result.formula.n_nodes,
-                line if result.model.black_box else None,
-            )
-    metric = METRICS[result.problem.options.metric]
-    if len(result.trials) >= _MIN_TRIALS_DRAWN:
-        drawings["history"] = figures.history, result.trials, capital(metric)
     return {
-        "template": "selection.html.j2",
-        "title": f"Predicting {result.table.schema.target}",
-        "result": result,
-        "problem": result.problem,
-        "models": models,
-        "scores": scores,
-        "drawings": drawings,
-        "tables": tables,
-        "scored_rows": summary.scored_rows(result),
-        "conclusions": summary.conclusions(result),
-        "methods": summary.methods_paragraph(result),
-        "metric": metric,
-        "scorecard": "" if result.model.card else _scorecard(result),
-        "columns": [_column_row(result.table, column) for column in _listed_columns(result)],
+        **{f"report/{name}.svg": image for name, image in images.items()},
+        **{f"report/{name}.tsv": _tsv(rows) for name, rows in tables.items() if rows is not None},
+        PAGE_FILE: page,
     }
 
 
-def _of_an_evaluation(evaluation: Evaluation) -> dict[str, Any]:
-    names = ("After the update", "Before it") if evaluation.refit else ("Here", "The other model")
+def evaluation_report(evaluation: Evaluation, model: Model) -> dict[str, str]:
+    """Return the files of the report of `evaluate`, or of `update` and its updated `model`."""
+    names = "On the new rows", "The other model"
+    if evaluation.refit:
+        names = "After the update", "Before the update"
     pairs = zip(names, (evaluation.validation, evaluation.other), strict=True)
-    models = {name: validation for name, validation in pairs if validation}
-    scores: Scores = {name: wording.shown_scores(validation) for name, validation in models.items()}
-    if evaluation.development_scores and models:
-        scores["In development"] = evaluation.development_scores
-    n_scored = len(evaluation.validation.positions) if evaluation.validation else 0
-    return {
-        "template": "evaluation.html.j2",
-        "title": ("Updating" if evaluation.refit else "Evaluating")
-        + f" a model of {evaluation.model.target}",
-        "evaluation": evaluation,
-        "models": models,
-        "scores": scores,
-        "drawings": {},
-        "tables": {
+    development = evaluation.development_scores
+    return report_files(
+        "evaluation.html.j2",
+        evaluation,
+        model,
+        models={name: validation for name, validation in pairs if validation},
+        other_scores={"In development": development} if development else {},
+        figures={},
+        tables={
             "drift": evaluation.drift,
             "totals": None if evaluation.refit else evaluation.totals,
             "changes": evaluation.changes,
         },
-        "scored_rows": f"{n_scored:,} {'cross-validated' if evaluation.refit else 'new'} rows",
-        "conclusions": evaluation.conclusions(),
-        "methods": evaluation.methods_paragraph(),
-    }
+        methods=evaluation.methods_paragraph(),
+    )
 
 
-def _formula(model: Model) -> Markup:
-    """What stands in for a missing value is left out where training had none."""
+def svg(draw: Callable[[], Figure]) -> str:
+    """Call `draw` under the reports' style, and return its figure as SVG."""
+    file = io.StringIO()
+    with mpl.style.context(["default", STYLE, _SVG_STYLE]), warnings.catch_warnings():
+        # A glyph that matplotlib's font lacks is drawn by the reader's browser.
+        warnings.filterwarnings("ignore", "Glyph")
+        draw().savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+    return file.getvalue()
+
+
+def _data_url(image: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(image.encode()).decode()
+
+
+def _tsv(table: pd.DataFrame) -> str:
+    """Return a table as TSV. A column of estimates becomes three: value, low and high."""
+    columns: dict[Any, Any] = {}
+    for name, cells in table.items():
+        if any(isinstance(cell, Estimate) for cell in cells):
+            triples = [cell if isinstance(cell, Estimate) else (np.nan,) * 3 for cell in cells]
+            columns[name], columns[f"{name} low"], columns[f"{name} high"] = np.transpose(triples)
+        else:
+            texts = (", ".join(cell) if isinstance(cell, list) else cell for cell in cells)
+            columns[name] = [spreadsheet_text(x) if isinstance(x, str) else x for x in texts]
+    return pd.DataFrame(columns).to_csv(sep="\t", index=False, float_format="%.6g")
+
+
+def _with_interval(score: Estimate | None, spec: str = ".3f") -> str:
+    if score is None:
+        return ""
+    if not score.has_interval:
+        return f"{number(score.value, spec)} (no interval)"
+    return estimate(*score, spec)
+
+
+def _option_text(name: str) -> str:
+    """Return an option as a flag or as a keyword, according to how symclass was called."""
+    return option(name).strip("`")
+
+
+def _formula_html(model: Model) -> Markup:
+    """Return the formula. It omits the imputed values of columns that were complete in training."""
     if model.formula is None:
         return Markup()
-    profiles = model.schema.profiles
-    complete = {name for name, profile in profiles.items() if profile.missing == 0}
+    complete = {name for name, profile in model.schema.profiles.items() if profile.missing == 0}
     return Markup(
         html_source(model.formula, model.columns, model.decision, model.validation, complete)
     )
 
 
-def _data_url(svg: str) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+def _roc_figure(models: Models) -> Figure:
+    figure, ((axes,),) = canvas(WIDTH - 0.3, width=WIDTH)
+    axes.plot([0, 1], [0, 1], **_REFERENCE_LINE)
+    for (name, validation), colour in zip(models.items(), COLOURS, strict=False):
+        x, y = validation.roc_curve
+        kept = np.unique(np.linspace(0, len(y) - 1, 500).astype(int))  # to keep the file small
+        axes.plot(x[kept], y[kept], color=colour, label=name)
+    axes.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", title="ROC curve")
+    axes.legend(loc="lower right")
+    return figure
 
 
-def _tsv(table: pd.DataFrame) -> str:
-    """An estimate takes three columns: its value, and the ends of its interval."""
-    columns: dict[Any, Any] = {}
-    for name, cells in table.items():
-        if any(isinstance(cell, Estimate) for cell in cells):
-            ends = [cell if isinstance(cell, Estimate) else (np.nan,) * 3 for cell in cells]
-            columns |= dict(
-                zip((name, f"{name} low", f"{name} high"), np.transpose(ends), strict=True)
-            )
-        else:
-            texts = (", ".join(cell) if isinstance(cell, list) else cell for cell in cells)
-            columns[name] = [spreadsheet_text(c) if isinstance(c, str) else c for c in texts]
-    return str(pd.DataFrame(columns).to_csv(sep="\t", index=False, float_format="%.6g"))
+def _calibration_figure(validation: Validation) -> Figure:
+    """Draw observed against predicted rates, for the positive class or the commonest classes."""
+    classes = validation.table.classes
+    if validation.positive is not None:
+        figure, ((axes,),) = canvas(WIDTH - 0.3, width=WIDTH)
+        _draw_calibration(axes, validation, validation.positive)
+        xlabel = f"Predicted probability of {_short_label(classes[validation.positive])}"
+        axes.set(xlabel=xlabel, ylabel="Observed rate", title="Calibration")
+        return figure
+    commonest = pd.Series(validation.rows.truth).value_counts().index[:_MAX_PANELS]
+    n_columns = 2 if len(commonest) in (2, 4) else 3
+    n_rows = math.ceil(len(commonest) / n_columns)
+    figure, grid = canvas(0.3 + 2.2 * n_rows, n_rows, n_columns, width=2.4 * n_columns)
+    for axes, k in zip(grid.flat, sorted(commonest), strict=False):
+        _draw_calibration(axes, validation, k)
+        axes.set_title(_short_label(classes[k]))
+    for axes in grid.flat[len(commonest) :]:
+        axes.set_axis_off()
+    figure.supxlabel("Predicted probability", fontsize="medium")
+    figure.supylabel("Observed rate", fontsize="medium")
+    return figure
 
 
-def _settings(params: dict[str, Any]) -> str:
-    texts = {name: f"{v:.3g}" if isinstance(v, float) else v for name, v in params.items()}
-    return ", ".join(f"{name}={value}" for name, value in texts.items())
+def _draw_calibration(axes: Axes, validation: Validation, k: int) -> None:
+    """Draw the binned event rates of class `k`, and a smooth calibration curve."""
+    sample = slice(None, None, 1 + len(validation.positions) // _MAX_CALIBRATION_ROWS)
+    rows, design = validation.rows.subset(sample), validation.design.subset(sample)
+    predicted, is_event = rows.probabilities[:, k], rows.truth == k
+    # Bins are spaced half by rows and half by expected events. Bins of equally many rows would put
+    # all the events of a rare class in the last one.
+    n_bins = np.clip(len(predicted) // _MIN_ROWS_PER_BIN, 3, _MAX_BINS)
+    ordered = np.sort(predicted)
+    progress = np.cumsum(1 / len(ordered) + ordered / max(ordered.sum(), 1e-12)) / 2
+    edges = ordered[progress.searchsorted(np.arange(1, n_bins) / n_bins)]
+    bin_of_row = edges.searchsorted(predicted)
+    points = []
+    for in_bin in bin_of_row == np.unique(bin_of_row)[:, None]:
+        mean = np.average(predicted[in_bin], weights=rows.normalised_weights[in_bin])
+        points.append((mean, *proportion_estimate(is_event[in_bin], design.subset(in_bin))))
+    means, rates, low, high = np.transpose(points)
+
+    top = min(1.0, 1.1 * np.max(points))
+    axes.plot([0, top], [0, top], **_REFERENCE_LINE)
+    curve = calibration_curve(is_event, predicted, design)
+    if curve is not None:
+        x, y, *band = curve
+        axes.fill_between(x, *band, color=COLOURS[0], alpha=0.18, linewidth=0)
+        axes.plot(x, y, color=COLOURS[0])
+    axes.errorbar(means, rates, [rates - low, high - rates], fmt="o", color=INK, ms=3, lw=0.7)
+    limits = -0.03 * top, 1.03 * top
+    axes.set(xlim=limits, ylim=limits)
 
 
-def _interval(score: Estimate | None, spec: str = ".3f") -> str:
-    if score is None or not score.has_interval:
-        return "" if score is None else f"{number(score.value, spec)} (no interval)"
-    return estimate(*score, spec)
-
-
-def _scorecard(result: Result) -> str:
-    formula, final_fit, table = result.model.formula, result.formula, result.table
-    if formula is None or final_fit is None:
-        return ""
-    rows = table.train_rows
-    return scorecard_html(
-        result.model.additive,
-        table.columns,
-        table.columns_of(rows),
-        table.y[rows],
-        positive=result.problem.positive,
-        refits=list(filter(None, final_fit.candidate.formulas)),
-        supported=supported_columns(result.problem, final_fit),
-        groups=table.groups_of(rows),
-        weights=result.problem.fit_weights,
-        searched=final_fit.candidate.name != BASELINE,
+def _decision_curve_figure(models: Models) -> Figure:
+    """Draw the net benefit of each model, and of flagging everyone, against the threshold."""
+    main = next(iter(models.values()))
+    chosen, weights = main.decision.cut, main.rows.normalised_weights
+    rate = weights @ main.is_event
+    # The axis covers the chosen threshold, the event rate and most predicted probabilities.
+    end = max(1.5 * chosen, 3 * rate, np.quantile(main.event_probabilities, 0.9))
+    end = min(end, max(0.95, chosen))
+    thresholds = np.linspace(0, end, 60)
+    figure, ((axes,),) = canvas(WIDTH - 0.7, width=WIDTH + 1)
+    for (name, validation), colour in zip(models.items(), COLOURS, strict=False):
+        benefit = net_benefit(validation.event_probabilities, main.is_event, weights, thresholds)
+        axes.plot(thresholds, benefit, color=colour, label=name, zorder=3)
+    everyone = (rate - thresholds) / (1 - thresholds)
+    axes.plot(thresholds, everyone, label="Flag everyone", **_REFERENCE_LINE)
+    axes.axhline(0, color=GREY, linewidth=1, label="Flag no one")
+    axes.axvline(chosen, color=INK, linewidth=1, linestyle=":", label="Threshold in use")
+    axes.set(
+        title="Decision curve",
+        xlabel="Threshold",
+        ylabel="Net benefit",
+        xlim=(0, end),
+        ylim=(-0.15 * rate, 1.05 * rate),
     )
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
 
 
-def _listed_columns(result: Result) -> list[Column]:
-    """Of a very wide table, the first few and the formula's."""
-    columns, formula = result.table.columns, result.model.formula
-    used = formula.used_columns()[:_MAX_COLUMNS] if formula else []
-    return (
-        columns
-        if len(columns) <= _MAX_COLUMNS
-        else [columns[j] for j in sorted({*range(20), *used})]
-    )
-
-
-def _column_row(table: Dataset, column: Column) -> tuple[str, str, int, str]:
-    """The name, what the column was read as, its number of missing values, and what it holds."""
-    values = table.values[column.name][table.train_rows]
-    is_filled = ~missing_mask(values)
-    filled = values[is_filled]
-    if column.kind == "category":
-        rare = len(filled) > in_set(filled, column.categories).sum()
-        holds = listing(
-            [*(shown(column, name) for name in column.categories), *["rare ones"] * int(rare)]
-        )
-    elif column.kind == "boolean":
-        holds = f"{filled.mean():.0%} {shown(column, True)}"
-    else:
-        rows = table.train_rows[is_filled & ~np.isin(values, column.codes)]
-        ends = inner_range(column, values[rows], groups=table.groups_of(rows))
-        holds = "mostly " + " to ".join(shown(column, end) for end in ends)
-    words = [value if isinstance(value, str) else f"{value:.15g}" for value in column.missing]
-    if words:
-        holds += f"; missing values are written {listing(words)}"
-    if column.codes:
-        holds += f"; {listing(f'{code:.15g}' for code in column.codes)} may mean unknown"
-    name = f"{column.name}: {title_of(column)}" if column.label else column.name
-    return name, described(column), len(values) - len(filled), holds
+def _short_label(label: object) -> str:
+    text = "".join(filter(str.isprintable, " ".join(str(label).split())))
+    return text if len(text) <= 24 else text[:23] + "…"

@@ -1,1 +1,1 @@
-"""Splits, one evaluation, and the search over classifiers: what studies and `select` share."""
+"""Data splits, metrics and the hyperparameter search, which studies and `select` share."""

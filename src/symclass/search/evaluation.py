@@ -1,4 +1,4 @@
-"""How any estimator is scored: fit it on each fold, and measure the pooled predictions."""
+"""Score an estimator: fit it on each fold, and apply a metric to the pooled predictions."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -16,15 +16,15 @@ T = TypeVar("T")
 
 
 class Fit(NamedTuple):
-    """A model that was fitted on a fold's training rows, and its answers for the test rows."""
+    """A model fitted on a fold's training rows, with its predictions for the fold's test rows."""
 
-    model: Any  # None once it is no longer needed: a booster can be large.
+    model: Any  # Set to None once it is no longer needed, because boosted trees can be large.
     predictions: Predictions
-    n_nodes: int | None  # None for a black box.
+    n_nodes: int | None  # the size of its formula, or None for a black box
 
 
 def timed(work: Callable[[], T]) -> tuple[T | Exception, float]:
-    """What `work` returns or raises, and the CPU seconds that it took."""
+    """Call `work`. Return its result or the exception that it raised, and its CPU seconds."""
     start = time.process_time()
     result: T | Exception
     try:
@@ -36,11 +36,17 @@ def timed(work: Callable[[], T]) -> tuple[T | Exception, float]:
 
 @dataclass(frozen=True)
 class FoldScorer:
-    """A metric, for which higher is better, and where the predictions that it measures come from.
+    """Fits estimators on folds, and scores their predictions.
 
-    With `decide`, they are the probabilities of the sorted `classes`, which are then known by
-    their positions, and the classes that `decide` makes of those. Without it they are the labels
-    of `predict`, and estimators need no probabilities.
+    Attributes
+    ----------
+    metric : callable
+        The metric, for which higher must be better.
+    decide : callable or None
+        The decision rule, from probabilities (rows, classes) to encoded labels. If it is None, the
+        estimator's own `predict` is scored, and the estimator needs no `predict_proba`.
+    classes : array
+        All the labels, sorted. With `decide`, a label is encoded as its position here.
     """
 
     metric: Metric
@@ -48,31 +54,35 @@ class FoldScorer:
     classes: Any = ()
 
     def fit(self, estimator: Any, fold: Fold) -> Fit:
-        """Fit the estimator itself, and predict the fold's test rows."""
-        step = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
-        weights = {} if fold.w_train is None else {f"{step}sample_weight": fold.w_train}
+        """Fit `estimator` in place on the fold's training rows, and predict its test rows."""
+        prefix = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
+        weights = {} if fold.w_train is None else {f"{prefix}sample_weight": fold.w_train}
         estimator.fit(fold.X_train, fold.y_train, **weights)
-        predictions = self.predict(estimator, fold.X_test, fold.y_test)._replace(
-            weights=fold.w_test
-        )
-        size = getattr(final_step(estimator), "n_nodes_", None)
-        return Fit(estimator, predictions, None if size is None else int(size))
+        predictions = self.predict(estimator, fold.X_test, fold.y_test, fold.w_test)
+        n_nodes = getattr(final_step(estimator), "n_nodes_", None)
+        return Fit(estimator, predictions, None if n_nodes is None else int(n_nodes))
 
-    def predict(self, model: Any, X: Any, truth: np.ndarray) -> Predictions:
+    def predict(self, model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Predictions:
+        """Return a fitted model's predictions for `X`, beside the true labels `y`."""
         if self.decide is None:
-            return Predictions(truth, np.ravel(model.predict(X)))  # CatBoost gives a column.
-        probabilities, truth = (
-            np.zeros((len(truth), len(self.classes))),
-            np.searchsorted(self.classes, truth),
-        )
-        # A fold may lack a class.
-        probabilities[:, np.searchsorted(self.classes, model.classes_)] = model.predict_proba(X)
-        if not np.isfinite(probabilities).all():
-            raise ValueError("some probabilities are not numbers")
-        return Predictions(truth, self.decide(probabilities), probabilities)
+            # CatBoost predicts a column, of shape (rows, 1).
+            return Predictions(y, np.ravel(model.predict(X)), weights=weights)
+        probabilities = self.predict_proba(model, X)
+        y_true = np.searchsorted(self.classes, y)
+        return Predictions(y_true, self.decide(probabilities), probabilities, weights=weights)
 
-    def outcome(self, fits: Sequence[Fit]) -> Outcome:
-        pooled = Predictions.joined([fit.predictions for fit in fits])
+    def predict_proba(self, model: Any, X: Any) -> np.ndarray:
+        """Return probabilities (rows, classes). A class that was absent from training gets 0."""
+        known = model.predict_proba(X)
+        if not np.isfinite(known).all():
+            raise ValueError("some probabilities are not numbers")
+        probabilities = np.zeros((len(known), len(self.classes)))
+        probabilities[:, np.searchsorted(self.classes, model.classes_)] = known
+        return probabilities
+
+    def outcome(self, fits: Sequence[Any]) -> Outcome:
+        """Return the pooled score and mean size of fits that have `predictions` and `n_nodes`."""
+        pooled = Predictions.concatenate([fit.predictions for fit in fits])
         sizes = [fit.n_nodes for fit in fits if fit.n_nodes is not None]
         return Outcome(
             self.metric(pooled).value,

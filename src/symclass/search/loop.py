@@ -1,22 +1,30 @@
-"""The paper's search: a classifier and its parameters are proposed and scored, trial by trial."""
+"""The paper's search for a classifier and its hyperparameters.
+
+Optuna's tree-structured Parzen estimator (TPE) proposes each trial from the scores of earlier ones.
+"""
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NamedTuple
+
+import optuna
 
 from symclass.deadline import TimeLimitExceeded, check_deadline
 from symclass.registry import Entry
 from symclass.search.evaluation import timed
-from symclass.search.sampler import N_RANDOM, Sampler
 from symclass.search.seeds import derive_seed
 from symclass.search.trials import Outcome, Trial, one_line
 
+_N_RANDOM_TRIALS = 10  # drawn at random, before TPE has enough scores to learn from
+_MAX_ERROR_LENGTH = 500  # characters
+
 
 class Proposal(NamedTuple):
-    """A trial that is still to be run."""
+    """A trial that has yet to be run."""
 
     number: int
     entry: Entry
@@ -24,28 +32,25 @@ class Proposal(NamedTuple):
     seed: int
 
     def build(self) -> Any:
+        """Return the trial's unfitted estimator."""
         return self.entry.build(self.params, self.seed)
 
     def trial(self, result: Outcome | BaseException, seconds: float) -> Trial:
+        """Return the record of this trial, given its outcome or error and its CPU time."""
         if isinstance(result, Outcome) and not math.isfinite(result.score):
             result = ValueError(f"the score is {result.score}")
-        fields: dict[str, Any]
+        name, seconds = self.entry.name, round(seconds, 4)
+        trial = Trial(self.number, name, self.params, self.seed, "complete", seconds=seconds)
         if isinstance(result, Outcome):
-            fields = {"status": "complete", **asdict(result)}
-        else:
-            fields = {"status": "failed", "error": one_line(result)[:500]}
-        fields["seconds"] = round(seconds, 4)
-        return Trial(self.number, self.entry.name, self.params, self.seed, **fields)
+            return replace(trial, **asdict(result))
+        return replace(trial, status="failed", error=one_line(result)[:_MAX_ERROR_LENGTH])
 
 
-# Starts a trial, and returns a function that waits for its end.
-Start = Callable[[Proposal], Callable[[], Trial]]
+class SearchResult(NamedTuple):
+    """The finished trials of a search, and why it stopped early, if it did."""
 
-
-@dataclass(frozen=True)
-class SearchResult:
     trials: list[Trial]
-    stopped: str | None  # "time limit", "interrupt", or None if every trial ran.
+    stopped: str | None  # "time limit", "interrupt", or None if every trial ran
 
 
 def search(
@@ -55,65 +60,151 @@ def search(
     seed: int,
     **options: Any,
 ) -> SearchResult:
-    """`run_trials`, one by one in this process.
+    """Run a search in this process, one trial at a time.
 
-    `evaluate` scores an unfitted estimator, and is told whether that takes frames.
+    `evaluate(estimator, takes_frames)` scores an unfitted estimator. The other arguments are those
+    of `run_trials`.
     """
 
     def run(proposal: Proposal) -> Trial:
-        frames = proposal.entry.takes_frames
-        return proposal.trial(*timed(lambda: evaluate(proposal.build(), frames)))
+        result, seconds = timed(lambda: evaluate(proposal.build(), proposal.entry.takes_frames))
+        return proposal.trial(result, seconds)
 
     return run_trials(entries, lambda proposal: partial(run, proposal), n_trials, seed, **options)
 
 
 def run_trials(
     entries: Sequence[Entry],
-    start: Start,
+    start: Callable[[Proposal], Callable[[], Trial]],
     n_trials: int,
     seed: int,
     *,
     finished: Sequence[Trial] = (),
     on_trial: Callable[[Trial], None] | None = None,
     first: Sequence[tuple[str, Mapping[str, Any]]] = (),
-    at_once: int = 1,
+    n_parallel: int = 1,
 ) -> SearchResult:
-    """Run trials until there are `n_trials`. Ctrl-C and an enclosing `time_limit` end it early.
+    """Run a TPE search until it has `n_trials`, Ctrl-C is pressed, or a `time_limit` runs out.
 
-    `first` gives the first trials' classifiers, each with any of its parameters, in place of
-    random ones. A later proposal knows their results, and those of all others but the latest
-    `at_once - 1`, whether or not these have ended: so that many can run side by side, and their
-    speed changes nothing. Given the `finished` trials of a stopped search of one at once, it goes
-    on as if it had never stopped.
+    Parameters
+    ----------
+    entries : sequence of Entry
+        The classifiers to choose from, with their search spaces.
+    start : callable
+        Starts a proposed trial, and returns a function that waits for its record.
+    n_trials, seed : int
+        The total number of trials, and the seed from which each trial's seeds are derived.
+    finished : sequence of Trial
+        The trials of a stopped search with `n_parallel=1`. It continues as if it had not stopped.
+    on_trial : callable
+        Called with each trial when it has finished.
+    first : sequence of (name, hyperparameters)
+        The opening trials, in place of random ones. All of them finish before TPE proposes any.
+    n_parallel : int
+        How many trials may run at once. A proposal never sees the scores of the `n_parallel - 1`
+        trials before it, even if they have finished, so their speed cannot change the result.
     """
-    sampler, trials = Sampler(entries, len(first) or N_RANDOM, at_once > 1), list(finished)
-    under_way: deque[Callable[[], Trial]] = deque()
+    sampler = _Sampler(entries, len(first) or _N_RANDOM_TRIALS, n_parallel > 1)
+    trials = list(finished)
+    running: deque[Callable[[], Trial]] = deque()
 
-    def wait() -> None:
-        trials.append(trial := under_way.popleft()())
-        if on_trial:
-            on_trial(trial)
-        sampler.learn(trial)
+    def wait_until_running(count: int) -> None:
+        while len(running) > count:
+            trial = running.popleft()()
+            trials.append(trial)
+            if on_trial:
+                on_trial(trial)
+            sampler.tell(trial)
 
     try:
-        for trial in trials:
-            sampler.propose(0, trial.classifier, trial.params)
-            sampler.learn(trial)
-        for number in range(len(trials), n_trials):
+        for trial in finished:
+            sampler.ask(0, trial.classifier, trial.params)
+            sampler.tell(trial)
+        for number in range(len(finished), n_trials):
             check_deadline()
-            while under_way and number == len(first):
-                wait()
-            given = first[number] if number < len(first) else (None, None)
-            entry, params = sampler.propose(derive_seed(seed, "sampler", number), *given)
-            under_way.append(
-                start(Proposal(number, entry, params, derive_seed(seed, "fit", number)))
-            )
-            if len(under_way) == at_once:
-                wait()
-        while under_way:
-            wait()
+            if number == len(first):
+                wait_until_running(0)
+            given = first[number] if number < len(first) else ()
+            entry, params = sampler.ask(derive_seed(seed, "sampler", number), *given)
+            running.append(start(Proposal(number, entry, params, derive_seed(seed, "fit", number))))
+            wait_until_running(n_parallel - 1)
+        wait_until_running(0)
     except TimeLimitExceeded:
         return SearchResult(trials, "time limit")
     except KeyboardInterrupt:
         return SearchResult(trials, "interrupt")
     return SearchResult(trials, None)
+
+
+class _Sampler:
+    """Optuna's ask-and-tell interface, over the search spaces of registry entries.
+
+    Optuna knows a hyperparameter as "Classifier.name". It knows a categorical value by its
+    position among the choices, because a choice may be a list, which Optuna does not accept.
+    """
+
+    def __init__(self, entries: Sequence[Entry], n_random: int, is_parallel: bool) -> None:
+        # The "constant liar" counts running trials as bad ones, so that trials which are proposed
+        # together differ.
+        self._settings: dict[str, Any] = {
+            "n_startup_trials": n_random,
+            "constant_liar": is_parallel,
+        }
+        if is_parallel:
+            # After only one trial of a classifier, the best of many draws is the end of a range.
+            self._settings["n_ei_candidates"] = 4
+        self._entries = {entry.name: entry for entry in entries}
+        with _quiet_optuna():
+            self._study = optuna.create_study(direction="maximize")
+
+    def ask(
+        self, seed: int, name: str | None = None, given: Mapping[str, Any] = {}
+    ) -> tuple[Entry, dict[str, Any]]:
+        """Propose a classifier and its hyperparameters. Either may be fixed by the caller."""
+        # With a new sampler for each trial, a proposal depends only on the earlier trials, and a
+        # checkpoint needs no random state. Hyperparameters are sampled independently, as they were
+        # by the version of Optuna that the paper used.
+        self._study.sampler = optuna.samplers.TPESampler(
+            seed=seed, multivariate=False, **self._settings
+        )
+        if name:
+            fixed: dict[str, Any] = {"classifier": name}
+            for key, values in self._entries[name].space.items():
+                if key in given:
+                    choices = values.get("choices")
+                    fixed[f"{name}.{key}"] = choices.index(given[key]) if choices else given[key]
+            self._study.enqueue_trial(fixed)
+        trial = self._study.ask()
+        entry = self._entries[trial.suggest_categorical("classifier", list(self._entries))]
+        params: dict[str, Any] = {}
+        for key, values in entry.space.items():
+            if entry.applies(key, params):
+                params[key] = _suggest(trial, f"{entry.name}.{key}", values)
+        return entry, params
+
+    def tell(self, trial: Trial) -> None:
+        """Report the score of the proposal that has this trial's number."""
+        # A failure gets the worst score. TPE ignores trials that are marked as failed, so it would
+        # keep returning to a region that looks unexplored.
+        with _quiet_optuna():
+            self._study.tell(trial.trial, -math.inf if trial.score is None else trial.score)
+
+
+def _suggest(trial: optuna.Trial, key: str, values: Mapping[str, Any]) -> Any:
+    if "choices" in values:
+        return values["choices"][trial.suggest_categorical(key, range(len(values["choices"])))]
+    low, high, log = values["low"], values["high"], values.get("log", False)
+    if isinstance(low, int) and isinstance(high, int):
+        return trial.suggest_int(key, low, high, log=log)
+    return trial.suggest_float(key, low, high, log=log)
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    """Silence Optuna for a block only: its log level is global, and the caller may rely on it."""
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(max(level, optuna.logging.WARNING))
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(level)

@@ -1,17 +1,22 @@
-"""The metrics that a study can select and rank by. The Snakefile imports this: keep it light."""
+"""The metrics by which a study can select and rank classifiers.
+
+The Snakefile imports this module, so it must not import NumPy or any other slow library.
+"""
 
 import math
 from typing import NamedTuple
 
 
 class Measure(NamedTuple):
-    column: str  # of the replicates
-    name: str
-    sign: int  # that makes higher better
-    most: float
+    """How a metric is stored, named and ordered."""
+
+    column: str  # its column in the table of replicates
+    name: str  # its name in reports
+    sign: int  # 1 if higher values are better, and -1 if lower values are
+    most: float  # its largest possible value
 
 
-# By their functions' names in metrics.py.
+# Each key is the name of a function in metrics.py.
 MEASURES = {
     "balanced_accuracy": Measure("score", "balanced accuracy", 1, 1),
     "log_loss": Measure("log_loss", "log loss", -1, math.inf),

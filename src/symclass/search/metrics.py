@@ -1,197 +1,219 @@
-"""Predictions for scored rows, and the metrics of them.
+"""Classification metrics, each with its empirical influence function.
 
-Each metric also gives every row's influence: the share of the metric's error that the row
-causes, to first order. Added up within groups, influences give a standard error that allows for
-the groups, and subtracted row by row they give that of a difference between two models.
+A row's *influence* is, to first order, how much the metric would fall if the row were left out.
+The sum of the squared influences estimates the metric's variance. Summing influences within groups
+first gives a cluster-robust variance, and subtracting two models' influences row by row gives the
+variance of a paired difference. scikit-learn's metrics give the same values, but no influences.
 """
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
-_FLOOR = np.finfo(float).eps  # As in scikit-learn's log loss.
+_MIN_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
 
 
 class Predictions(NamedTuple):
-    """With probabilities, classes are their column numbers. Otherwise they are any labels."""
+    """True labels and predictions for the same rows.
 
-    truth: np.ndarray  # (rows,)
-    predicted: np.ndarray  # (rows,)
-    probabilities: np.ndarray | None = None  # (rows, classes)
-    folds: np.ndarray | None = None  # (rows,) equal where one fitted model made the predictions
-    weights: np.ndarray | None = None  # (rows,) of sampling, on any scale
+    If there are probabilities, labels are encoded as column numbers of `probabilities`.
+    """
+
+    truth: np.ndarray  # (rows,) true labels
+    predicted: np.ndarray  # (rows,) predicted labels
+    probabilities: Any = None  # (rows, classes), or None if only labels were predicted
+    folds: np.ndarray | None = None  # (rows,) the fold whose model made each prediction
+    weights: np.ndarray | None = None  # (rows,) sampling weights, on any scale
 
     @classmethod
-    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
-        fields = (
-            None if own[0] is None else np.concatenate(own) for own in zip(*parts, strict=True)
-        )
-        folds = np.repeat(np.arange(len(parts)), [len(part.truth) for part in parts])
-        return cls(*fields)._replace(folds=folds)  # type: ignore[arg-type]
+    def concatenate(cls, folds: Sequence["Predictions"]) -> "Predictions":
+        """Pool the predictions of several folds, and record which fold each row came from."""
+        fields: list[Any] = [
+            None if arrays[0] is None else np.concatenate(arrays)
+            for arrays in zip(*folds, strict=True)
+        ]
+        numbers = np.repeat(np.arange(len(folds)), [len(fold.truth) for fold in folds])
+        return cls(*fields)._replace(folds=numbers)
+
+    def subset(self, rows: np.ndarray | slice) -> "Predictions":
+        """Return the predictions for some rows, given as a mask, positions or a slice."""
+        return self._make(None if field is None else field[rows] for field in self)
 
     @property
-    def shares(self) -> np.ndarray:
-        return shares_of(self.weights, len(self.truth))
-
-    def of(self, rows: np.ndarray | slice) -> "Predictions":
-        return Predictions(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
+    def normalised_weights(self) -> np.ndarray:
+        """The rows' weights, scaled to sum to 1."""
+        return normalised(self.weights, len(self.truth))
 
     @property
     def risks(self) -> np.ndarray:
-        if self.probabilities is None:
-            raise ValueError("This metric needs probabilities.")
+        """The predicted probabilities."""
         return self.probabilities
 
 
-class Measured(NamedTuple):
+class MetricValue(NamedTuple):
+    """A metric's value, and each row's influence on it."""
+
     value: float
     influence: np.ndarray  # (rows,), with a sum of 0
 
 
-Metric = Callable[[Predictions], Measured]
+Metric = Callable[[Predictions], MetricValue]
 
 
-def shares_of(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
-    """Each row's share of the whole weight."""
+def normalised(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Return weights that sum to 1. If `weights` is None, all rows weigh the same."""
     return np.ones(n_rows) / n_rows if weights is None else weights / weights.sum()
 
 
-def mean(values: np.ndarray, weights: np.ndarray | None = None) -> Measured:
+def mean(values: np.ndarray, weights: np.ndarray | None = None) -> MetricValue:
+    """Return the weighted mean of one value for each row."""
     value = float(np.average(values, weights=weights))
-    return Measured(value, (values - value) * shares_of(weights, len(values)))
+    return MetricValue(value, (values - value) * normalised(weights, len(values)))
 
 
-def mean_of_classes(
-    values: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
-) -> Measured:
-    """The mean of each class's mean, over the classes in `truth`."""
-    codes = np.unique_inverse(truth)[1]
-    sizes, own = np.bincount(codes, weights), 1 if weights is None else weights
-    means = np.bincount(codes, values * own) / sizes
-    return Measured(
-        float(means.mean()), (values - means[codes]) * own / (sizes[codes] * len(sizes))
-    )
+def macro_mean(values: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> MetricValue:
+    """Return the mean over the classes in `y` of each class's weighted mean of `values`."""
+    y = np.unique_inverse(y).inverse_indices
+    class_sizes = np.bincount(y, weights)
+    row_weights = 1 if weights is None else weights
+    class_means = np.bincount(y, values * row_weights) / class_sizes
+    influence = (values - class_means[y]) * row_weights / (class_sizes[y] * len(class_sizes))
+    return MetricValue(float(class_means.mean()), influence)
 
 
-def accuracy(rows: Predictions) -> Measured:
+def accuracy(rows: Predictions) -> MetricValue:
+    """Return the weighted proportion of correct labels."""
     return mean(rows.truth == rows.predicted, rows.weights)
 
 
-def balanced_accuracy(rows: Predictions) -> Measured:
-    """The mean recall of the classes that occur.
+def balanced_accuracy(rows: Predictions) -> MetricValue:
+    """Return the mean recall of the classes that occur.
 
-    It is summed in fractions: in floats, equal scores can differ in the last bit, and rounding
-    would decide a tie that belongs to the earliest trial.
+    Unweighted recalls are added as exact fractions. In floating point, two equal scores can differ
+    in the last bit, and rounding would then break a tie that should go to the earlier trial.
     """
-    right = rows.truth == rows.predicted
+    is_correct = rows.truth == rows.predicted
+    score = macro_mean(is_correct, rows.truth, rows.weights)
     if rows.weights is not None:
-        return mean_of_classes(right, rows.truth, rows.weights)
-    _, codes, sizes = np.unique(rows.truth, return_inverse=True, return_counts=True)
-    hits = np.bincount(codes[right], minlength=len(sizes))
-    value = float(sum(map(Fraction, hits.tolist(), sizes.tolist())) / len(sizes))
-    return Measured(value, mean_of_classes(right, codes).influence)
+        return score
+    _, y, class_sizes = np.unique(rows.truth, return_inverse=True, return_counts=True)
+    n_correct = np.bincount(y[is_correct], minlength=len(class_sizes))
+    recalls = map(Fraction, n_correct.tolist(), class_sizes.tolist())
+    return score._replace(value=float(sum(recalls) / len(class_sizes)))
 
 
-def row_losses(rows: Predictions) -> np.ndarray:
-    return -np.log(np.maximum(rows.risks[np.arange(len(rows.truth)), rows.truth], _FLOOR))
+def log_losses(rows: Predictions) -> np.ndarray:
+    """Return each row's negative log probability of its true class."""
+    likelihoods = rows.probabilities[np.arange(len(rows.truth)), rows.truth]
+    return -np.log(np.maximum(likelihoods, _MIN_PROBABILITY))
 
 
-def log_loss(rows: Predictions) -> Measured:
-    return mean(row_losses(rows), rows.weights)
+def log_loss(rows: Predictions) -> MetricValue:
+    """Return the weighted mean of `log_losses`."""
+    return mean(log_losses(rows), rows.weights)
 
 
-def balanced_log_loss(rows: Predictions) -> Measured:
-    return mean_of_classes(row_losses(rows), rows.truth, rows.weights)
+def balanced_log_loss(rows: Predictions) -> MetricValue:
+    """Return the log loss with every class counting equally."""
+    return macro_mean(log_losses(rows), rows.truth, rows.weights)
 
 
-def explained(rows: Predictions) -> Measured:
-    """The share of log loss saved, against always answering with the classes' shares."""
+def d2_log_loss(rows: Predictions) -> MetricValue:
+    """Return D², the fraction of the log loss of the class priors that the model removes.
+
+    This is scikit-learn's `d2_log_loss_score`, also known as McFadden's pseudo-R².
+    """
     totals = np.bincount(rows.truth, rows.weights)
-    constant = mean(-np.log(totals[rows.truth] / totals.sum()), rows.weights).value
-    return _saved(log_loss(rows), constant or 1.0)
+    null_loss = mean(-np.log(totals[rows.truth] / totals.sum()), rows.weights).value
+    return _d2(log_loss(rows), null_loss or 1.0)
 
 
-def balanced_explained(rows: Predictions) -> Measured:
-    """`explained`, were all classes equally common."""
-    return _saved(balanced_log_loss(rows), np.log(rows.risks.shape[1]))
+def balanced_d2_log_loss(rows: Predictions) -> MetricValue:
+    """Return D² with every class counting equally."""
+    return _d2(balanced_log_loss(rows), np.log(rows.probabilities.shape[1]))
 
 
-def _saved(loss: Measured, constant: float) -> Measured:
-    return Measured(float(1 - loss.value / constant), -loss.influence / constant)
+def _d2(loss: MetricValue, null_loss: float) -> MetricValue:
+    return MetricValue(float(1 - loss.value / null_loss), -loss.influence / null_loss)
 
 
-def brier(rows: Predictions) -> Measured:
-    return mean(row_errors(rows), rows.weights)
-
-
-def row_errors(rows: Predictions) -> np.ndarray:
-    """The squared error of the probabilities: of one for two classes, and of all for more."""
-    errors = rows.risks.copy()
+def squared_errors(rows: Predictions) -> np.ndarray:
+    """Return each row's squared error, summed over the classes, and halved if there are two."""
+    errors = rows.probabilities.copy()
     errors[np.arange(len(errors)), rows.truth] -= 1
     return np.square(errors).sum(axis=1) / (2 if errors.shape[1] == 2 else 1)
 
 
-def auc(rows: Predictions) -> Measured:
-    """The area under the ROC curve of each class that occurs against the rest, averaged."""
-    areas = [class_auc(rows, k) for k in ranked_classes(rows)]
-    values, influences = zip(*areas, strict=True)
-    return Measured(float(np.mean(values)), np.mean(influences, axis=0))
+def brier(rows: Predictions) -> MetricValue:
+    """Return the Brier score, which is the weighted mean of `squared_errors`."""
+    return mean(squared_errors(rows), rows.weights)
 
 
-def ranked_classes(rows: Predictions) -> list[int]:
-    return [1] if rows.risks.shape[1] == 2 else np.unique(rows.truth).tolist()
+def auc(rows: Predictions) -> MetricValue:
+    """Return the area under the ROC curve. For many classes it is the one-vs-rest macro average."""
+    return mean_auc(class_aucs(rows))
 
 
-def class_auc(rows: Predictions, k: int) -> Measured:
-    """Rows are compared within their fold. Across folds, an event's absence from its own fit
-    would lower its risk, and so put pure noise below one half."""
-    inside, risks = rows.truth == k, rows.risks[:, k]
+def mean_auc(by_class: dict[int, MetricValue]) -> MetricValue:
+    """Return the macro average of the result of `class_aucs`."""
+    values, influences = zip(*by_class.values(), strict=True)
+    return MetricValue(float(np.mean(values)), np.mean(influences, axis=0))
+
+
+def class_aucs(rows: Predictions) -> dict[int, MetricValue]:
+    """Return the one-vs-rest AUC of each class that occurs. Of two classes, only the second's."""
+    classes = [1] if rows.probabilities.shape[1] == 2 else np.unique(rows.truth).tolist()
+    return {k: _class_auc(rows, k) for k in classes}
+
+
+def _class_auc(rows: Predictions, k: int) -> MetricValue:
+    """Return the AUC of class `k` against the rest, from DeLong's placement values.
+
+    Rows are compared only within their fold. A fold with many events was predicted by a model that
+    trained on few, so comparing across folds would give pure noise an AUC below one half.
+    """
+    is_event, scores = rows.truth == k, rows.probabilities[:, k]
     folds = [] if rows.folds is None else [rows.folds == fold for fold in np.unique(rows.folds)]
-    folds = [own for own in folds if 0 < inside[own].sum() < own.sum()]
-    # DeLong's placements: the share of its rivals that a row is rightly ordered with.
-    placed, rivals = np.zeros((2, len(risks)))
-    sizes = np.ones(len(risks)) if rows.weights is None else rows.weights / rows.weights.min()
-    for own in folds or [np.ones(len(risks), dtype=bool)]:
-        high, low = own & inside, own & ~inside
-        placed[high] = _share_below(risks[high], risks[low], sizes[low])
-        placed[low] = 1 - _share_below(risks[low], risks[high], sizes[high])
-        rivals[high], rivals[low] = sizes[low].sum(), sizes[high].sum()
-    weights = rivals * sizes / max((rivals * sizes)[inside].sum(), 1)
-    area = float(placed[inside] @ weights[inside]) if weights.any() else 0.5
-    return Measured(area, (placed - area) * weights)
+    folds = [in_fold for in_fold in folds if 0 < is_event[in_fold].sum() < in_fold.sum()]
+    weights = np.ones(len(scores)) if rows.weights is None else rows.weights / rows.weights.min()
+
+    # A row is paired with each row of the opposite outcome. Its placement is the weighted
+    # proportion of those pairs that the model orders correctly.
+    placements, pair_weights = np.zeros((2, len(scores)))
+    for in_fold in folds or [True]:
+        events, others = in_fold & is_event, in_fold & ~is_event
+        placements[events] = _proportion_below(scores[events], scores[others], weights[others])
+        placements[others] = 1 - _proportion_below(scores[others], scores[events], weights[events])
+        pair_weights[events] = weights[others].sum()
+        pair_weights[others] = weights[events].sum()
+    pair_weights *= weights
+    pair_weights /= max(pair_weights[is_event].sum(), 1)
+    area = float(placements[is_event] @ pair_weights[is_event]) if pair_weights.any() else 0.5
+    return MetricValue(area, (placements - area) * pair_weights)
 
 
-def roc_curve(
-    scores: np.ndarray, is_event: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the false and the true positive rates, from the highest threshold to the lowest."""
-    order = np.argsort(-scores)
-    is_last_of_ties = np.append(np.diff(scores[order]) != 0, True)
-    alarms, hits = (
-        (weights * side)[order].cumsum()[is_last_of_ties] for side in (~is_event, is_event)
-    )
-    return np.r_[0, alarms / alarms[-1]], np.r_[0, hits / hits[-1]]
-
-
-def _share_below(values: np.ndarray, others: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Of the others' `sizes`. Ties count as half."""
-    order, sorter = np.argsort(others), np.argsort(values)  # Sorted keys are far quicker to find.
-    ordered, below = others[order], np.r_[0, sizes[order].cumsum()]
-    twice = np.empty(len(values))
-    twice[sorter] = sum(below[ordered.searchsorted(values[sorter], side)] for side in _SIDES)
-    return twice / (2 * max(below[-1], 1))
+def _proportion_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the weighted proportion of `others` below each value. A tie counts as one half."""
+    order = np.argsort(others)
+    others = others[order]
+    cumulative = np.r_[0, weights[order].cumsum()]
+    # Binary search is far quicker if the keys are sorted too.
+    keys, positions = np.unique_inverse(values)
+    below = cumulative[others.searchsorted(keys, "left")]
+    below_or_tied = cumulative[others.searchsorted(keys, "right")]
+    return (below + below_or_tied)[positions] / (2 * max(cumulative[-1], 1))
 
 
 def standard_error(influence: np.ndarray, clusters: np.ndarray | None = None) -> float:
-    """From each row's influence. It is never less than for independent rows.
+    """Return a metric's standard error, given each row's influence on it.
 
-    `clusters` are equal for rows that may err together, as those of a group or a period do.
+    `clusters` (rows,) is equal for rows whose errors may be correlated. With it, the result is the
+    cluster-robust standard error, or the one for independent rows if that is larger.
     """
-    variance = float(np.square(influence).sum())
+    variance = np.square(influence).sum()
     if clusters is not None:
-        totals = np.bincount(np.unique_inverse(clusters)[1], influence)
+        totals = np.bincount(np.unique_inverse(clusters).inverse_indices, influence)
         variance = max(variance, np.square(totals).sum() * len(totals) / max(len(totals) - 1, 1))
     return float(np.sqrt(variance))

@@ -1,4 +1,4 @@
-"""How a replicate of a study splits its dataset, scores a trial, and scores the winner."""
+"""How one replicate of a study splits its dataset, scores each trial, and scores the winner."""
 
 from functools import cached_property, partial
 from typing import Any
@@ -14,20 +14,33 @@ from symclass.search.splits import PaperSplits, RandomSplits, table_splits
 from symclass.search.trials import Outcome
 from symclass.tables.dataset import Dataset, Fold
 
-_CALIBRATION_FOLDS = 3
+_N_CALIBRATION_FOLDS = 3
 
 
-def _higher_is_better(metric: str, rows: metrics.Predictions) -> metrics.Measured:
+def _higher_is_better(metric: str, rows: metrics.Predictions) -> metrics.MetricValue:
     value, influence = getattr(metrics, metric)(rows)
-    return metrics.Measured(MEASURES[metric].sign * value, MEASURES[metric].sign * influence)
+    sign = MEASURES[metric].sign
+    return metrics.MetricValue(sign * value, sign * influence)
 
 
 class Protocol:
-    """A split into a training and a test fold, and the folds on which trials are scored.
+    """A dataset's outer split into training and test rows, and the folds that score trials.
 
-    Under "paper" that is the test fold itself. Under "holdout" it is `inner_folds` stratified
-    folds of the training fold. `outer_fold` is a fold, their number and their seed; without it a
-    fifth is held out. `frames` is an entry's `takes_frames`.
+    In the methods, `frames` is the `takes_frames` of the estimator's registry entry.
+
+    Parameters
+    ----------
+    name : "paper" or "holdout"
+        "paper" scores trials on the test rows themselves, as the paper does. "holdout" scores them
+        by cross-validation within the training rows.
+    dataset, seed : Dataset, int
+        The rows to split, and the replicate's seed.
+    inner_folds : int
+        The number of folds under "holdout".
+    metric : str
+        The key in `MEASURES` by which trials are compared.
+    outer_fold : (number, n_folds, seed) or None
+        Makes the outer split one fold of a cross-validation. By default a fifth is held out.
     """
 
     def __init__(
@@ -39,22 +52,27 @@ class Protocol:
         metric: str = "balanced_accuracy",
         outer_fold: tuple[int, int, int] | None = None,
     ) -> None:
-        self._name, self._dataset, self._inner_folds, self._seed = name, dataset, inner_folds, seed
+        self._name = name
+        self._dataset = dataset
+        self._seed = seed
+        self._n_inner_folds = inner_folds
         self._labels = dataset.labels
         if outer_fold:
-            number, count, shared_seed = outer_fold
-            folds = self._splits(shared_seed).folds(np.arange(dataset.n_rows), count)
-            self._train, self.test_rows = folds[number % len(folds)]  # Few groups give fewer folds.
+            number, n_folds, shared_seed = outer_fold
+            folds = self._splits(shared_seed).folds(np.arange(dataset.n_rows), n_folds)
+            train, self.test_rows = folds[number % len(folds)]  # Few groups give fewer folds.
         else:
-            self._train, self.test_rows = self._splits(seed).holdout()
-        self.outer = dataset.fold(self._train, self.test_rows, self._labels)
+            train, self.test_rows = self._splits(seed).holdout()
+        self.outer = dataset.fold(train, self.test_rows, self._labels)
         self.classes = np.unique(self._labels)
-        score = partial(_higher_is_better, metric)
-        by_risks = FoldScorer(score, lambda risks: risks.argmax(axis=1), self.classes)
+
         by_labels = FoldScorer(metrics.balanced_accuracy)
-        self.evaluation = by_labels if metric == "balanced_accuracy" else by_risks
-        self._final = by_risks if outer_fold else self.evaluation
-        self.only_fit: Fit | None = None
+        by_probabilities = FoldScorer(
+            partial(_higher_is_better, metric), partial(np.argmax, axis=1), self.classes
+        )
+        self._trial_scorer = by_labels if metric == "balanced_accuracy" else by_probabilities
+        self._final_scorer = by_probabilities if outer_fold else self._trial_scorer
+        self.only_fit: Fit | None = None  # set by `evaluate_once`
 
     def _splits(self, seed: int) -> RandomSplits:
         if self._dataset.dependence is None:
@@ -63,38 +81,43 @@ class Protocol:
 
     @cached_property
     def selection_folds(self) -> list[Fold]:
+        """The folds on which trials are scored."""
         if self._name != "holdout":
             return [self.outer]
-        inner = self._splits(self._seed).folds(self._train, self._inner_folds)
-        return [self._dataset.fold(*split, self._labels) for split in inner]
+        splits = self._splits(self._seed).folds(self.outer.train, self._n_inner_folds)
+        return [self._dataset.fold(*split, self._labels) for split in splits]
 
     def evaluate(self, estimator: Any, frames: bool = False) -> Outcome:
-        fits = (
-            self._fit(self.evaluation, clone(estimator), f, frames) for f in self.selection_folds
-        )
-        return self.evaluation.outcome([fit._replace(model=None) for fit in fits])
+        """Score a trial's unfitted estimator on the selection folds."""
+        fits = [
+            self._fit(self._trial_scorer, clone(estimator), fold, frames)._replace(model=None)
+            for fold in self.selection_folds
+        ]
+        return self._trial_scorer.outcome(fits)
 
     def evaluate_once(self, estimator: Any, frames: bool = False) -> Outcome:
-        """For a search of one trial, whose fit is then the final one."""
+        """Score the only trial of a search by its final fit, and keep that fit as `only_fit`."""
         self.only_fit = self.final_fit(estimator, frames)
-        return self._final.outcome([self.only_fit])
+        return self._final_scorer.outcome([self.only_fit])
 
     def final_fit(self, estimator: Any, frames: bool = False) -> Fit:
-        """Fit the estimator itself on the whole training fold, and predict the test fold."""
-        return self._fit(self._final, estimator, self.outer, frames)
+        """Fit `estimator` in place on all the training rows, and predict the test rows."""
+        return self._fit(self._final_scorer, estimator, self.outer, frames)
 
     def score(self, fit: Fit) -> float:
+        """Return a fit's balanced accuracy, which is the score that the paper reports."""
         return metrics.balanced_accuracy(fit.predictions).value
 
-    def _fit(self, evaluation: FoldScorer, estimator: Any, fold: Fold, frames: bool) -> Fit:
+    def _fit(self, scorer: FoldScorer, estimator: Any, fold: Fold, frames: bool) -> Fit:
         if frames:
             takes_datasets = getattr(estimator, "takes_typed_tables", False)
             fold = fold.unencoded() if takes_datasets else fold.as_frames()
-        if evaluation.decide and not hasattr(estimator, "predict_proba"):
-            # Platt's scaling, on folds in which even the rarest class is trained on.
+        if scorer.decide and not hasattr(estimator, "predict_proba"):
+            # Platt scaling supplies the probabilities. scikit-learn needs every row to be in some
+            # test fold, so the rows of single-row classes are added to the first.
             rows = np.arange(len(fold.y_train))
-            inner = PaperSplits(fold.y_train, self._seed).folds(rows, _CALIBRATION_FOLDS)
-            lone = np.setdiff1d(rows, np.concatenate([test for _, test in inner]))
-            inner[0] = inner[0]._replace(test=np.r_[inner[0].test, lone])
-            estimator = CalibratedClassifierCV(estimator, cv=inner, ensemble=False)
-        return evaluation.fit(estimator, fold)
+            splits = PaperSplits(fold.y_train, self._seed).folds(rows, _N_CALIBRATION_FOLDS)
+            unscored = np.setdiff1d(rows, np.concatenate([split.test for split in splits]))
+            splits[0] = splits[0]._replace(test=np.r_[splits[0].test, unscored])
+            estimator = CalibratedClassifierCV(estimator, cv=splits, ensemble=False)
+        return scorer.fit(estimator, fold)

@@ -1,7 +1,6 @@
-"""What "new rows" means: rows at random, whole groups, or later times.
+"""Hold-outs and cross-validation folds: at random, by group, or by time.
 
-Each kind of splitting says which rows to hold out, how to fold the others for the search, and
-which scored rows may err together. Rows are positions in the table.
+Rows are always given as positions in the table.
 """
 
 from dataclasses import dataclass
@@ -21,29 +20,32 @@ from symclass.search.seeds import derive_seed
 from symclass.tables.dataset import Dataset, Dependence
 from symclass.tables.errors import TableError
 
-PARTS = 5  # One part in so many is held out.
-_MOST_STRATIFIED = 5000  # Groups. With more, stratifying is slow, and chance does as well.
-_PERIODS = 10  # Of scored rows, whose errors count as independent of each other.
-_FEWEST_PERIODS = _FEWEST_GROUPS = 4
+N_PARTS = 5  # A hold-out is one of this many equal parts.
+# With more groups than this, stratifying is slow, and random folds are as well balanced.
+_MAX_STRATIFIED_GROUPS = 5000
+_N_TIME_CLUSTERS = 10  # the periods of a time series that intervals treat as independent
+_MIN_CLUSTERS = 4  # groups or periods
 
 
 class Split(NamedTuple):
+    """The rows to fit on, and the rows to score."""
+
     train: np.ndarray
     test: np.ndarray
 
 
 @dataclass(frozen=True)
 class ValidationPlan:
-    """Which rows compare the candidates, and which rows score the one that is chosen.
+    """The rows on which candidates are compared, and the rows on which the chosen one is scored.
 
     Attributes
     ----------
     train : ndarray
         The rows that the search may see.
     folds : list of Split
-        Of those rows, each with `train` and `test`.
+        The cross-validation folds of those rows.
     test : ndarray
-        The rows that are held out. If there are none, the folds score the whole procedure.
+        The hold-out. If it is empty, the folds also give the final scores.
     """
 
     train: np.ndarray
@@ -52,148 +54,171 @@ class ValidationPlan:
 
     @property
     def is_cross_validation(self) -> bool:
+        """Whether the final scores come from the folds, because there is no hold-out."""
         return not len(self.test)
 
     @cached_property
     def fold_rows(self) -> np.ndarray:
+        """The test rows of all the folds, one fold after another."""
         return np.concatenate([fold.test for fold in self.folds])
 
     @property
     def scored_rows(self) -> np.ndarray:
+        """The rows that the final scores come from."""
         return self.fold_rows if self.is_cross_validation else self.test
 
 
 @dataclass(frozen=True)
 class RandomSplits:
-    """Rows are independent. Each class is spread evenly."""
+    """Stratified random splits of independent rows. Subclasses split in other ways."""
 
-    y: np.ndarray  # (rows,) numbered classes
+    y: np.ndarray  # (rows,) labels
     seed: int
 
     def holdout(self) -> Split:
-        return self._parts(np.arange(len(self.y)), PARTS, derive_seed(self.seed, "split"))[0]
+        """Hold out about a fifth of the table."""
+        return self._k_fold(np.arange(len(self.y)), N_PARTS, derive_seed(self.seed, "split"))[0]
 
     def folds(self, rows: np.ndarray, n_folds: int) -> list[Split]:
-        """Folds of `rows`. None scores a class that it does not train on, or trains on just one."""
+        """Return at most `n_folds` folds of `rows`.
+
+        A fold scores only the classes that it trains on. A fold that would train on a single
+        class, or score no row, is dropped.
+        """
         folds = []
-        for train, test in self._parts(rows, n_folds, derive_seed(self.seed, "folds")):
-            known = np.unique(self.y[train])
-            scored = test[np.isin(self.y[test], known)]
-            if len(known) > 1 and len(scored):
+        for train, test in self._k_fold(rows, n_folds, derive_seed(self.seed, "folds")):
+            known_classes = np.unique(self.y[train])
+            scored = test[np.isin(self.y[test], known_classes)]
+            if len(known_classes) > 1 and len(scored):
                 folds.append(Split(train, scored))
         return folds
 
-    def _parts(self, rows: np.ndarray, n_parts: int, seed: int) -> list[Split]:
-        splitter = StratifiedKFold(n_parts, shuffle=True, random_state=seed)
-        return [Split(rows[a], rows[b]) for a, b in splitter.split(rows, self.y[rows])]
+    def _k_fold(self, rows: np.ndarray, n_folds: int, seed: int) -> list[Split]:
+        splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
+        splits = splitter.split(rows, self.y[rows])
+        return [Split(rows[train], rows[test]) for train, test in splits]
 
 
 class PaperSplits(RandomSplits):
-    """A study's splits of independent rows, on which published results depend."""
+    """A study's splits of independent rows. Published results depend on every detail of them."""
 
     def holdout(self) -> Split:
-        """Not stratified, as in the paper: it depends on the seed and the number of rows alone."""
+        """Hold out a random fifth without stratifying, as the paper does."""
         rows, seed = np.arange(len(self.y)), derive_seed(self.seed, "split")
-        return Split(*train_test_split(rows, test_size=1 / PARTS, random_state=seed))
+        return Split(*train_test_split(rows, test_size=1 / N_PARTS, random_state=seed))
 
     def folds(self, rows: np.ndarray, n_folds: int) -> list[Split]:
-        """Each class is dealt out over the folds, so each fold trains on every class.
+        """Deal each class's rows out over the folds in turn, so every fold trains on every class.
 
-        One with fewer rows than folds reaches only some. One of a single row is never scored.
+        Unlike scikit-learn's StratifiedKFold, this accepts very rare classes. A class with a single
+        row is always trained on and never scored.
         """
-        _, codes, sizes = np.unique(self.y[rows], return_inverse=True, return_counts=True)
+        _, y, class_sizes = np.unique(self.y[rows], return_inverse=True, return_counts=True)
         shuffled = np.random.RandomState(derive_seed(self.seed, "folds")).permutation(len(rows))
-        by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
-        dealt = by_class[sizes[codes[by_class]] > 1]
-        scored = [np.sort(dealt[fold::n_folds]) for fold in range(min(n_folds, len(dealt)))]
-        return [Split(np.delete(rows, own), rows[own]) for own in scored]
+        by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
+        dealt = by_class[class_sizes[y[by_class]] > 1]
+        tests = [np.sort(dealt[fold::n_folds]) for fold in range(min(n_folds, len(dealt)))]
+        return [Split(np.delete(rows, test), rows[test]) for test in tests]
 
 
 @dataclass(frozen=True)
 class GroupSplits(RandomSplits):
-    """A group's rows stay together. There must be four groups or more."""
+    """Splits that keep each group's rows on one side. There must be at least four groups."""
 
-    groups: np.ndarray  # (rows,) numbered groups
-    placed: np.ndarray | None = None  # (rows,) False where the group is unknown
+    groups: np.ndarray  # (rows,) group numbers
+    has_group: np.ndarray | None = None  # (rows,) A row whose group is missing is in no split.
 
     def holdout(self) -> Split:
-        # One group alone would not show how much groups differ.
-        n_parts = min(PARTS, len(np.unique(self.groups)) // 2)
-        splits = self._parts(np.arange(len(self.y)), n_parts, derive_seed(self.seed, "split"))
+        """Hold out the fold of groups that leaves the most classes on both sides."""
+        # Hold out at least two groups, because one alone cannot show how much groups differ.
+        n_folds = min(N_PARTS, len(np.unique(self.groups)) // 2)
+        splits = self._k_fold(np.arange(len(self.y)), n_folds, derive_seed(self.seed, "split"))
 
-        def variety(split: Split) -> tuple[int, bool, int]:
-            trained, held = (len(np.unique(self.y[rows])) for rows in split)
-            return trained, held > 1 and np.ptp(self.groups[split.test]) > 0, held
+        def preference(split: Split) -> tuple[int, bool, int]:
+            n_train_classes, n_test_classes = (len(np.unique(self.y[rows])) for rows in split)
+            can_be_scored = n_test_classes > 1 and np.ptp(self.groups[split.test]) > 0
+            return n_train_classes, can_be_scored, n_test_classes
 
-        return max(splits, key=variety)
+        return max(splits, key=preference)
 
-    def _parts(self, rows: np.ndarray, n_parts: int, seed: int) -> list[Split]:
-        rows = rows if self.placed is None else rows[self.placed[rows]]
+    def _k_fold(self, rows: np.ndarray, n_folds: int, seed: int) -> list[Split]:
+        if self.has_group is not None:
+            rows = rows[self.has_group[rows]]
         groups = self.groups[rows]
         n_groups = len(np.unique(groups))
         if n_groups < 2:
             return []
-        kind = StratifiedGroupKFold if n_groups <= _MOST_STRATIFIED else GroupKFold
-        splitter = kind(min(n_parts, n_groups), shuffle=True, random_state=seed)
-        return [Split(rows[a], rows[b]) for a, b in splitter.split(rows, self.y[rows], groups)]
+        k_fold = StratifiedGroupKFold if n_groups <= _MAX_STRATIFIED_GROUPS else GroupKFold
+        splitter = k_fold(min(n_folds, n_groups), shuffle=True, random_state=seed)
+        splits = splitter.split(rows, self.y[rows], groups)
+        return [Split(rows[train], rows[test]) for train, test in splits]
 
 
 @dataclass(frozen=True)
 class TimeSplits(RandomSplits):
-    """Models learn from earlier rows and are scored on later ones. Equal times stay together.
+    """Forward chaining: a model is fitted on earlier rows and scored on later ones.
 
-    scikit-learn's TimeSeriesSplit counts rows, and would cut through a day.
+    Rows with equal times stay together. scikit-learn's TimeSeriesSplit counts rows instead, and so
+    would split a day in two.
     """
 
-    times: np.ndarray  # (rows,) NaN where it is unknown. Such a row is in no split.
+    times: np.ndarray  # (rows,) A row whose time is NaN is in no split.
 
     def holdout(self) -> Split:
+        """Hold out the latest fifth of the rows."""
         rows = np.flatnonzero(~np.isnan(self.times))
-        part = periods(self.times[rows], PARTS)
-        return Split(rows[part < part.max()], rows[part == part.max()])
+        period = periods(self.times[rows], N_PARTS)
+        return Split(rows[period < period.max()], rows[period == period.max()])
 
-    def _parts(self, rows: np.ndarray, n_parts: int, seed: int) -> list[Split]:
-        # The first two parts are only trained on: from one, simple models would look too good.
+    def _k_fold(self, rows: np.ndarray, n_folds: int, seed: int) -> list[Split]:
+        # The first two periods are only trained on. One period alone is so small that it would
+        # favour simple models.
         rows = rows[~np.isnan(self.times[rows])]
-        part = periods(self.times[rows], n_parts + 2)
-        scored = range(1, part.max() + 1)[-n_parts:]
-        return [Split(rows[part < each], rows[part == each]) for each in scored]
+        period = periods(self.times[rows], n_folds + 2)
+        scored = range(1, period.max() + 1)[-n_folds:]
+        return [Split(rows[period < number], rows[period == number]) for number in scored]
 
 
 def table_splits(table: Dataset, seed: int, dependence: Dependence | None = None) -> RandomSplits:
-    """Return the kind of splitting that a table's `dependence` asks for: by default, its own."""
+    """Return the splitter for a table's group or time column, or for another `dependence`.
+
+    Raises TableError if that column has too few distinct values to split by.
+    """
     dependence = dependence or table.dependence
     if dependence is None:
         return RandomSplits(table.y, seed)
-    name, role, keys, placed = dependence
-    n_values = len(np.unique(keys[table.train_rows[placed[table.train_rows]]]))
+    name, role, keys, is_known = dependence
+    n_values = len(np.unique(keys[table.train_rows[is_known[table.train_rows]]]))
     if role == "time":
         if n_values < 2:
             raise TableError(f"Column {name!r} holds one time only, so no row is later.")
         return TimeSplits(table.y, seed, keys)
-    needed = 2 if table.n_test else _FEWEST_GROUPS
+    needed = 2 if table.n_test else _MIN_CLUSTERS
     if n_values < needed:
         raise TableError(
             f"{option('group')} needs {needed} groups or more, and {name!r} has {n_values}."
         )
-    return GroupSplits(table.y, seed, keys, placed)
+    return GroupSplits(table.y, seed, keys, is_known)
 
 
-def periods(times: np.ndarray, most: int) -> np.ndarray:
-    """Each row's period, numbered from 0, of at most `most` with about equally many rows."""
-    _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
-    middles = (np.cumsum(sizes) - sizes / 2) / len(times)
-    return np.unique((middles * most).astype(int), return_inverse=True)[1][moment]
+def periods(times: np.ndarray, max_periods: int) -> np.ndarray:
+    """Divide rows into periods of about equal size, and return each row's period, from 0."""
+    _, time_of_row, counts = np.unique(times, return_inverse=True, return_counts=True)
+    quantiles = (np.cumsum(counts) - counts / 2) / len(times)
+    period_of_time = np.unique_inverse((quantiles * max_periods).astype(int)).inverse_indices
+    return period_of_time[time_of_row]
 
 
-def clusters(groups: np.ndarray | None, times: np.ndarray | None) -> np.ndarray | None:
-    """For scored rows, numbers that are equal where rows may err together. None: they do not.
+def clusters(dependence: Dependence | None, rows: np.ndarray) -> np.ndarray | None:
+    """Return a cluster number for each of `rows`: its group, or its period of time.
 
-    That is also the answer where there are too few groups or times to tell.
+    Errors within a cluster may be correlated. The result is None if rows are independent, or if
+    there are too few clusters to estimate a variance from.
     """
-    if groups is not None:
-        numbers = np.unique(groups, return_inverse=True)[1]
+    if dependence is None:
+        return None
+    if dependence.role == "group":
+        numbers = np.unique_inverse(dependence.keys[rows]).inverse_indices
         return numbers if numbers.any() else None
-    if times is not None and (numbers := periods(times, _PERIODS)).max() + 1 >= _FEWEST_PERIODS:
-        return numbers
-    return None
+    numbers = periods(dependence.keys[rows], _N_TIME_CLUSTERS)
+    return numbers if numbers.max() + 1 >= _MIN_CLUSTERS else None

@@ -1,4 +1,4 @@
-"""What one trial leaves behind, and which trial wins."""
+"""The record of a trial, which is one classifier evaluated with one set of hyperparameters."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,34 +7,38 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Outcome:
-    """What evaluating one estimator gave. A higher score is better."""
+    """The result of evaluating one estimator."""
 
-    score: float
-    n_nodes: int | None = None  # None for a black box.
-    n_predicted: int | None = None  # Distinct classes predicted; 1 means a constant model.
+    score: float  # Higher is better.
+    n_nodes: int | None = None  # the size of its formula, or None for a black box
+    n_predicted: int | None = None  # how many distinct classes it predicted
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A finished trial. `entry.build(params, seed)` gives its estimator again."""
+    """A finished trial. `entry.build(params, seed)` builds its estimator again.
 
-    trial: int
+    Studies store these fields by name. `score`, `n_nodes` and `n_predicted` are as in `Outcome`.
+    """
+
+    trial: int  # its number in the search
     classifier: str
     params: dict[str, Any]
     seed: int
     status: str  # "complete" or "failed"
     error: str | None = None
     score: float | None = None
-    seconds: float = 0.0  # CPU time.
+    seconds: float = 0.0  # CPU time
     n_nodes: int | None = None
     n_predicted: int | None = None
 
 
 def one_line(error: BaseException) -> str:
+    """Return an exception's type and message, without line breaks."""
     return " ".join(f"{type(error).__name__}: {error}".split())
 
 
 def best_trial(trials: Iterable[Trial]) -> Trial | None:
-    """The earliest trial with the highest score, or None if none has a score."""
+    """Return the earliest trial with the highest score, or None if no trial has a score."""
     scored = [trial for trial in trials if trial.score is not None]
     return max(scored, key=lambda trial: (trial.score, -trial.trial), default=None)

@@ -1,1 +1,1 @@
-"""The search for the best classifier for a user's own table."""
+"""Model selection for a user's own table, which is the work behind `symclass.select`."""

@@ -1,4 +1,4 @@
-"""Which classifiers take part in a selection, and with what settings."""
+"""Which classifiers take part in a selection, and with which hyperparameters."""
 
 import inspect
 import math
@@ -12,7 +12,6 @@ from typing import Any
 from symclass._errors import option
 from symclass.registry import REGISTRY, Entry
 from symclass.search.trials import one_line
-from symclass.selection.choice import Form
 from symclass.selection.options import BASELINE, CARD
 from symclass.selection.problem import Problem
 from symclass.tables.errors import TableError
@@ -21,75 +20,80 @@ from symclass.tables.notes import Note, note
 
 @dataclass(frozen=True)
 class EligibleClassifiers:
-    baseline: Entry  # It is always scored, whether or not it may be chosen.
-    portfolio: list[tuple[Entry, dict[str, Any]]]  # fixed settings, which are tried first
-    searched: list[Entry]  # by Optuna, in the order of their first trials
-    n_searched: int
-    notes: list[Note]  # which are left out and why, and any change to the number of trials
+    """The trials that a selection plans to run."""
+
+    baseline: Entry  # Logistic regression is always scored, even if it may not be chosen.
+    entries: list[Entry]  # the other classifiers, with those that give a good model soonest first
+    portfolio: list[tuple[Entry, dict[str, Any]]]  # fixed hyperparameters, which are tried first
+    n_searched: int  # the number of Optuna's trials, which follow
+    notes: list[Note]  # on classifiers that were left out, and on extra trials
 
     @property
     def n_trials(self) -> int:
+        """The number of trials, not counting the baseline's."""
         return len(self.portfolio) + self.n_searched
-
-    @property
-    def entries(self) -> list[Entry]:
-        entries = [*(entry for entry, _ in self.portfolio), *self.searched]
-        return list({entry.name: entry for entry in entries}.values())
 
 
 def eligible_classifiers(problem: Problem) -> EligibleClassifiers:
-    """Import the classifiers, and compile their parts of the engine if that is still to do."""
+    """Return the classifiers that can meet the problem's constraints, configured to do so.
+
+    This imports them, and compiles their parts of the engine if that has not been done yet.
+    """
     options = problem.options
     asked = {entry.name: entry for entry in options.classifiers}
-    baseline = replace(_adapted(asked.pop(BASELINE, REGISTRY[BASELINE]), problem), symbolic=True)
+    baseline = _configured(asked.pop(BASELINE, REGISTRY[BASELINE]), problem)
+    baseline = replace(baseline, symbolic=True)
     entries, left_out = [], defaultdict(list)
     for entry in sorted(asked.values(), key=lambda entry: entry.in_select.turn):
-        in_portfolio = entry.in_select.portfolio or entry.name == CARD
-        if options.are_default and options.trials is None and not in_portfolio:
+        is_in_portfolio = entry.in_select.portfolio or entry.name == CARD
+        if options.has_default_classifiers and not options.trials and not is_in_portfolio:
             continue
-        reason = _unsuited(entry, problem) or _unloadable(entry)
+        reason = _why_unloadable(entry) or _why_unsuitable(entry, problem)
         if reason:
             left_out[reason].append(entry.name)
         else:
             entry.warm_up()
-            entries.append(_adapted(entry, problem))
+            entries.append(_configured(entry, problem))
     notes = [
-        note("classifiers_left_out", names=", ".join(names), reason=why)
-        for why, names in left_out.items()
+        note("classifiers_left_out", names=", ".join(names), reason=reason)
+        for reason, names in left_out.items()
     ]
-    if not entries and BASELINE not in options.names:
+    if not entries and BASELINE not in options.classifier_names:
         raise TableError(f"No classifier is left. {' '.join(notes)}")
 
+    if not options.trials:
+        portfolio = [
+            (entry, params)
+            for entry in entries
+            for params in portfolio_of(entry) or [first_params(entry)]
+        ]
+        return EligibleClassifiers(baseline, entries, portfolio, 0, notes)
+    # A search among named classifiers replaces the portfolio. Otherwise it follows the portfolio.
     portfolio = []
-    if options.trials is None:
-        portfolio = [(e, p) for e in entries for p in portfolio_of(e) or [first_params(e)]]
-    elif options.are_default:
+    if options.has_default_classifiers:
         portfolio = [(entry, params) for entry in entries for params in portfolio_of(entry)]
-    if options.trials is None:
-        return EligibleClassifiers(baseline, portfolio, [], 0, notes)
     if len(entries) > options.trials:
         notes.append(note("more_trials", count=len(entries)))
     n_searched = max(int(options.trials), len(entries))
-    return EligibleClassifiers(baseline, portfolio, entries or [baseline], n_searched, notes)
+    return EligibleClassifiers(baseline, entries or [baseline], portfolio, n_searched, notes)
 
 
 def portfolio_of(entry: Entry) -> list[dict[str, Any]]:
-    """Return an entry's distinct portfolio settings, without the parameters that it fixes."""
-    settings = [
-        tuple(item for item in params.items() if item[0] not in entry.fixed)
-        for params in entry.in_select.portfolio
-    ]
-    return list(map(dict, dict.fromkeys(settings)))
-
-
-def form(entry: Entry) -> Form:
-    if not entry.symbolic:
-        return Form.BLACK_BOX
-    return Form.SUM_OF_TERMS if entry.in_select.sums else Form.EVOLVED_TREE
+    """Return an entry's distinct sets of portfolio hyperparameters."""
+    portfolio = []
+    for params in entry.in_select.portfolio:
+        params = _without_fixed(params, entry)
+        if params not in portfolio:
+            portfolio.append(params)
+    return portfolio
 
 
 def first_params(entry: Entry) -> dict[str, Any]:
-    """A sound first trial: the entry's own, or the estimator's defaults, or the ranges' middles."""
+    """Return the hyperparameters of a classifier's first trial.
+
+    Each is the entry's starting value, or else the estimator's default. If that lies outside the
+    search space, the first choice or the middle of the range is used.
+    """
     defaults = {name: parameter.default for name, parameter in _parameters(entry).items()}
     defaults |= entry.in_select.start
     return {name: _within(defaults.get(name), values) for name, values in entry.space.items()}
@@ -109,65 +113,75 @@ def _parameters(entry: Entry) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(entry.load()).parameters
 
 
-def _prunes(entry: Entry) -> bool:
-    """Whether its model is a sum of terms, which can be cut down to any size."""
-    return hasattr(entry.load(), "pruned")
+def _without_fixed(params: Mapping[str, Any], entry: Entry) -> dict[str, Any]:
+    """Drop the hyperparameters that the entry fixes, because the user may have set those."""
+    return {name: value for name, value in params.items() if name not in entry.fixed}
 
 
 def _node_limit(entry: Entry, problem: Problem) -> int | None:
-    """The estimator's `max_nodes` that keeps the whole model within the user's, if there is one."""
+    """Return the estimator's `max_nodes` that keeps its whole model within the user's limit.
+
+    The result is None or 0 if the user gave no limit, or if the estimator cannot keep to it.
+    """
     limit = int(problem.options.max_nodes or 0)
-    if _prunes(entry):
-        return limit or None
+    if hasattr(entry.load(), "pruned"):  # A sum of terms can be pruned to any size.
+        return limit
     if not entry.in_select.capped:
         return None
-    each = entry.in_select.fixed.get("max_nodes", 0)  # For one class.
-    return min(each, limit // len(problem.table.classes)) or None
+    # The limit of a genetic programming method applies to the tree of each class.
+    return min(entry.in_select.fixed.get("max_nodes", 0), limit // len(problem.table.classes))
 
 
-def _adapted(entry: Entry, problem: Problem) -> Entry:
-    """The entry with its changes for `select`, but for what it fixes itself, and the options."""
-    fixed, space = (
-        {name: value for name, value in changes.items() if name not in entry.fixed}
-        for changes in (entry.in_select.fixed, entry.in_select.space)
-    )
+def _formula_constraints(problem: Problem) -> list[tuple[str, Any, str]]:
+    """Return each constraint's estimator parameter, its value, and what lacking it means."""
+    return [
+        ("include", problem.included, "cannot be made to use a column"),
+        ("ordered", problem.order, "cannot fit an ordinal model"),
+        ("max_conditions", problem.options.points, "cannot make a points card"),
+    ]
+
+
+def _configured(entry: Entry, problem: Problem) -> Entry:
+    """Return the entry with the registry's settings for `select`, and the user's constraints."""
+    fixed = _without_fixed(entry.in_select.fixed, entry)
     if problem.options.class_weight:
         fixed["class_weight"] = problem.options.class_weight
-    if problem.options.max_nodes and (limit := _node_limit(entry, problem)):
-        fixed["max_nodes"] = limit
-    wishes = {
-        "include": problem.included,
-        "ordered": problem.order,
-        "max_conditions": problem.options.points,
-    }
-    fixed |= {name: wish for name, wish in wishes.items() if wish and name in _parameters(entry)}
-    return entry.changed(fixed, space)
+    node_limit = _node_limit(entry, problem)
+    if node_limit:
+        fixed["max_nodes"] = node_limit
+    for name, value, _ in _formula_constraints(problem):
+        if value and name in _parameters(entry):
+            fixed[name] = value
+    return entry.changed(fixed, _without_fixed(entry.in_select.space, entry))
 
 
-def _unsuited(entry: Entry, problem: Problem) -> str | None:
-    has_one_score = len(problem.table.classes) == 2 or "ordered" in _parameters(entry)
-    if problem.directions and not (has_one_score and "monotonic_cst" in _parameters(entry)):
-        return "cannot honour a direction"
-    if entry.name == CARD and len(problem.table.classes) > 2:
+def _why_unsuitable(entry: Entry, problem: Problem) -> str | None:
+    """Return why a classifier cannot meet the constraints, or None if it can."""
+    parameters = _parameters(entry)
+    is_binary = len(problem.table.classes) == 2
+    can_be_monotonic = "monotonic_cst" in parameters and (is_binary or "ordered" in parameters)
+    if problem.monotonic and not can_be_monotonic:
+        return "cannot follow a monotonic constraint"
+    if entry.name == CARD and not is_binary:
         return "needs two classes"
-    for wish, parameter, reason in [
-        (problem.options.points, "max_conditions", "cannot make a points card"),
-        (problem.order, "ordered", "cannot give ordered classes one score"),
-        (problem.included, "include", "cannot be made to use a column"),
-    ]:
-        if wish and entry.symbolic and parameter not in _parameters(entry):
+    if not entry.symbolic:
+        return None
+    for name, value, reason in _formula_constraints(problem):
+        if value and name not in parameters:
             return reason
-    if problem.options.max_nodes and entry.symbolic and not _node_limit(entry, problem):
+    if problem.options.max_nodes and not _node_limit(entry, problem):
         return f"cannot keep to {option('max_nodes')} {problem.options.max_nodes}"
     return None
 
 
-def _unloadable(entry: Entry) -> str | None:
+def _why_unloadable(entry: Entry) -> str | None:
+    """Import a classifier's libraries. Return why one fails to load, or None if none does."""
     for library in entry.libraries:
         try:
             import_module(library)
-        except Exception as error:  # A missing shared library is an OSError, or the library's own.
-            cause = one_line(error)
-            advice = "; if it lacks OpenMP, run `brew install libomp`" * (sys.platform == "darwin")
-            return f"cannot load {library} ({cause[:200]}){advice}"
+        except Exception as error:  # Each library reports a missing shared object differently.
+            reason = f"cannot load {library} ({one_line(error)[:200]})"
+            if sys.platform == "darwin":
+                reason += "; if it lacks OpenMP, run `brew install libomp`"
+            return reason
     return None

@@ -1,6 +1,6 @@
-"""What the options mean for one table: its splits, the score, the decision rule and directions."""
+"""What the options mean for one table: its splits, metric, decision rule and constraints."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,19 +9,21 @@ from symclass._errors import option
 from symclass.formulas.decision import Decision
 from symclass.search import metrics
 from symclass.search.evaluation import FoldScorer
-from symclass.search.splits import PARTS, Split, ValidationPlan, clusters, table_splits
+from symclass.search.metrics import Metric, Predictions
+from symclass.search.splits import Split, ValidationPlan, table_splits
 from symclass.selection.options import Options
-from symclass.tables.dataset import Dataset
+from symclass.tables.dataset import Dataset, Fold
 from symclass.tables.errors import TableError
 from symclass.tables.labels import class_position
 from symclass.tables.parsers.text import tidy
-from symclass.validation.validation import Validation
+from symclass.validation.scores import Validation, predictions_for
 
-_FOLDS, _FOLDS_OF_ALL_ROWS = 3, 5
-# A hold-out needs so many rows, and so many rows or groups of each class. Then an AUC's interval
-# is about 0.03 either way.
-_HOLDOUT_ROWS, _HOLDOUT_UNITS = 2000, 100
-_NO_AND_YES = [
+_N_FOLDS, _N_FOLDS_BESIDE_HOLDOUT = 5, 3
+# By default a hold-out is used only if the table has this many rows, and the hold-out has this many
+# rows or groups of each class. The 95% interval of its AUC is then about ±0.03.
+_MIN_ROWS_FOR_HOLDOUT, _MIN_HOLDOUT_UNITS = 10_000, 100
+# Pairs of labels, in lower case, whose second is plainly the positive class.
+_NEGATIVE_AND_POSITIVE = [
     ("0", "1"),
     ("0.0", "1.0"),
     ("-1", "1"),
@@ -33,154 +35,163 @@ _NO_AND_YES = [
 
 @dataclass(frozen=True)
 class Problem:
+    """A table together with everything that defines a good model of it.
+
+    Classes are encoded as their positions in `table.classes`.
+    """
+
     table: Dataset
     options: Options
     plan: ValidationPlan
-    positive: int | None  # Of two classes, the one whose risk is meant.
-    directions: dict[str, int]  # By column: 1 or -1, toward the second class, or the highest.
-    included: list[str]  # The columns that a formula must use.
-    order: list[int]  # Three or more classes from the lowest, if they share one score.
+    positive: int | None  # the event of interest, if there are two classes
+    # For each constrained column: 1 if it may only favour the second class (or the highest of
+    # ordered classes), and -1 if it may only favour the first.
+    monotonic: dict[str, int]
+    included: list[str]  # the columns that a formula must use
+    order: list[int]  # three or more ordered classes from the lowest, or else empty
 
     def decision(self, rows: np.ndarray) -> Decision:
-        """The rule of a model that is fitted on these rows."""
+        """Return the decision rule for a model that is fitted on these rows."""
         options = self.options
-        if options.cut is not None:
-            return Decision(positive=self.positive, threshold=float(options.cut))
-        if options.class_weight or options.metric == "accuracy":
+        if options.decision_threshold is not None:
+            return Decision(positive=self.positive, threshold=float(options.decision_threshold))
+        # Ordered classes keep the model's own cut points unless balanced accuracy was asked for.
+        is_ordinal = self.order and options.metric != "balanced_accuracy"
+        if options.class_weight or options.metric == "accuracy" or is_ordinal:
             return Decision(positive=self.positive)
-        # Ordered classes lie along one score, whose thresholds then are the model's own.
-        if self.order and options.metric != "balanced_accuracy":
-            return Decision()
         totals = np.bincount(self.table.y[rows], self.table.weights_of(rows))
         return Decision(tuple((totals / totals.sum()).tolist()), self.positive)
 
     @cached_property
     def scored_decision(self) -> Decision:
-        """The rule of a model that has not seen the hold-out."""
+        """The decision rule behind all scores. It has not seen the hold-out."""
         return self.decision(self.plan.train)
 
-    def predictions(self, rows: np.ndarray, probabilities: np.ndarray) -> metrics.Predictions:
-        y, weights = self.table.y[rows], self.table.weights_of(rows)
-        return self.with_probabilities(metrics.Predictions(y, y, weights=weights), probabilities)
+    def predictions(self, rows: np.ndarray, probabilities: np.ndarray) -> Predictions:
+        """Return the predictions for some rows of the table, given their probabilities."""
+        return predictions_for(self.table, rows, probabilities, self.scored_decision)
 
-    def with_probabilities(
-        self, rows: metrics.Predictions, probabilities: np.ndarray
-    ) -> metrics.Predictions:
+    def with_probabilities(self, rows: Predictions, probabilities: np.ndarray) -> Predictions:
+        """Return the same rows with other probabilities, and the labels that follow from them."""
         predicted = self.scored_decision.apply(probabilities)
         return rows._replace(predicted=predicted, probabilities=probabilities)
 
-    def validation(self, held_out: metrics.Predictions) -> Validation:
-        """Return the validation of predictions for the plan's scored rows."""
-        decision = replace(self.scored_decision, positive=self.positive)
+    def validation(self, rows: Predictions) -> Validation:
+        """Return the validation of predictions for the plan's `scored_rows`."""
         is_calibrated = not self.options.class_weight
-        return Validation(held_out, self.table, self.plan.scored_rows, decision, is_calibrated)
+        positions = self.plan.scored_rows
+        return Validation(rows, self.table, positions, self.scored_decision, is_calibrated)
 
     @property
     def fit_weights(self) -> np.ndarray | None:
-        """Of the training rows, for their sampling and their classes. The mean is 1."""
-        table = self.table
-        codes, weights = table.y[table.train_rows], table.weights_of(table.train_rows)
+        """The training rows' sampling weights times any class weights, with a mean of 1."""
+        rows = self.table.train_rows
+        y, weights = self.table.y[rows], self.table.weights_of(rows)
         if not self.options.class_weight:
             return weights
-        own = (1 if weights is None else weights) / np.bincount(codes, weights)[codes]
-        return own / own.mean()
+        balanced = (1 if weights is None else weights) / np.bincount(y, weights)[y]
+        return balanced / balanced.mean()
 
     @property
-    def metric(self) -> metrics.Metric:
-        """What the search maximises."""
-        return {
-            "log_loss": self.explained,
-            "auc": metrics.auc,
-            "balanced_accuracy": metrics.balanced_accuracy,
-            "accuracy": metrics.accuracy,
-        }[self.options.metric]
+    def d2(self) -> Metric:
+        """D² of the log loss, with any class weights."""
+        return metrics.balanced_d2_log_loss if self.options.class_weight else metrics.d2_log_loss
 
     @property
-    def explained(self) -> metrics.Metric:
-        return metrics.balanced_explained if self.options.class_weight else metrics.explained
+    def metric(self) -> Metric:
+        """The metric that the search maximises."""
+        name = self.options.metric
+        return self.d2 if name == "log_loss" else getattr(metrics, name)
 
     @property
-    def evaluation(self) -> FoldScorer:
-        decide = self.scored_decision.apply
-        return FoldScorer(self.metric, decide, np.arange(len(self.table.classes)))
+    def scorer(self) -> FoldScorer:
+        """What fits and scores an estimator on a fold."""
+        classes = np.arange(len(self.table.classes))
+        return FoldScorer(self.metric, self.scored_decision.apply, classes)
 
     @cached_property
-    def fold_clusters(self) -> np.ndarray | None:
-        return self.clusters(self.plan.fold_rows)
-
-    def clusters(self, rows: np.ndarray) -> np.ndarray | None:
-        groups, times = self.table.groups, self.table.times
-        return clusters(*(None if each is None else each[rows] for each in (groups, times)))
+    def encoded_folds(self) -> list[Fold]:
+        """The plan's folds as numeric matrices. They are large, so a search clears this list."""
+        return [self.table.fold(*split) for split in self.plan.folds]
 
 
 def new_problem(table: Dataset, options: Options) -> Problem:
-    """Raise TableError if the options do not suit the table."""
-    directions = _directions(table, options)
-    order, included = _order(table, options), table.predictor_names(options.include)
-    positive = _positive(table, options, order, bool(directions))
-    if options.points is not None and len(included) > options.points:
+    """Apply the options to a table. Raises TableError if they do not suit it."""
+    monotonic = _monotonic_constraints(table, options)
+    order = _class_order(table, options)
+    included = table.predictor_names(options.include)
+    if options.points and len(included) > options.points:
         raise TableError(
-            f"A card of {option('points')} {options.points} cannot include {len(included)} columns."
+            f"A card with {option('points')} {options.points} cannot include {len(included)} "
+            "columns."
         )
-    if positive == 0:
-        directions = {name: -sign for name, sign in directions.items()}
+    if len(table.classes) == 2:
+        positive = _positive_class(table, options, order, bool(monotonic))
+        order = []
+        if positive == 0:
+            monotonic = {name: -sign for name, sign in monotonic.items()}
+    else:
+        positive = None
+        count = f"needs two classes, and {table.schema.target!r} has {len(table.classes)}."
+        for name in ("positive", "threshold", "costs", "points"):
+            if getattr(options, name) is not None:
+                raise TableError(f"{option(name)} {count}")
+        if monotonic and not order:
+            raise TableError(f"Without {option('ordered')}, a monotonic constraint {count}")
     plan = options.plan if isinstance(options.plan, ValidationPlan) else _new_plan(table, options)
-    return Problem(table, options, plan, positive, directions, included, order if order[2:] else [])
+    return Problem(table, options, plan, positive, monotonic, included, order)
 
 
 def _new_plan(table: Dataset, options: Options) -> ValidationPlan:
-    splits = table_splits(table, int(options.seed))
+    splits = table_splits(table, options.seed)
     outer = Split(table.train_rows, table.test_rows)
     if table.n_test:
-        _check_test_rows(table)
+        test_classes = np.unique(table.y[outer.test])
+        if len(test_classes) < 2:
+            raise TableError(
+                f"Every row of the test table is of class {table.classes[test_classes[0]]!r}, and "
+                "scoring needs two classes."
+            )
     elif options.plan == "holdout":
         outer = splits.holdout()
-    elif options.plan is None and len(table.y) >= PARTS * _HOLDOUT_ROWS:
-        held_out = splits.holdout()
-        outer = held_out if _is_enough(table, held_out) else outer
-    folds = splits.folds(outer.train, _FOLDS if len(outer.test) else _FOLDS_OF_ALL_ROWS)
-    if len({code for fold in folds for code in np.unique(table.y[fold.test])}) < 2:
+    elif options.plan is None and table.n_rows >= _MIN_ROWS_FOR_HOLDOUT:
+        holdout = splits.holdout()
+        if _is_large_enough(table, holdout):
+            outer = holdout
+    folds = splits.folds(outer.train, _N_FOLDS_BESIDE_HOLDOUT if len(outer.test) else _N_FOLDS)
+    if len({k for fold in folds for k in np.unique(table.y[fold.test])}) < 2:
+        name = table.dependence and table.dependence.column
+        how = "With copies of a row kept together" if name is None else f"Split by {name!r}"
         raise TableError(
-            f"{_split_by(table)}, the rows cannot be cross-validated: it takes more "
-            f"{'groups' if table.times is None else 'times'} that hold each class, or "
-            f"{option('independent')}."
+            f"{how}, the rows cannot be cross-validated: too few "
+            f"{'groups' if table.times is None else 'times'} hold each class. To split rows at "
+            f"random instead, give {option('independent')}."
         )
     return ValidationPlan(outer.train, folds, outer.test)
 
 
-def _is_enough(table: Dataset, split: Split) -> bool:
-    """Whether a hold-out can carry the scores. Of many classes, half may be rarer."""
-    units = split.test if table.groups is None else table.groups[split.test]
-    counts = np.unique(np.column_stack([table.y[split.test], units]), axis=0)[:, 0]
-    usual = np.quantile(np.bincount(counts, minlength=len(table.classes)), 0.5, method="lower")
-    all_trained = len(np.unique(table.y[split.train])) == len(table.classes)
-    return bool(usual >= _HOLDOUT_UNITS) and all_trained
+def _is_large_enough(table: Dataset, holdout: Split) -> bool:
+    """Return whether a hold-out gives precise scores. Of many classes, half may fall short."""
+    n_classes = len(table.classes)
+    units = holdout.test if table.groups is None else table.groups[holdout.test]
+    class_of_unit = np.unique(np.column_stack([table.y[holdout.test], units]), axis=0)[:, 0]
+    median = np.quantile(np.bincount(class_of_unit, minlength=n_classes), 0.5, method="lower")
+    return median >= _MIN_HOLDOUT_UNITS and len(np.unique(table.y[holdout.train])) == n_classes
 
 
-def _split_by(table: Dataset) -> str:
-    name = table.dependence and table.dependence.column
-    return "With copies kept together" if name is None else f"Split by {name!r}"
-
-
-def _check_test_rows(table: Dataset) -> None:
-    if len(held := np.unique(table.y[table.test_rows])) < 2:
-        label = table.classes[held[0]]
-        raise TableError(f"Every row of the test table is of class {label!r}; a score needs two.")
-
-
-def _order(table: Dataset, options: Options) -> list[int]:
-    """The classes from the lowest, as they are given, or as an ordered Categorical has them."""
-    if not (given := list(options.ordered)):
-        can_share = any(entry.in_select.sums for entry in options.classifiers)
+def _class_order(table: Dataset, options: Options) -> list[int]:
+    """Return the classes from the lowest, as `ordered` or an ordered Categorical gives them."""
+    if not options.ordered:
+        can_be_ordinal = any(entry.in_select.sums for entry in options.classifiers)
         order = [class_position(table.classes, label) for label in table.class_order]
-        return list(dict.fromkeys(order)) if can_share and len(table.classes) > 2 else []
-    whole = {tidy(label) for label in table.classes}
-    labels = [
-        label
-        for each in given
-        for label in ([each] if tidy(each) in whole else str(each).split(","))
+        return list(dict.fromkeys(order)) if can_be_ordinal and len(table.classes) > 2 else []
+    known = {tidy(label) for label in table.classes}
+    order = [
+        class_position(table.classes, label)
+        for item in options.ordered
+        # An item is split at commas unless it is a label itself.
+        for label in ([item] if tidy(item) in known else str(item).split(","))
     ]
-    order = [class_position(table.classes, label) for label in labels]
     if sorted(order) != list(range(len(table.classes))):
         raise TableError(
             f"{option('ordered')} must name each class once, from the lowest: "
@@ -189,49 +200,37 @@ def _order(table: Dataset, options: Options) -> list[int]:
     return order
 
 
-def _positive(table: Dataset, options: Options, order: list[int], directed: bool) -> int | None:
-    needed = directed or options.cut is not None
-    if len(table.classes) > 2:
-        of_two_classes = {
-            option("positive"): options.positive,
-            option("threshold"): options.threshold,
-        }
-        of_two_classes |= {option("costs"): options.costs, option("points"): options.points}
-        of_two_classes[f"Without {option('ordered')}, a direction"] = (
-            directed and not order
-        ) or None
-        given = [name for name, value in of_two_classes.items() if value is not None]
-        if given:
-            target, count = table.schema.target, len(table.classes)
-            raise TableError(f"{given[0]} needs two classes, and {target!r} has {count}.")
-        return None
+def _positive_class(table: Dataset, options: Options, order: list[int], is_monotonic: bool) -> int:
+    """Return which of two classes is the event of interest."""
     if options.positive is not None:
         return class_position(table.classes, options.positive)
     if order:
         return order[1]
-    words = [str(label).casefold() for label in table.classes]
-    for no, yes in _NO_AND_YES:
-        if set(words) == {no, yes}:
-            return words.index(yes)
-    if needed:
-        first, second = table.classes
+    labels = [str(label).casefold() for label in table.classes]
+    for negative, positive in _NEGATIVE_AND_POSITIVE:
+        if set(labels) == {negative, positive}:
+            return labels.index(positive)
+    # A wrong guess would reverse the meaning of these options.
+    if is_monotonic or options.decision_threshold is not None:
         raise TableError(
-            f"A threshold, a cost or a direction needs {option('positive')}, to say which of "
-            f"{first!r} and {second!r} it is for."
+            f"A threshold, costs or a monotonic constraint needs {option('positive')}, to say "
+            f"whether it refers to {' or '.join(map(repr, table.classes))}."
         )
     first, second = np.bincount(table.y[table.train_rows], table.weights_of(table.train_rows))
-    return int(second <= first)  # The rarer class is most often the event.
+    return int(second <= first)  # The rarer class is usually the event.
 
 
-def _directions(table: Dataset, options: Options) -> dict[str, int]:
-    """Toward the positive class."""
-    rising, falling = map(table.predictor_names, (options.increasing, options.decreasing))
-    for column in table.columns:
-        if column.name in rising and column.name in falling:
-            raise TableError(f"Column {column.name!r} cannot be both increasing and decreasing.")
-        if column.kind == "category" and not column.ordered and column.name in rising + falling:
+def _monotonic_constraints(table: Dataset, options: Options) -> dict[str, int]:
+    """Return 1 for each column that may only favour the positive class, and -1 for the reverse."""
+    increasing = table.predictor_names(options.increasing)
+    decreasing = table.predictor_names(options.decreasing)
+    for name in increasing + decreasing:
+        column = table.schema.by_name[name]
+        if name in increasing and name in decreasing:
+            raise TableError(f"Column {name!r} cannot be both increasing and decreasing.")
+        if column.kind == "category" and not column.ordered:
             raise TableError(
-                f"Column {column.name!r} holds categories, which have no direction unless they "
-                "are an ordered Categorical."
+                f"Column {name!r} holds categories with no order, so it cannot be increasing or "
+                "decreasing. Make it an ordered Categorical to give them one."
             )
-    return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+    return dict.fromkeys(increasing, 1) | dict.fromkeys(decreasing, -1)

@@ -1,275 +1,359 @@
-"""The result of `symclass.select`."""
+"""The result of `symclass.select`, and the summary that it prints."""
 
 import html
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from symclass.formulas.export.text import describe
-from symclass.model.model import Model
+from symclass.model.model import ENSEMBLE, Model
 from symclass.search import metrics
-from symclass.search.metrics import Predictions
 from symclass.search.trials import Trial
-from symclass.selection.choice import Candidate, Choice, Chooser, Form, SizeScore, ranked
-from symclass.selection.eligibility import EligibleClassifiers
-from symclass.selection.final_fits import RefittedModel
-from symclass.selection.notes import search_notes, split_notes
+from symclass.selection.choice import Blend, Candidate, Choice, Chooser, ranked
+from symclass.selection.diagnostics import formulas_by_size, stability_table
+from symclass.selection.fits import FittedModel
+from symclass.selection.options import BASELINE
 from symclass.selection.problem import Problem
-from symclass.selection.stability import stability_table
-from symclass.selection.summary import summary_text
-from symclass.selection.trials import Found
+from symclass.selection.trials import SearchLog
 from symclass.tables.dataset import Dataset
 from symclass.tables.notes import Note
-from symclass.validation.intervals import Design, Estimate, all_scores, cost_estimate
-from symclass.validation.validation import Validation, few_events_note
+from symclass.validation import wording
+from symclass.validation.intervals import Estimate, balanced_accuracy_difference
+from symclass.validation.scores import Validation
 
-_BOARD_METRICS = {
-    "auc": metrics.auc,
-    "log_loss": metrics.log_loss,
-    "balanced_accuracy": metrics.balanced_accuracy,
-}
+_LEADERBOARD_METRICS = ("auc", "log_loss", "balanced_accuracy")
+_MAX_FORMULA_LINES = 60  # A longer formula would push the printed scores off the screen.
 
 
 @dataclass(repr=False)
 class Result:
-    """What `select` returns. Its `model` predicts, and printing it gives the command's summary."""
+    """The result of `select`. Printing it gives the same summary as the command.
+
+    Each score is measured on rows that the model was not trained on. It has a `value`, and the
+    `low` and `high` ends of a 95% confidence interval.
+
+    Attributes
+    ----------
+    model : Model
+        The chosen model, which makes predictions and holds the formula.
+    unseen_scores : dict or None
+        If a predictor may identify subjects or time, `scores` for its unseen or later values.
+    """
 
     model: Model
     problem: Problem
-    eligible: EligibleClassifiers
-    found: Found
-    failures: dict[Candidate, str]  # why a final fit was of no use
+    log: SearchLog
     choice: Choice
-    fold_choices: list[Choice]  # what predicted each fold, if the scores are cross-validated
-    fitted: dict[Candidate, RefittedModel]
-    held_out: dict[str, Predictions]  # of the "model", and of any "formula" and "baseline"
-    unseen: tuple[np.ndarray, Predictions] | None  # as `for_unseen_values` gives it
+    fold_choices: list[Choice]  # what predicted each fold, or empty if a hold-out was scored
+    fitted: dict[Candidate, FittedModel]  # the final fits
+    validations: dict[str, Validation]  # of the "model", and of any "formula" and "baseline"
+    unseen_scores: dict[str, Estimate] | None
+    result_notes: list[Note]  # on the search, the scores and saving, but not on reading the table
     folder: Path | None = None  # where `select` saved it
-    saving_notes: list[Note] = field(default_factory=list)
 
     @property
     def table(self) -> Dataset:
+        """The table as it was read."""
         return self.problem.table
 
     @property
-    def formula(self) -> RefittedModel | None:
+    def formula(self) -> FittedModel | None:
+        """The final fit of the chosen formula, if there is one. Its size is `n_nodes`."""
         return self.fitted[self.choice.formula] if self.choice.formula else None
 
     @property
-    def trials(self) -> list[Trial]:
-        """Every candidate that was tried, in order, but for the baseline."""
-        return self.found.trials
-
-    @property
-    def stopped(self) -> str | None:
-        """Why the search ended early: "time limit", "interrupt", "terminated" or None."""
-        return self.found.stopped
-
-    @property
-    def holdout(self) -> np.ndarray:
-        """Positions of the rows that the scores are from. A test table's follow the others."""
-        return self.problem.plan.scored_rows
-
-    @cached_property
-    def validations(self) -> dict[str, Validation]:
-        return {role: self.problem.validation(rows) for role, rows in self.held_out.items()}
-
-    @property
     def validation(self) -> Validation:
+        """The model's out-of-sample predictions, from which its scores are computed."""
         return self.validations["model"]
 
     @property
+    def trials(self) -> list[Trial]:
+        """Every trial in order, except those of the logistic regression baseline."""
+        return self.log.planned_trials
+
+    @property
+    def stopped(self) -> str | None:
+        """Why the search ended early: "time limit", "interrupt" or "terminated". Otherwise None."""
+        return self.log.stopped
+
+    @property
+    def holdout(self) -> np.ndarray:
+        """The positions of the scored rows. A test table's rows come after the training rows."""
+        return self.problem.plan.scored_rows
+
+    @property
+    def notes(self) -> list[Note]:
+        """Notes on how the table was read, followed by notes and warnings about the result."""
+        return self.table.notes + self.result_notes
+
+    @property
     def scores(self) -> dict[str, Estimate]:
-        """The model's held-out auc, log_loss, brier, balanced_accuracy and accuracy. For two
-        classes also observed_expected and calibration_intercept."""
+        """The model's auc, log_loss, brier, balanced_accuracy and accuracy. For two classes, also
+        observed_expected and calibration_intercept."""
         return self.validation.scores
 
     @property
     def score(self) -> Estimate:
-        """The model's held-out balanced accuracy: `value`, `low` and `high`."""
+        """The model's balanced accuracy."""
         return self.scores["balanced_accuracy"]
-
-    @cached_property
-    def unseen_scores(self) -> dict[str, Estimate] | None:
-        """As `scores`, for unseen or later values of a predictor that may mark subjects or time."""
-        if self.unseen is None:
-            return None
-        rows, predictions = self.unseen
-        return all_scores(
-            predictions, Design.of_rows(predictions, self.table.possible_dependence, rows)
-        )
 
     @property
     def calibration_slope(self) -> Estimate | None:
-        """Below 1 the model's probabilities are too extreme, and above 1 too timid."""
+        """Ideally 1. Below 1 the probabilities are too extreme, and above 1 not extreme enough."""
         return self.validation.calibration_slope
 
     @property
+    def baseline_scores(self) -> dict[str, Estimate] | None:
+        """The `scores` of logistic regression."""
+        return self.validations["baseline"].scores if "baseline" in self.validations else None
+
+    @property
     def formula_scores(self) -> dict[str, Estimate] | None:
-        """As `scores`, for the formula."""
+        """The `scores` of the formula."""
         return self.validations["formula"].scores if self.formula else None
 
     @property
-    def baseline_scores(self) -> dict[str, Estimate] | None:
-        """As `scores`, for logistic regression."""
-        return self.validations["baseline"].scores if "baseline" in self.held_out else None
-
-    @property
     def formula_score(self) -> Estimate | None:
-        """As `score`, for the formula."""
+        """The formula's balanced accuracy."""
         return self.formula_scores["balanced_accuracy"] if self.formula_scores else None
 
     @property
     def formula_cost(self) -> Estimate | None:
-        """`score` less `formula_score`, if there is a formula and it is not the model."""
-        if self.formula is None or self.model.black_box is None:
+        """`score` minus `formula_score`, if there is a formula and it is not the model itself."""
+        if not (self.formula and self.model.black_box):
             return None
-        model, formula = self.held_out["model"], self.held_out["formula"]
-        return cost_estimate(
+        model, formula = self.validation.rows, self.validations["formula"].rows
+        return balanced_accuracy_difference(
             model.truth, model.predicted, formula.predicted, self.validation.design
         )
 
     @property
     def thresholds(self) -> pd.DataFrame | None:
-        """For two classes: what predicting the positive one from each probability upward gives.
+        """For two classes, the sensitivity, specificity and predictive values at each `threshold`.
 
-        Cells are held-out estimates, or None where no row counts. `chosen` marks the rule of the
-        scores.
+        `chosen` marks the threshold behind `scores`. A rate is None if its denominator is empty.
         """
         return self.validation.thresholds
 
     @cached_property
     def costs(self) -> dict[str, Estimate] | None:
-        """With `costs`: the mean cost of a row by the "winner", which is the model, by the
-        "formula", and if "everyone" or "no one" is flagged."""
-        costs = self.problem.options.costs
+        """If `costs` was given, the mean cost per row of the model ("winner"), of the "formula",
+        of flagging "everyone", and of flagging "no one"."""
+        costs, positive = self.problem.options.costs, self.problem.positive
         if costs is None:
             return None
-        roles = {"winner": "model"} | ({"formula": "formula"} if self.formula else {})
-        flagged = {
-            name: self.held_out[role].predicted == self.problem.positive
-            for name, role in roles.items()
-        }
-        everyone = np.ones(len(self.holdout), dtype=bool)
-        flagged |= {"everyone": everyone, "no one": ~everyone}
-        return {name: self.validation.expected_cost(rule, costs) for name, rule in flagged.items()}
+        flagged = {"winner": self.validation.rows.predicted == positive}
+        if self.formula:
+            flagged["formula"] = self.validations["formula"].rows.predicted == positive
+        flagged["everyone"] = np.ones(len(self.holdout), dtype=bool)
+        flagged["no one"] = ~flagged["everyone"]
+        return {name: self.validation.expected_cost(rows, costs) for name, rows in flagged.items()}
 
     @property
     def subgroups(self) -> pd.DataFrame | None:
-        """With `by`: the model's scores for each value of that column."""
+        """If `by` was given, the model's scores for each value of that column."""
         return self.validation.subgroups
 
     @cached_property
     def front(self) -> pd.DataFrame:
-        """Formulas from short to long: `nodes`, validated `auc` and `log_loss`, and `formula`.
+        """Formulas from short to long, with their `nodes`, `auc`, `log_loss` and `formula` text.
 
-        The scores are those of the folds' formulas of that size. `max_nodes` selects a shorter one.
+        The scores are cross-validated, from the folds' formulas of that size. To get a shorter
+        formula as the result, pass its size as `max_nodes`.
         """
-        rows = {}
-        sums = [f for f in self.fitted.values() if f.candidate.form is Form.SUM_OF_TERMS]
-        pruned = [f for f in sums if f.pruned and all(f.candidate.sizes)]
-        for final_fit in sorted(pruned, key=lambda f: f is not self.formula)[:1]:
-            for nodes, formula in final_fit.pruned:
-                within = [_largest_within(fold, nodes) for fold in final_fit.candidate.sizes]
-                rows[nodes] = (*np.mean(within, axis=0)[1:], formula)
-        for final_fit in [*sums, *filter(None, [self.formula])]:
-            pooled = final_fit.candidate.pooled
-            scores = metrics.auc(pooled).value, metrics.log_loss(pooled).value
-            rows[final_fit.n_nodes or 0] = (*scores, final_fit.formula or final_fit.pruned[-1][1])
+        by_size = formulas_by_size(self.fitted, self.choice.formula)
         lines = [
             (nodes, auc, log_loss, describe(formula, self.table.columns, self.model.decision))
-            for nodes, (auc, log_loss, formula) in sorted(rows.items())
-            if formula.used_columns() or len(rows) == 1
+            for nodes, (auc, log_loss, formula) in sorted(by_size.items())
+            if formula.used_columns() or len(by_size) == 1
         ]
         return pd.DataFrame(lines, columns=["nodes", "auc", "log_loss", "formula"])
 
     @cached_property
     def stability(self) -> pd.DataFrame:
-        """Each `column` that a fit of the formula used, and `frequency`, the share of the folds'
-        fits that use it. `stand_ins` are other columns that rank the rows much alike."""
-        if self.formula is None or self.model.formula is None:
+        """Each `column` that any fit of the formula used, and whether it is `in_formula`.
+
+        `frequency` is the proportion of folds whose formula uses it. `stand_ins` lists the columns
+        whose rank correlation with it is 0.7 or more.
+        """
+        if self.choice.formula is None:
             return pd.DataFrame(columns=["column", "frequency", "in_formula", "stand_ins"])
-        refits = list(filter(None, self.formula.candidate.formulas))
-        return stability_table(self.table, self.model.formula, refits)
+        return stability_table(self.table, self.model.additive, self.choice.formula)
 
     @cached_property
-    def in_the_folds(self) -> Predictions:
-        """The chosen model's predictions in the search's folds, which flatter it."""
+    def in_the_folds(self) -> metrics.Predictions:
+        """The model's out-of-fold predictions. It was chosen on them, so they are optimistic."""
         return Chooser(self.problem).predictions(self.choice.model)
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Each row's class, and its probabilities from a fit that did not see it, by its line.
+        """Each row's line number, true `label`, `prediction` and out-of-sample probabilities.
 
-        The earliest rows of a time series have none.
+        The earliest rows of a time series are only trained on, so they have no predictions.
         """
         table = self.table
-        probabilities = np.full((len(table.y), len(table.classes)), np.nan)
-        probabilities[self.problem.plan.fold_rows] = self.in_the_folds.risks
-        probabilities[self.holdout] = self.held_out["model"].risks
-        labels = np.array([*map(str, table.classes), ""], dtype=object)
-        predicted = self.problem.predictions(np.arange(len(table.y)), probabilities).predicted
-        part = np.where(np.isin(np.arange(len(table.y)), table.test_rows), "test", "training")
-        return pd.DataFrame(
-            ({"table": part.astype(object)} if table.n_test else {})
-            | {table.lines.name: table.lines, "label": labels[table.y]}
-            | {"prediction": labels[np.where(np.isnan(probabilities[:, 0]), -1, predicted)]}
-            | {f"probability_{y}": p for y, p in zip(labels, probabilities.T, strict=False)}
-        )
+        probabilities = np.full((table.n_rows, len(table.classes)), np.nan)
+        probabilities[self.problem.plan.fold_rows] = self.in_the_folds.probabilities
+        probabilities[self.holdout] = self.validation.rows.probabilities
+        labels = np.array(list(map(str, table.classes)), dtype=object)
+        predicted = labels[self.problem.scored_decision.apply(probabilities)]
+        predicted[np.isnan(probabilities[:, 0])] = ""
+        columns: dict[Any, Any] = {}
+        if table.n_test:
+            columns["table"] = ["training"] * len(table.train_rows) + ["test"] * table.n_test
+        columns |= {
+            table.lines.name: table.lines,
+            "label": labels[table.y],
+            "prediction": predicted,
+        }
+        for k, label in enumerate(labels):
+            columns[f"probability_{label}"] = probabilities[:, k]
+        return pd.DataFrame(columns)
 
-    @property
+    @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """Each classifier's best trial, by cross-validated `score`, and its `weight` in the model.
+        """Each classifier's best trial, and the classifier's total `weight` in the model.
 
-        `score` is the search's: by default, the share of log loss explained.
+        `score` is the cross-validated `metric`. By default that is D², the fraction of log loss
+        explained.
         """
-        trials = self.found.baseline_trials + self.trials
-        best = {name: front[0] for name, front in self.found.fronts.items()}
-        order = [trial.classifier for trial in ranked(c.trial for c in best.values())]
-        rows = []
-        for name in dict.fromkeys([*order, *(trial.classifier for trial in trials)]):
-            tried = [trial for trial in trials if trial.classifier == name]
-            weight = sum(w for candidate, w in self.choice.model.items() if candidate.name == name)
-            row = {"classifier": name, "trials": len(tried), "weight": weight}
-            row["seconds"] = sum(trial.seconds for trial in tried)
-            rows.append(row | _trial_scores(best.get(name)))
-        return pd.DataFrame(rows)
+        leaders = {leader.name: leader for leader in ranked(self.log.leaders)}
+        lines = []
+        for name in dict.fromkeys([*leaders, *(trial.classifier for trial in self.log.trials)]):
+            seconds = [trial.seconds for trial in self.log.trials if trial.classifier == name]
+            weights = [w for member, w in self.choice.model.items() if member.name == name]
+            line = {
+                "classifier": name,
+                "trials": len(seconds),
+                "weight": sum(weights),
+                "seconds": sum(seconds),
+                "score": np.nan,
+                "n_nodes": None,
+                "params": {},
+            }
+            if name in leaders:
+                best = leaders[name].trial
+                line |= {"score": best.score, "n_nodes": best.n_nodes, "params": best.params}
+                for metric in _LEADERBOARD_METRICS:
+                    line[metric] = getattr(metrics, metric)(leaders[name].pooled).value
+            lines.append(line)
+        return pd.DataFrame(lines)
 
-    @property
-    def notes(self) -> list[Note]:
-        """How the table was read, then what to bear in mind about the result."""
-        return self.table.notes + self.result_notes
+    def describe_scored_rows(self) -> str:
+        """A phrase for the rows that the scores are from, such as "500 cross-validated rows"."""
+        table, count = self.table, f"{len(self.holdout):,}"
+        group, time, weight = map(table.schema.name_of, ("group", "time", "weight"))
+        kind = "cross-validated" if self.problem.plan.is_cross_validation else "held-out"
+        text = f"{count} {kind} rows"
+        if table.n_test:
+            text = f"the test table's {count} rows"
+        elif group and table.groups is not None:
+            n_groups = len(np.unique(table.groups[self.holdout]))
+            text += f", from {n_groups:,} values of {group!r} that were each unseen in training"
+        elif time:
+            text += f", each later by {time!r} than its training rows"
+        weights = self.validation.rows.weights
+        if weights is not None and np.ptp(weights):
+            text += f", weighted by {weight!r}"
+        return text
 
-    @property
-    def result_notes(self) -> list[Note]:
-        table, formula = self.table, self.model.formula
-        few_events = few_events_note(table.y[table.train_rows], formula) if formula else []
-        return [
-            *self.validation.notes,
-            *few_events,
-            *split_notes(self.problem, self.validation),
-            *search_notes(self.problem, self.eligible, self.found, self.failures, self.model),
-            *self.saving_notes,
-        ]
+    def conclusions(self) -> list[str]:
+        """The sentences that follow the scores in the summary and in the report."""
+        sentences, dependence = [], self.table.possible_dependence
+        if self.unseen_scores and dependence:
+            values = "unseen" if dependence.role == "group" else "later"
+            sentences.append(
+                f"These scores hold for rows like those in the table. For {values} values of "
+                f"{dependence.column!r}, the AUC is {self.unseen_scores['auc']}."
+            )
+        sentences += self._describe_choice()
+        counts = Counter(_blend_name(choice.model) for choice in self.fold_choices)
+        if counts.keys() - {_blend_name(self.choice.model)}:
+            chosen = " and ".join(f"{name} in {n}" for name, n in counts.most_common())
+            sentences.append(
+                "To keep the scores unbiased, the model was chosen again for each fold of the "
+                f"cross-validation. That gave {chosen} of the {counts.total()} folds."
+            )
+        if self.costs:
+            cost = self.costs["winner"]
+            sentences.append(
+                f"The model's expected cost per row is {cost.value:,.4g} (95% interval "
+                f"{cost.low:,.4g} to {cost.high:,.4g}); flagging everyone costs "
+                f"{self.costs['everyone'].value:,.4g}, and flagging no one "
+                f"{self.costs['no one'].value:,.4g}."
+            )
+            if self.formula and self.model.black_box:
+                cost = self.costs["formula"]
+                sentences.append(f"The formula's expected cost is {cost.value:,.4g}.")
+        return sentences
+
+    def _describe_choice(self) -> list[str]:
+        """Return sentences on what the model is, and on how it compares with simpler ones."""
+        model, formula, validations = self.model, self.choice.formula, self.validations
+        name = model.classifier
+        if name == ENSEMBLE:
+            members = self.leaderboard.query("weight > 0").sort_values("weight", ascending=False)
+            weights = [f"{row.classifier} {row.weight:.0%}" for row in members.itertuples()]
+            name = f"an ensemble, which is a weighted average of classifiers: {', '.join(weights)}"
+        kind = "points card" if model.card else "formula"
+        sentences = [f"The chosen model is {name}."]
+        if formula is None:
+            sentences.append(
+                "There is no formula, as no classifier that makes one finished a trial."
+            )
+        elif model.black_box:
+            sentences += [
+                f"The best readable alternative is a {kind}, found by {formula.name}.",
+                wording.comparison(
+                    f"the {kind}", validations["formula"], "the model", self.validation
+                ),
+                f"Predictions come from the model, unless you give predict the option "
+                f"{wording.formula_option()}.",
+            ]
+        else:
+            sentences = [f"The chosen model is a {kind}, found by {formula.name}."]
+
+        if "baseline" in validations and (formula.name if formula else name) != BASELINE:
+            subject, role = (kind, "formula") if formula else ("model", "model")
+            baseline = validations["baseline"]
+            sentences.append(
+                wording.comparison(
+                    f"the {subject}", validations[role], "logistic regression", baseline
+                )
+            )
+        return sentences
 
     def __repr__(self) -> str:
-        return summary_text(self)
+        model, n_trials = self.model, len(self.trials)
+        lines = [
+            f"Best of {n_trials} trial{'' if n_trials == 1 else 's'}: {model.classifier}",
+            f"Scores on {self.describe_scored_rows()}:",
+            *wording.score_lines(self.validation, development={}),
+            "",
+            *self.conclusions(),
+            *wording.subgroup_lines(self.validation),
+        ]
+        formula = model.describe().split("\n") if model.formula else []
+        is_too_long = len(formula) > _MAX_FORMULA_LINES
+        if is_too_long:
+            lines += [
+                "",
+                f"The formula takes {len(formula):,} lines; see the report, or `model.describe()`.",
+            ]
+        elif formula:
+            lines += ["", *(f"    {line}" for line in formula)]
+        if model.black_box or is_too_long:  # Otherwise the printed formula ends with this rule.
+            lines += ["", wording.decision_rule(model.decision, model.classes)]
+        return "\n".join(lines + wording.note_lines(self.result_notes))
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def _largest_within(scores: Sequence[SizeScore], max_nodes: int) -> SizeScore:
-    return max((score for score in scores if score.nodes <= max_nodes), default=scores[0])
-
-
-def _trial_scores(candidate: Candidate | None) -> dict[str, object]:
-    if candidate is None:
-        return {"n_nodes": None, "params": {}} | dict.fromkeys(["score", *_BOARD_METRICS], np.nan)
-    trial = candidate.trial
-    scores = {name: metric(candidate.pooled).value for name, metric in _BOARD_METRICS.items()}
-    return {"score": trial.score, "n_nodes": trial.n_nodes, "params": trial.params, **scores}
+def _blend_name(blend: Blend) -> str:
+    return "an ensemble" if len(blend) > 1 else next(iter(blend)).name

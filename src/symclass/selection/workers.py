@@ -1,7 +1,8 @@
-"""Calls that run side by side, in processes that can be ended at any moment.
+"""A pool of worker processes that can be killed at any moment.
 
-The standard library's pools cannot do that safely, and one worker that runs out of memory breaks
-or hangs them. Here its call is tried once more.
+The pools of the standard library and of loky fail every pending call when one worker dies, as it
+does when memory runs out. Here only that worker's call is affected, and it is tried once more. This
+pool also starts no thread in the parent, so new workers can always be forked and share its table.
 """
 
 import contextvars
@@ -17,65 +18,77 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Self
 
-import joblib
 from joblib.externals.loky.backend import get_context
 from threadpoolctl import threadpool_limits
 
 from symclass._errors import option
 from symclass.deadline import check_deadline
+from symclass.search.evaluation import timed
 from symclass.selection.interrupts import TERMINATING
 
-_GLANCE_SECONDS = 0.1  # Between two looks at the deadline, while waiting.
-
-
-def available_cores() -> int:
-    """Those that a container or a cluster's job may really use."""
-    return int(joblib.cpu_count())
+_POLL_SECONDS = 0.1  # how often the deadline is checked while waiting
 
 
 def can_fork() -> bool:
-    """A fork starts at once and shares the table, but is safe only on Linux, without threads."""
+    """Return whether forking is safe, which it is only on Linux and without other threads."""
     if sys.platform != "linux" or threading.active_count() > 1:
         return False
-    if _native_threads():
-        # OpenBLAS ends its threads before any fork. OpenMP's and Polars' stay, and hang the child.
+    if _has_native_threads():
+        # OpenBLAS ends its threads before any fork, so a trial fork clears those. The threads of
+        # OpenMP and Polars remain, and would make a child hang.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            os.waitpid(os.fork() or os._exit(0), 0)
-    return not _native_threads()
+            child = os.fork()
+            if child == 0:
+                os._exit(0)
+            os.waitpid(child, 0)
+    return not _has_native_threads()
 
 
-def _native_threads() -> int:
-    """Besides this one and the allocator's, which Arrow always starts and a fork does not miss."""
+def _has_native_threads() -> bool:
+    """Return whether there are other threads. Arrow's allocator has one, which is harmless."""
     names = []
     for task in Path("/proc/self/task").glob("*/comm"):
-        with suppress(OSError):  # It has just ended.
+        with suppress(OSError):  # The thread has just ended.
             names.append(task.read_text())
-    return sum(not name.startswith("jemalloc_bg") for name in names[1:])
+    return any(not name.startswith("jemalloc_bg") for name in names[1:])
 
 
 @dataclass(eq=False)
 class Call:
+    """A submitted call, and later its result."""
+
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
-    retried: bool = False
+    was_retried: bool = False
     done: bool = False
-    result: Any = None  # What the function returned, or the exception that it raised.
+    result: Any = None  # what the function returned, or the exception that it raised
+    seconds: float = 0.0  # CPU time
 
 
 class Workers:
-    """Runs `function(shared, *arguments)`, in the order submitted, while `result` waits.
+    """Runs calls in the order of submission. They make progress only while `result` is waiting.
 
-    With one job, calls run in this process. So they do for `patience` seconds from the first.
+    Parameters
+    ----------
+    shared : object
+        The first argument of every call. Each worker receives it once.
+    jobs : int
+        The number of worker processes. With 1, calls run in this process.
+    delay : float
+        Calls also run in this process for this many seconds after the first submission.
     """
 
-    def __init__(self, shared: Any, jobs: int, patience: float = 0) -> None:
-        self.shared = shared
-        self._patience, self._alone_until = patience, math.inf
-        self.jobs = 1 if multiprocessing.current_process().daemon else jobs  # It may have none.
+    def __init__(self, shared: Any, jobs: int, delay: float = 0) -> None:
+        # A daemon process is not allowed to have children.
+        self.jobs = 1 if multiprocessing.current_process().daemon else jobs
+        self._shared = shared
+        self._delay = delay
+        self._serial_until = math.inf
         self._queue: deque[Call] = deque()
         self._processes: dict[Connection, Any] = {}
         self._busy: dict[Connection, Call] = {}
@@ -87,82 +100,88 @@ class Workers:
         self.cancel()
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Call:
-        self._alone_until = min(self._alone_until, time.monotonic() + self._patience)
-        self._queue.append(call := Call(function, arguments))
+        """Queue `function(shared, *arguments)`."""
+        self._serial_until = min(self._serial_until, time.monotonic() + self._delay)
+        call = Call(function, arguments)
+        self._queue.append(call)
         return call
 
     def result(self, call: Call) -> Any:
-        """Wait for a call, unless the enclosing `time_limit` runs out."""
+        """Wait for a call, and return its result or exception. It obeys any `time_limit`."""
         while not call.done:
             check_deadline()
-            if self._alone():
+            if self._is_serial():
                 first = self._queue.popleft()
-                first.result, first.done = _run(first.function, self.shared, first.arguments), True
+                work = partial(first.function, self._shared, *first.arguments)
+                first.result, first.seconds = timed(work)
+                first.done = True
             else:
-                self._hand_out()
+                self._dispatch()
                 self._collect()
-        if not self._alone():
-            self._hand_out()
+        if not self._is_serial():  # Keep the workers busy while the caller handles this result.
+            self._dispatch()
         return call.result
 
     def run_on_each(self, function: Callable[..., Any], *arguments: Any) -> None:
-        """While no call is under way: start every worker, and wait until each has made this one."""
-        self._alone_until = 0
+        """Start every worker, and wait until each has made this call. The pool must be idle."""
+        self._serial_until = 0
         for call in [self.submit(function, *arguments) for _ in range(self.jobs)]:
             self.result(call)
 
     def cancel(self) -> None:
-        """Drop the calls that have not ended, and end the processes. Later calls get new ones."""
+        """Drop the unfinished calls, and kill the workers. Later calls start new workers."""
         self._queue.clear()
         for connection in list(self._processes):
-            self._end(connection)
+            self._kill(connection)
 
-    def _alone(self) -> bool:
-        return self.jobs == 1 or time.monotonic() < self._alone_until
+    def _is_serial(self) -> bool:
+        return self.jobs == 1 or time.monotonic() < self._serial_until
 
-    def _hand_out(self) -> None:
+    def _dispatch(self) -> None:
         while self._queue and len(self._busy) < self.jobs:
-            idle = [each for each in self._processes if each not in self._busy]
-            connection = idle[0] if idle else self._start()
-            self._busy[connection] = call = self._queue.popleft()
+            idle = self._processes.keys() - self._busy.keys()
+            connection = idle.pop() if idle else self._start_worker()
+            call = self._busy[connection] = self._queue.popleft()
             try:
                 connection.send((call.function, call.arguments))
             except OSError:
-                self._died(connection)
+                self._handle_death(connection)
 
     def _collect(self) -> None:
-        ready = wait(list(self._busy), _GLANCE_SECONDS)
-        for connection in [each for each in self._busy if each in ready]:
+        ready: list[Any] = wait(list(self._busy), _POLL_SECONDS)
+        for connection in ready:
+            call = self._busy[connection]
             try:
-                result = connection.recv()
+                call.result, call.seconds = connection.recv()
             except (EOFError, OSError):
-                self._died(connection)
+                self._handle_death(connection)
             else:
-                call = self._busy.pop(connection)
-                call.result, call.done = result, True
+                del self._busy[connection]
+                call.done = True
 
-    def _start(self) -> Connection:
-        # Unlike Python's own other ways, loky's does not run the caller's script again.
+    def _start_worker(self) -> Connection:
+        # Unlike Python's "spawn" and "forkserver", loky does not run the caller's script again.
         context = multiprocessing.get_context("fork") if can_fork() else get_context("loky")
-        ours, theirs = multiprocessing.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self.shared, os.getpid()))
+        parent_end, child_end = multiprocessing.Pipe()
+        process = context.Process(target=_serve, args=(child_end, self._shared, os.getpid()))
         process.start()
-        self._processes[ours] = process
-        theirs.close()
-        return ours
+        self._processes[parent_end] = process
+        child_end.close()
+        return parent_end
 
-    def _died(self, connection: Connection) -> None:
+    def _handle_death(self, connection: Connection) -> None:
         call = self._busy[connection]
-        self._end(connection)
-        if call.retried:
+        self._kill(connection)
+        if call.was_retried:
             call.result = RuntimeError(
                 f"its process died twice; if memory ran out, lower {option('jobs')}"
             )
+            call.done = True
         else:
+            call.was_retried = True
             self._queue.appendleft(call)
-        call.done, call.retried = call.retried, True
 
-    def _end(self, connection: Connection) -> None:
+    def _kill(self, connection: Connection) -> None:
         process = self._processes.pop(connection)
         self._busy.pop(connection, None)
         if process.is_alive():
@@ -171,30 +190,22 @@ class Workers:
         connection.close()
 
 
-def _run(function: Callable[..., Any], shared: Any, arguments: tuple[Any, ...]) -> Any:
-    try:
-        return function(shared, *arguments)
-    except Exception as error:
-        return error
-
-
 def _serve(connection: Connection, shared: Any, parent: int) -> None:
-    # Ctrl-C and a scheduler signal every process of the group. What follows is the parent's call.
+    """Run calls in a worker process until the parent closes the connection or exits."""
+    # Ctrl-C and job schedulers signal the whole process group. Only the parent should react.
     for number in (signal.SIGINT, *TERMINATING):
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    os.environ["OMP_NUM_THREADS"] = "1"  # For the libraries that are still to be loaded.
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+    os.environ["OMP_NUM_THREADS"] = "1"  # for libraries that have yet to be loaded
     threadpool_limits(1)
-    while True:
-        try:
+    with suppress(EOFError, ConnectionError):
+        while True:
             function, arguments = connection.recv()
-            # A fork inherits the deadline of its moment, which a fresh context forgets.
-            connection.send(contextvars.Context().run(_run, function, shared, arguments))
-        except (EOFError, ConnectionError):
-            return
+            # A fork inherits the parent's current deadline. An empty context has none.
+            connection.send(contextvars.Context().run(timed, partial(function, shared, *arguments)))
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)

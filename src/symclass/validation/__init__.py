@@ -1,1 +1,1 @@
-"""Scores on rows that a model has not seen, for `select`, `evaluate` and `update`."""
+"""Out-of-sample scores with confidence intervals, for `select`, `evaluate` and `update`."""

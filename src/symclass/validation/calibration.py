@@ -1,37 +1,41 @@
-"""A slope and offsets for a model's log odds: to correct them, or to measure their calibration."""
+"""Measures of calibration, which is how well predicted probabilities match observed rates.
+
+These are the usual measures for clinical prediction models: the ratio of observed to expected
+events, the calibration intercept, the calibration slope, and a flexible calibration curve. In the
+functions for one class, `is_event` and `probabilities` both have the shape (rows,).
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, softmax
 
-from symclass.formulas.decision import FLOOR, Calibration
-from symclass.search.metrics import Measured, Predictions, log_loss
+from symclass.formulas.decision import FLOOR
+from symclass.search.metrics import MetricValue, Predictions, normalised
+from symclass.validation.intervals import Design, Estimate, Z
+from symclass.validation.refitting import fit_calibration
 
-_SLOPES = (0.001, 100)
-_DIGITS, _MAX_STEPS = 4, 50
-_LEAST_GAIN, _LEAST_SHARE = 12, 0.02  # of the summed log loss
-_STEEPEST = 50  # A slope that runs past this has separated the classes, and has no error.
+_MAX_STEPS = 50
+_MAX_COEFFICIENT = 50  # A coefficient that grows past this shows that the classes are separated.
 
 
-class LogisticFit(NamedTuple):
+class _LogisticFit(NamedTuple):
     coefficients: np.ndarray
-    influence: np.ndarray  # (rows, coefficients), as in `Measured`
-    covariance: np.ndarray  # if the model is true, and the rows are independent and unweighted
-    is_separated: bool
+    influence: np.ndarray  # (rows, coefficients), as in `MetricValue`
+    errors: np.ndarray  # the model-based standard errors, which are infinite under separation
 
 
-def log_odds_of(probabilities: np.ndarray) -> np.ndarray:
+def _logit(probabilities: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(probabilities, FLOOR) / np.maximum(1 - probabilities, FLOOR))
 
 
-def fit_logistic(
-    X: np.ndarray, is_event: np.ndarray, shares: np.ndarray, offset: np.ndarray
-) -> LogisticFit:
-    """Fit a logistic regression on a few columns with an offset, by Newton's method."""
-    weights, coefficients = shares * len(shares), np.zeros(X.shape[1])
-    scores, signs = offset, np.where(is_event, -1.0, 1.0)
+def _fit_logistic(
+    X: np.ndarray, is_event: np.ndarray, weights: np.ndarray | None, offset: np.ndarray
+) -> _LogisticFit:
+    """Fit a logistic regression with an offset on a few columns, by Newton's method."""
+    weights = normalised(weights, len(X)) * len(X)
+    signs = np.where(is_event, -1.0, 1.0)
+    coefficients, scores = np.zeros(X.shape[1]), offset
     loss = weights @ np.logaddexp(0, signs * scores)
     for _ in range(_MAX_STEPS):
         probabilities = expit(scores)
@@ -40,91 +44,135 @@ def fit_logistic(
         covariance = np.linalg.inv(information + 1e-9 * np.eye(len(coefficients)))
         gradient = residuals @ X
         step = covariance @ gradient
-        if step @ gradient < 1e-9 or np.abs(coefficients).max() > _STEEPEST:
+        has_diverged = np.abs(coefficients).max() > _MAX_COEFFICIENT
+        if step @ gradient < 1e-9 or has_diverged:
             break
-        step *= min(_STEEPEST / np.abs(step).max(), 1)
-        for _ in range(_MAX_STEPS):
-            new_scores = offset + X @ (coefficients + step)
-            new_loss = weights @ np.logaddexp(0, signs * new_scores)
+        step *= min(_MAX_COEFFICIENT / np.abs(step).max(), 1)
+        for _ in range(_MAX_STEPS):  # Halve the step until the loss does not rise.
+            scores = offset + X @ (coefficients + step)
+            new_loss = weights @ np.logaddexp(0, signs * scores)
             if new_loss <= loss:
                 break
             step /= 2
-        coefficients, scores, loss = coefficients + step, new_scores, new_loss
-    is_separated = bool((signs * scores < 0).all() or np.abs(coefficients).max() > _STEEPEST)
-    return LogisticFit(
-        coefficients, (X @ covariance) * residuals[:, None], covariance, is_separated
-    )
+        coefficients, loss = coefficients + step, new_loss
+    errors = np.sqrt(np.abs(covariance.diagonal()))
+    if has_diverged or (signs * scores < 0).all():
+        errors[:] = np.inf
+    return _LogisticFit(coefficients, (X @ covariance) * residuals[:, None], errors)
 
 
-def fit_calibration(
-    rows: Predictions, cautious: bool = True, slopes: tuple[float, float] = _SLOPES
-) -> Calibration:
-    """The slope, within `slopes`, and offsets of least log loss. The first class's offset is 0.
-
-    If `cautious`, it aims at Platt's targets: classes separated so far do not become certain.
-    """
-    logs = np.log(np.maximum(rows.risks, FLOOR))  # (rows, classes)
-    (n_rows, n_classes), shares = logs.shape, rows.shares[:, None]
-    doubt = cautious / (np.bincount(rows.truth)[rows.truth] + 2)
-    targets = np.repeat(doubt[:, None] / (n_classes - 1), n_classes, axis=1)
-    targets[np.arange(n_rows), rows.truth] = 1 - doubt
-
-    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
-        fitted = log_softmax(values[0] * logs + values[1:], axis=1)
-        errors = (np.exp(fitted) - targets) * shares
-        gradient = np.r_[(errors * logs).sum(), errors.sum(axis=0)]
-        return -(targets * fitted * shares).sum(), gradient
-
-    start, bounds = np.r_[1.0, np.zeros(n_classes)], [slopes] + [(None, None)] * n_classes
-    best = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options={"ftol": 1e-12}).x
-    offsets = (best[1:] - best[1]).round(_DIGITS)
-    return Calibration(round(float(best[0]), _DIGITS), tuple(offsets.tolist()))
+def _wald_estimate(
+    coefficient: MetricValue, model_error: float, y: np.ndarray, design: Design
+) -> Estimate:
+    """Return a coefficient with the wider of its robust and its model-based Wald interval."""
+    value = coefficient.value
+    if design.is_too_small(y) or np.isinf(model_error):
+        return Estimate(value, -np.inf, np.inf)
+    margin = design.margin(coefficient.influence, design.n_units_of_rarest(y) + 1)
+    if design.weights is None:  # The model-based error does not hold with sampling weights.
+        margin = max(margin, float(Z * model_error * design.design_effect**0.5))
+    return Estimate(value, value - margin, value + margin)
 
 
-def needed_calibration(rows: Predictions) -> Calibration | None:
-    """For a model's own training rows, on which a small gain is just overfitting made bolder.
+def observed_expected(is_event: np.ndarray, probabilities: np.ndarray, design: Design) -> Estimate:
+    """Return the ratio of observed to expected events, with an interval on the log scale."""
+    weights = normalised(design.weights, len(is_event))
+    observed = float(weights @ is_event)
+    expected = max(float(weights @ probabilities), 1e-300)
+    if not observed:  # 3.7 is the upper limit of a Poisson mean when the count is 0.
+        return Estimate(0.0, 0.0, 3.7 * float(weights @ weights) * design.design_effect / expected)
+    ratio = observed / expected
+    if design.is_too_small(is_event):
+        return Estimate(ratio, 0.0, np.inf)
+    influence = weights * (is_event / observed - probabilities / expected)
+    factor = float(np.exp(design.margin(influence, design.n_units_of_rarest(is_event) + 1)))
+    return Estimate(ratio, ratio / factor, ratio * factor)
 
-    The slope has two digits, as it multiplies a formula's every number.
-    """
-    slope = float(f"{fit_calibration(rows).slope:.2g}")
-    found = fit_calibration(rows, slopes=(slope, slope))
-    calibrated, size = (
-        rows._replace(probabilities=found.apply(rows.risks)),
-        1 / (rows.shares**2).sum(),
-    )
-    before = size * log_loss(rows).value
-    gain = before - size * log_loss(calibrated).value
-    return found if gain > max(_LEAST_GAIN, _LEAST_SHARE * before) else None
+
+def intercept_estimate(is_event: np.ndarray, probabilities: np.ndarray, design: Design) -> Estimate:
+    """Return the calibration intercept: what to add to the log odds, with the slope fixed at 1."""
+    ones = np.ones((len(is_event), 1))
+    fit = _fit_logistic(ones, is_event, design.weights, _logit(probabilities))
+    intercept = MetricValue(float(fit.coefficients[0]), fit.influence[:, 0])
+    return _wald_estimate(intercept, fit.errors[0], is_event, design)
 
 
-def slope_of(rows: Predictions) -> tuple[Measured, float] | None:
-    """The calibration slope, and its standard error if the calibrated risks are true.
+def slope_estimate(rows: Predictions, design: Design) -> Estimate | None:
+    """Return the calibration slope, which is what the log odds should be multiplied by.
 
-    Rows that were sampled unequally have no such error, and get 0.
+    There is none if each fold's model gives all rows the same probabilities.
     """
     folds = np.zeros(len(rows.truth)) if rows.folds is None else rows.folds
-    if all(np.ptp(rows.risks[folds == fold], axis=0).max() < 1e-9 for fold in np.unique(folds)):
+    ranges = [np.ptp(rows.probabilities[folds == fold], axis=0) for fold in np.unique(folds)]
+    if np.max(ranges) < 1e-9:
         return None
-    if rows.risks.shape[1] == 2:
-        log_odds = log_odds_of(rows.risks[:, 1])
-        X = np.array([np.ones(len(log_odds)), log_odds]).T
-        fit = fit_logistic(X, rows.truth == 1, rows.shares, log_odds)
-        slope = Measured(1 + float(fit.coefficients[1]), fit.influence[:, 1])
-        error = float(np.sqrt(abs(fit.covariance[1, 1]))) if rows.weights is None else 0
-        return slope, np.inf if fit.is_separated else error
-    fitted = fit_calibration(rows, cautious=False, slopes=(-2 * _STEEPEST, 2 * _STEEPEST))
-    logs = np.log(np.maximum(rows.risks, FLOOR))  # (rows, classes)
-    risks = softmax(fitted.slope * logs + fitted.offsets, axis=1)
-    centred = logs - (risks * logs).sum(axis=1, keepdims=True)
-    weights = rows.shares[:, None] * len(logs)
-    residuals = ((np.arange(logs.shape[1]) == rows.truth[:, None]) - risks) * weights
-    # What the offsets could do in the slope's place tells nothing of it.
-    of_offsets = np.diag((weighted := risks * weights).sum(axis=0)) - weighted.T @ risks
-    shared = (weighted * centred).sum(axis=0)
-    by_offsets = np.linalg.pinv(of_offsets, rtol=1e-10, hermitian=True) @ shared
-    information = float((weighted * centred**2).sum() - shared @ by_offsets)
-    separated = (risks.argmax(axis=1) == rows.truth).all() or abs(fitted.slope) > _STEEPEST
-    if separated or information < 1e-9:
-        return Measured(fitted.slope, np.zeros(len(logs))), np.inf
-    influence = (residuals * (logs - by_offsets)).sum(axis=1) / information
-    return Measured(fitted.slope, influence), information**-0.5 * (rows.weights is None)
+    slope, error = calibration_slope(rows)
+    if design.has_unstable_folds(rows.truth):
+        error = np.inf
+    return _wald_estimate(slope, error, rows.truth, design)
+
+
+def calibration_slope(rows: Predictions) -> tuple[MetricValue, float]:
+    """Return the calibration slope and its model-based standard error.
+
+    For more than two classes, one slope is shared by the log probabilities of all the classes. The
+    error is infinite if the predictions separate the classes.
+    """
+    n_rows, n_classes = rows.probabilities.shape
+    if n_classes == 2:
+        log_odds = _logit(rows.probabilities[:, 1])
+        X = np.array([np.ones(n_rows), log_odds]).T
+        fit = _fit_logistic(X, rows.truth == 1, rows.weights, log_odds)
+        return MetricValue(1 + float(fit.coefficients[1]), fit.influence[:, 1]), fit.errors[1]
+
+    bounds = -2 * _MAX_COEFFICIENT, 2 * _MAX_COEFFICIENT
+    calibration = fit_calibration(rows, smoothed=False, slope_bounds=bounds)
+    slope = calibration.slope
+    logs = np.log(np.maximum(rows.probabilities, FLOOR))  # (rows, classes)
+    fitted = softmax(slope * logs + calibration.offsets, axis=1)
+    weights = rows.normalised_weights[:, None] * n_rows
+    weighted = fitted * weights
+    centred = logs - (fitted * logs).sum(axis=1, keepdims=True)
+    # The offsets are nuisance parameters, so the information on the slope is a Schur complement.
+    offset_information = np.diag(weighted.sum(axis=0)) - weighted.T @ fitted
+    cross_information = (weighted * centred).sum(axis=0)
+    projection = np.linalg.pinv(offset_information, rtol=1e-10, hermitian=True) @ cross_information
+    information = (weighted * centred**2).sum() - cross_information @ projection
+    is_separated = (fitted.argmax(axis=1) == rows.truth).all() or abs(slope) > _MAX_COEFFICIENT
+    if is_separated or information < 1e-9:
+        return MetricValue(slope, np.zeros(n_rows)), np.inf
+    residuals = (np.eye(n_classes)[rows.truth] - fitted) * weights
+    influence = (residuals * (logs - projection)).sum(axis=1) / information
+    return MetricValue(slope, influence), information**-0.5
+
+
+def calibration_curve(
+    is_event: np.ndarray, probabilities: np.ndarray, design: Design
+) -> np.ndarray | None:
+    """Return a smooth calibration curve, as an array (4, points).
+
+    Its rows are the predicted probability, the observed rate, and the low and high ends of a 95%
+    band. The curve is a logistic regression on a natural cubic spline of the log odds, with more
+    knots if there are more events. The result is None if the classes are separated, if a class is
+    very rare, or if all rows have the same probability.
+    """
+    log_odds = _logit(probabilities)
+    n_knots = np.clip(min(is_event.sum(), (~is_event).sum()) // 50 + 2, 2, 5)
+    knots = np.unique(np.quantile(log_odds, np.linspace(0.05, 0.95, n_knots)))
+    if len(knots) < 2 or design.is_too_small(is_event):
+        return None
+
+    def spline_basis(x: np.ndarray) -> np.ndarray:
+        cubes = (x[:, None] - knots).clip(0) ** 3
+        scaled = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+        return np.column_stack([np.ones(len(x)), x, scaled[:, :-1] - scaled[:, -1:]])
+
+    fit = _fit_logistic(spline_basis(log_odds), is_event, design.weights, log_odds)
+    if np.isinf(fit.errors[0]):
+        return None
+    low, high = np.quantile(log_odds, [0.005, 0.995])
+    grid = np.linspace(low, high, 60)
+    basis = spline_basis(grid)
+    fitted = grid + basis @ fit.coefficients
+    margins = [design.margin(fit.influence @ point) for point in basis]
+    return expit([grid, fitted, fitted - margins, fitted + margins])

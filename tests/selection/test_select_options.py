@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
-from select_helpers import exported, quick, quietly, select_command  # noqa: F401
+from select_helpers import exported, note_codes, quick, quietly, select_command  # noqa: F401
 from sklearn import metrics
 from sklearn.inspection import permutation_importance
 from sklearn.pipeline import make_pipeline
@@ -18,8 +18,8 @@ from symclass.formulas.export.document import ordinal_bands
 from symclass.model.export import export
 from symclass.search.metrics import Predictions
 from symclass.tables.loading import load_table
-from symclass.validation.decisions import net_benefit
-from symclass.validation.intervals import Design, all_scores
+from symclass.validation.intervals import Design
+from symclass.validation.scores import all_scores, net_benefit
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +43,7 @@ def graded(rows=800, seed=0):
 def case_control(population, seed=0, rows=300):
     parts = population.groupby("outcome")
     return pd.concat(
-        own.sample(rows, random_state=seed).assign(w=len(own) / rows) for _, own in parts
+        part.sample(rows, random_state=seed).assign(w=len(part) / rows) for _, part in parts
     )
 
 
@@ -65,18 +65,18 @@ def test_a_case_control_sample_with_its_weights_gives_the_populations_risks(name
 
 def test_weighted_scores_are_scikit_learns_and_the_scale_of_weights_is_nothing():
     sample, test = (case_control(POPULATION, seed) for seed in (0, 1))
-    found = quietly(sample, weight="w", test=test, classifiers=LINEAR, by="site")
-    risks, given = found.model.predict_proba(test)[:, 1], {"sample_weight": test.w}
-    assert found.scores["log_loss"].value == pytest.approx(
+    result = quietly(sample, weight="w", test=test, classifiers=LINEAR, by="site")
+    risks, given = result.model.predict_proba(test)[:, 1], {"sample_weight": test.w}
+    assert result.scores["log_loss"].value == pytest.approx(
         metrics.log_loss(test.outcome, risks, **given)
     )
-    flagged = found.model.predict(test)
-    chosen = found.thresholds.query("chosen").iloc[0]
+    flagged = result.model.predict(test)
+    chosen = result.thresholds.query("chosen").iloc[0]
     assert chosen.ppv.value == pytest.approx(
         metrics.precision_score(test.outcome, flagged, **given)
     )
     scaled = quietly(sample.assign(w=sample.w * 1000), weight="w", test=test, classifiers=LINEAR)
-    assert scaled.model.describe() == found.model.describe()
+    assert scaled.model.describe() == result.model.describe()
     plain = quietly(sample, weight="w", test=POPULATION[:3000], classifiers=LINEAR)
     assert any("count equally" in note for note in plain.notes)
 
@@ -89,14 +89,14 @@ def test_weighted_intervals_cover_the_populations_scores():
         )
         return all_scores(rows, Design(weights=weights))
 
-    truth, samples = (
-        scores(POPULATION),
-        (case_control(POPULATION, seed, 100) for seed in range(100)),
-    )
-    found = [scores(sample, sample.w.to_numpy()) for sample in samples]
-    for key, true in truth.items():
-        assert np.mean([own[key].low <= true.value <= own[key].high for own in found]) >= 0.9, key
-    assert np.mean([own["auc"].high - own["auc"].low for own in found]) < 0.15
+    in_population = scores(POPULATION)
+    samples = (case_control(POPULATION, seed, 100) for seed in range(100))
+    draws = [scores(sample, sample.w.to_numpy()) for sample in samples]
+    for key, true in in_population.items():
+        assert np.mean([draw[key].low <= true.value <= draw[key].high for draw in draws]) >= 0.9, (
+            key
+        )
+    assert np.mean([draw["auc"].high - draw["auc"].low for draw in draws]) < 0.15
 
 
 @pytest.mark.parametrize(
@@ -125,12 +125,12 @@ def test_rows_of_no_weight_are_left_out():
 
 def test_costs_set_the_threshold_and_are_reported_beside_the_two_plain_rules(capsys):
     frame, test = people()[0], people(seed=1)[0]
-    found = quietly(frame, costs=(4, 1), test=test, classifiers=LINEAR, out="first")
+    result = quietly(frame, costs=(4, 1), test=test, classifiers=LINEAR, out="first")
     flagged, event = exported("first")(test) == 1, test.outcome == 1
-    np.testing.assert_array_equal(flagged, found.model.predict_proba(test)[:, 1] >= 0.2)
+    np.testing.assert_array_equal(flagged, result.model.predict_proba(test)[:, 1] >= 0.2)
     expected = {"winner": np.mean(4 * (event & ~flagged) + (flagged & ~event))}
     expected |= {"everyone": 1 - event.mean(), "no one": 4 * event.mean()}
-    assert {rule: found.costs[rule].value for rule in expected} == pytest.approx(expected)
+    assert {rule: result.costs[rule].value for rule in expected} == pytest.approx(expected)
     assert "A decision curve" in Path("first/index.html").read_text()
     assert (
         "flagging everyone costs"
@@ -140,24 +140,26 @@ def test_costs_set_the_threshold_and_are_reported_beside_the_two_plain_rules(cap
 
 def test_net_benefit_is_as_worked_by_hand():
     risks, event = np.array([0.1, 0.3, 0.6, 0.9]), np.array([False, True, False, True])
-    found = net_benefit(risks, event, np.full(4, 0.25), np.array([0.2, 0.5, 0.8]))
-    np.testing.assert_allclose(found, [0.5 - 0.25 / 4, 0, 0.25])
+    benefit = net_benefit(risks, event, np.full(4, 0.25), np.array([0.2, 0.5, 0.8]))
+    np.testing.assert_allclose(benefit, [0.5 - 0.25 / 4, 0, 0.25])
 
 
 @pytest.mark.parametrize("ignore", [[], ["site"]])
 def test_subgroups_have_scikit_learns_scores_whether_or_not_the_column_predicts(ignore):
     frame, test = people()[0], people(seed=1)[0]
-    found = quietly(frame, by="site", ignore=ignore, test=test, classifiers=LINEAR, out="m")
-    assert found.subgroups["value"].tolist() == ["<z>", "x", "y"]
-    for row in found.subgroups.itertuples():
-        own = test[test.site == row.value]
-        risks = found.model.predict_proba(own)[:, 1]
-        assert (row.rows, row.mean_risk) == (len(own), pytest.approx(risks.mean()))
+    result = quietly(frame, by="site", ignore=ignore, test=test, classifiers=LINEAR, out="m")
+    assert result.subgroups["value"].tolist() == ["<z>", "x", "y"]
+    for row in result.subgroups.itertuples():
+        members = test[test.site == row.value]
+        risks = result.model.predict_proba(members)[:, 1]
+        assert (row.rows, row.mean_risk) == (len(members), pytest.approx(risks.mean()))
         assert (
-            row.auc.low < row.auc.value == pytest.approx(metrics.roc_auc_score(own.outcome, risks))
+            row.auc.low
+            < row.auc.value
+            == pytest.approx(metrics.roc_auc_score(members.outcome, risks))
         )
         assert row.sensitivity.value == pytest.approx(
-            metrics.recall_score(own.outcome, found.model.predict(own))
+            metrics.recall_score(members.outcome, result.model.predict(members))
         )
     page = Path("m/index.html").read_text()
     assert ("Scores by site" in page, "<z>" in page) == (True, False)
@@ -166,12 +168,12 @@ def test_subgroups_have_scikit_learns_scores_whether_or_not_the_column_predicts(
 def test_many_numbers_are_cut_into_quarters_and_rare_values_are_not_named():
     frame = graded().assign(who=["rare", None, *["p", "q"] * 399])
     assert quietly(frame, by="a", classifiers=LINEAR).subgroups["rows"].between(190, 210).all()
-    found = quietly(frame, by="who", classifiers=LINEAR, out="m").subgroups
-    assert found["value"].tolist() == ["p", "q", "(missing)", "(others)"]
-    assert found["error_rate"].isna().tolist() == [False, False, True, True]
+    result = quietly(frame, by="who", classifiers=LINEAR, out="m").subgroups
+    assert result["value"].tolist() == ["p", "q", "(missing)", "(others)"]
+    assert result["error_rate"].isna().tolist() == [False, False, True, True]
 
 
-def test_a_page_has_no_section_that_was_not_asked_for():
+def test_a_report_has_no_section_that_was_not_asked_for():
     quietly(people()[0], classifiers=LINEAR, out="m")
     page = Path("m/index.html").read_text()
     assert not any(words in page for words in ("Expected cost", "Scores by", "points card"))
@@ -208,7 +210,7 @@ def test_ordered_classes_share_one_score_and_do_as_well_as_proportional_odds(nam
     assert metrics.log_loss(new.outcome, model.predict_proba(new)) < theirs + 0.008
 
 
-def test_an_ordered_categorical_is_ordered_also_after_a_holdout_and_with_a_direction():
+def test_an_ordered_categorical_is_ordered_also_after_a_holdout_and_with_a_monotonic_constraint():
     frame = graded().astype({"outcome": pd.CategoricalDtype(["unused", *GRADES], ordered=True)})
     model = quietly(
         frame, classifiers=["FormulaClf"], decreasing=["b"], out="m", plan="holdout"
@@ -228,9 +230,9 @@ def test_an_ordered_categorical_is_ordered_also_after_a_holdout_and_with_a_direc
 def test_a_column_that_is_included_has_a_term_of_its_own():
     frame = people(2000)[0]
     assert "noise" not in quietly(frame, classifiers=["FormulaClf"], max_nodes=5).model.describe()
-    found = quietly(frame, classifiers=["FormulaClf", "ClaSyCo"], include="Noise", max_nodes=5)
-    assert "noise" in found.model.describe()
-    assert any("Left out ClaSyCo" in note for note in found.notes)
+    result = quietly(frame, classifiers=["FormulaClf", "ClaSyCo"], include="Noise", max_nodes=5)
+    assert "noise" in result.model.describe()
+    assert any("Left out ClaSyCo" in note for note in result.notes)
     three = FormulaClf(include=["noise"], random_state=0).fit(
         frame.drop(columns="outcome"), people(2000)[1]
     )
@@ -242,15 +244,15 @@ def test_a_card_stays_a_card_through_every_option_and_export(splitting):
     frame = people()[0].assign(
         w=lambda t: 1 + 3 * t.outcome, g=np.arange(600) // 5, t=np.arange(600)
     )
-    wishes = {
+    options = {
         "weight": "w",
         "costs": "1,2",
         "by": "site",
         "positive": 0,
         "ignore": {"g", "t"} - {*splitting.values()},
     }
-    found = quietly(
-        frame, points=3, classifiers=LINEAR, out="m", plan="holdout", **wishes, **splitting
+    result = quietly(
+        frame, points=3, classifiers=LINEAR, out="m", plan="holdout", **options, **splitting
     )
     model = load_model("m")
     card = model.card
@@ -264,7 +266,7 @@ def test_a_card_stays_a_card_through_every_option_and_export(splitting):
     np.testing.assert_array_equal(exported()(frame), model.predict(frame, formula=True))
     assert all(export(model, to) for to in ("sql", "xlsx", "latex"))
     assert 'class="formula card"' in Path("m/index.html").read_text()
-    assert not found.saving_notes
+    assert "not_saved" not in note_codes(result)
 
 
 @pytest.mark.parametrize(
@@ -272,7 +274,7 @@ def test_a_card_stays_a_card_through_every_option_and_export(splitting):
     [
         (False, "--costs 5,1 --threshold 0.2", "sets the threshold"),
         (False, "--costs 5", "two numbers above 0"),
-        (False, "--costs 5,1 --class-weight balanced", "true risks"),
+        (False, "--costs 5,1 --class-weight balanced", "calibrated probabilities"),
         (False, "--points 3 --max-nodes 9", "sets the size"),
         (False, "--points 1 --include a,b", "cannot include 2"),
         (False, "--weight a", "negative in line"),
@@ -295,7 +297,7 @@ def test_what_makes_no_sense_is_refused_in_a_sentence(capsys, many, options, wor
 def test_a_model_is_a_fitted_classifier_to_scikit_learn():
     frame = people()[0]
     frame["outcome"] = frame.outcome.map({0: "no", 1: "Yes"})
-    found = quietly(frame, classifiers=["FormulaClf"], out="m")
+    result = quietly(frame, classifiers=["FormulaClf"], out="m")
     model, X, y = load_model("m"), frame.drop(columns="outcome"), frame.outcome
     risks = model.predict_proba(X)[:, model.classes.index("Yes")]
     area = metrics.roc_auc_score(y == "Yes", risks)
@@ -305,7 +307,7 @@ def test_a_model_is_a_fitted_classifier_to_scikit_learn():
         model, X, y, scoring="neg_log_loss", n_repeats=2, random_state=0
     )
     assert importances.importances_mean.argmax() == 0
-    assert all("score =" in each._repr_html_() for each in (model, found))
+    assert all("score =" in shown._repr_html_() for shown in (model, result))
     with pytest.raises(TypeError, match="cannot be fitted again"):
         model.fit(X, y)
     with pytest.raises(ValueError, match="sorted classes"):
@@ -316,7 +318,7 @@ def test_a_model_is_a_fitted_classifier_to_scikit_learn():
 def test_a_fitted_estimator_is_saved_exported_and_gives_reasons(estimator):
     frame = people()[0]
     frame["site"] = frame.site.replace("y", "X")
-    X = frame.drop(columns=["outcome", *["site"] * isinstance(estimator, ClaSyCo)])
+    X = frame.drop(columns=["outcome", "site"] if isinstance(estimator, ClaSyCo) else "outcome")
     save_model(estimator.set_params(random_state=0).fit(X, frame.outcome), "m")
     model = load_model("m")
     np.testing.assert_array_equal(model.predict_proba(X), estimator.predict_proba(X))

@@ -1,4 +1,4 @@
-"""The scorecard's numbers, against tables worked by hand and textbook intervals."""
+"""The effects table's numbers, against tables worked by hand and textbook intervals."""
 
 import html
 import re
@@ -8,8 +8,8 @@ import pytest
 from scipy.special import expit, logit
 
 from symclass.formulas.graph import Graph
-from symclass.reporting.scorecard import scorecard_html
-from symclass.reporting.scorecard.effects import Effects, column_grid, sample_rows
+from symclass.reporting.effects import Effects, column_grid, sample_rows
+from symclass.reporting.effects_table import EffectsTable
 from symclass.tables.parsers import Column
 
 RNG = np.random.default_rng(0)
@@ -46,36 +46,36 @@ def plain(g, age, job, seen, dose):
     ]
 
 
-def card(formula, columns=COLUMNS, values=VALUES, codes=None, **options):
-    if codes is None:
+def table_html(formula, columns=COLUMNS, values=VALUES, y=None, **options):
+    if y is None:
         below = formula.predict_proba(values).cumsum(axis=1)
-        codes = (np.random.default_rng(1).random((len(below), 1)) > below).sum(axis=1)
-    return str(scorecard_html(formula, columns, values, codes, **options))
+        y = (np.random.default_rng(1).random((len(below), 1)) > below).sum(axis=1)
+    return str(EffectsTable(formula, columns, values, y, **options).html())
 
 
 def rows(page, kind):
     """The cells of the table's terms or ratios, by their first."""
-    found = re.findall(rf'<tr class="{kind}">(.*?)</tr>', page, re.DOTALL)
-    cells = (re.findall(r"<td.*?>(.*?)</td>", row) for row in found)
+    matches = re.findall(rf'<tr class="{kind}">(.*?)</tr>', page, re.DOTALL)
+    cells = (re.findall(r"<td.*?>(.*?)</td>", row) for row in matches)
     texts = ([html.unescape(re.sub("<.*?>", "", cell)) for cell in row] for row in cells)
     return {first: rest for first, *rest in texts}
 
 
 def test_columns_come_by_importance_with_their_terms_and_odds_ratios():
-    page = card(model(plain))
+    page = table_html(model(plain))
     assert re.findall(r'rowspan="\d+"><b>(.*?)</b>', page) == ["age", "job", "seen"]
     assert list(rows(page, "term"))[:3] == ["age", "[age is missing]", '[job = "nurse"]']
     ratios = rows(page, "ratio")
     assert ratios["per 10"][0] == f"{np.exp(0.5):.2f}"
     assert ratios["nurse vs clerk and pilot"][0] == f"{np.exp(0.7):.2f}"
     assert ratios["per year"][0] == f"{np.exp(0.0002 * 365.25):.2f}"
-    assert all(text in page for text in (">2022<", "A missing value counts as 50", "formula: dose"))
+    assert all(text in page for text in (">2022<", "If it is missing, use 50", "formula: dose"))
     assert "do not allow for the search" in page
-    assert "search" not in card(model(plain), searched=False)
+    assert "search" not in table_html(model(plain), searched=False)
 
 
 def test_the_positive_class_turns_every_sign():
-    page = card(model(plain), positive=0)
+    page = table_html(model(plain), positive=0)
     assert "log odds of <b>no</b>" in page
     assert rows(page, "term")["age"][0] == "\N{MINUS SIGN}0.05"
     assert rows(page, "ratio")["per 10"][0] == f"{np.exp(-0.5):.2f}"
@@ -86,9 +86,9 @@ def two_by_two(copies=1, **options):
     graph, column = Graph(), Column("exposed", "boolean", categories=("no", "yes"))
     score = graph.weighted_sum([(logit(0.3) - logit(0.1), graph.column(0))], logit(0.1))
     formula = graph.formula([graph.constant(0), score], "ab", ["exposed"], kinds=["boolean"])
-    exposed, codes = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [30, 70, 20, 180], axis=1)
+    exposed, y = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [30, 70, 20, 180], axis=1)
     values = {"exposed": np.tile(exposed, copies).astype(float)}
-    page = card(formula, [column], values, np.tile(codes, copies), **options)
+    page = table_html(formula, [column], values, np.tile(y, copies), **options)
     ratio, interval = rows(page, "ratio")["yes vs no"]
     return [float(ratio), *map(float, interval.split(" to "))]
 
@@ -110,7 +110,7 @@ def test_an_interval_is_woolfs_and_copies_in_a_group_do_not_narrow_it():
     ids=["turns", "shares a term"],
 )
 def test_no_single_odds_ratio_is_given_where_it_would_mislead(term):
-    page = card(model(lambda g, age, job, seen, dose: [(1, dose), (2, term(g, seen, dose))]))
+    page = table_html(model(lambda g, age, job, seen, dose: [(1, dose), (2, term(g, seen, dose))]))
     assert rows(page, "term")["dose"][0] == "1"
     assert not rows(page, "ratio")
 
@@ -127,9 +127,9 @@ def test_a_drawn_effect_is_the_change_in_the_log_odds():
 
 def test_a_column_is_marked_by_whether_it_helped_on_new_rows():
     formula = model(lambda g, age, job, seen, dose: [(1, dose), (0.1, g.coalesce(age, 50))])
-    page = card(formula, refits=[model(plain)], supported={"dose": True, "age": False})
+    page = table_html(formula, refits=[model(plain)], helpful={"dose": True, "age": False})
     assert "Of 2 columns, 1 clearly helped" in page
-    assert (page.count("<br>helps on new rows"), page.count("<br>may be chance")) == (1, 1)
+    assert (page.count("<br>helps on new rows"), page.count("<br>no clear benefit")) == (1, 1)
 
 
 @pytest.mark.parametrize("n_classes", [6, 12])
@@ -137,7 +137,7 @@ def test_each_class_has_its_coefficients_and_a_panel(n_classes):
     scores = [lambda g, *x, k=k: [(k, x[3])] for k in range(n_classes)]
     scores[-1] = lambda g, *x: [(n_classes, x[3])]  # or they would be ordered classes
     labels = [f"class {k}" for k in range(n_classes)]
-    page = card(model(*scores, labels=labels), codes=np.arange(600) % n_classes)
+    page = table_html(model(*scores, labels=labels), y=np.arange(600) % n_classes)
     assert page.count('class="title"') == 6
     if n_classes == 6:
         assert rows(page, "term")["dose"] == ["", "1", "2", "3", "4", "6"]
@@ -157,19 +157,19 @@ def test_users_text_stays_text():
         return [(1, nurse), (1, g.apply("mul", nurse, dose)), (1e-4, seen)]
 
     for labels in ([tag, "b"], [tag, "b", "c"]):
-        page = card(model(score, labels=labels, columns=columns), columns, values, positive=0)
+        page = table_html(model(score, labels=labels, columns=columns), columns, values, positive=0)
         assert "<script" not in page
         assert tag + "dose" in html.unescape(page)
 
 
 def test_odd_formulas_and_columns_are_still_drawn():
-    assert "uses no column" in card(model(lambda *_: []))
+    assert "uses no column" in table_html(model(lambda *_: []))
     values = VALUES | {"dose": np.r_[1e100, VALUES["dose"][1:]], "age": np.full(600, np.nan)}
     values["seen"] = np.linspace(-719162, 2932896, 600)
 
     def wild(g, *x):
         return [*plain(g, *x), (1, g.apply("square", g.apply("square", x[3])))]
 
-    page = card(model(wild), values=values, refits=[model(plain)])
+    page = table_html(model(wild), values=values, refits=[model(plain)])
     assert page.count('role="img"') == 4
     assert not re.search(r"\b(nan|inf)\b", page)
