@@ -5,6 +5,7 @@ with y growing downward.
 """
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -37,8 +38,8 @@ class Panel(NamedTuple):
 
 
 def with_minus_sign(text: str) -> str:
-    """Replace hyphens with the typographic minus sign."""
-    return text.replace("-", "\N{MINUS SIGN}")
+    """Use the typographic minus sign, except for hyphens within a date or a name."""
+    return re.sub(r"(?<!\w)-", "\N{MINUS SIGN}", text)
 
 
 def _signed(value: float) -> str:

@@ -39,7 +39,8 @@ class Predictions(NamedTuple):
 
     def subset(self, rows: np.ndarray | slice) -> "Predictions":
         """Return the predictions for some rows, given as a mask, positions or a slice."""
-        return self._make(None if field is None else field[rows] for field in self)
+        fields: Any = (None if field is None else field[rows] for field in self)
+        return Predictions(*fields)
 
     @property
     def normalised_weights(self) -> np.ndarray:
@@ -206,14 +207,19 @@ def _proportion_below(values: np.ndarray, others: np.ndarray, weights: np.ndarra
     return (below + below_or_tied)[positions] / (2 * max(cumulative[-1], 1))
 
 
+def cluster_totals(clusters: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the sum of `values` in each cluster that occurs. Clusters are numbered from 0."""
+    return np.bincount(clusters, values)[np.bincount(clusters) > 0]
+
+
 def standard_error(influence: np.ndarray, clusters: np.ndarray | None = None) -> float:
     """Return a metric's standard error, given each row's influence on it.
 
-    `clusters` (rows,) is equal for rows whose errors may be correlated. With it, the result is the
-    cluster-robust standard error, or the one for independent rows if that is larger.
+    `clusters` (rows,) numbers the sets of rows whose errors may be correlated. With it, the result
+    is the cluster-robust standard error, or the one for independent rows if that is larger.
     """
     variance = np.square(influence).sum()
     if clusters is not None:
-        totals = np.bincount(np.unique_inverse(clusters).inverse_indices, influence)
+        totals = cluster_totals(clusters, influence)
         variance = max(variance, np.square(totals).sum() * len(totals) / max(len(totals) - 1, 1))
     return float(np.sqrt(variance))

@@ -68,7 +68,7 @@ class Protocol:
 
         by_labels = FoldScorer(metrics.balanced_accuracy)
         by_probabilities = FoldScorer(
-            partial(_higher_is_better, metric), partial(np.argmax, axis=1), self.classes
+            partial(_higher_is_better, metric), lambda p: p.argmax(axis=1), self.classes
         )
         self._trial_scorer = by_labels if metric == "balanced_accuracy" else by_probabilities
         self._final_scorer = by_probabilities if outer_fold else self._trial_scorer

@@ -60,8 +60,8 @@ def _column_names(formula: Formula) -> list[str]:
 def stability_table(table: Dataset, formula: Formula, candidate: Candidate) -> pd.DataFrame:
     """Return `Result.stability` for a final formula and the candidate that it came from."""
     refits = [set(_column_names(refit)) for refit in candidate.formulas if refit]
-    used = _column_names(formula)
-    substitutes = _substitutes(table, used[:_MAX_COLUMNS])
+    names = _column_names(formula)
+    used, substitutes = set(names), _substitutes(table, names[:_MAX_COLUMNS])
     lines = []
     for name in formula.columns:
         count = sum(name in refit for refit in refits)

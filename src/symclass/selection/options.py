@@ -19,7 +19,7 @@ from symclass.tables.errors import TableError
 
 # The metrics that the search can optimise, with the names of their scores. Higher is better.
 METRICS = {
-    "log_loss": "D² (the fraction of log loss explained)",
+    "log_loss": "D² (fraction of log loss explained)",
     "auc": "AUC",
     "balanced_accuracy": "balanced accuracy",
     "accuracy": "accuracy",
@@ -143,7 +143,10 @@ class Options:
     )
 
     classifiers: Any = _flag(
-        SEARCH, "A,B", f"the classifiers that the model may use, from: {', '.join(_SELECTABLE)}"
+        SEARCH,
+        "A,B",
+        f"the classifiers that the model may use, from {', '.join(_SELECTABLE)} (default: a fixed "
+        "portfolio)",
     )
     trials: int | None = _flag(SEARCH, "N", "also run a hyperparameter search of N trials")
     time_limit: float | None = _flag(SEARCH, "SECONDS", "a time limit for the whole command")

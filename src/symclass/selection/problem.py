@@ -176,7 +176,8 @@ def _is_large_enough(table: Dataset, holdout: Split) -> bool:
     units = holdout.test if table.groups is None else table.groups[holdout.test]
     class_of_unit = np.unique(np.column_stack([table.y[holdout.test], units]), axis=0)[:, 0]
     median = np.quantile(np.bincount(class_of_unit, minlength=n_classes), 0.5, method="lower")
-    return median >= _MIN_HOLDOUT_UNITS and len(np.unique(table.y[holdout.train])) == n_classes
+    trains_on_all = len(np.unique(table.y[holdout.train])) == n_classes
+    return trains_on_all and bool(median >= _MIN_HOLDOUT_UNITS)
 
 
 def _class_order(table: Dataset, options: Options) -> list[int]:

@@ -61,7 +61,7 @@ class Design(NamedTuple):
 
     def subset(self, rows: np.ndarray | slice) -> "Design":
         """Return the design of some rows, given as a mask, positions or a slice."""
-        return self._make(None if field is None else field[rows] for field in self)
+        return Design(*(None if field is None else field[rows] for field in self))
 
     @property
     def design_effect(self) -> float:
@@ -70,7 +70,9 @@ class Design(NamedTuple):
 
     def n_units(self, n_rows: int) -> int:
         """Return the number of clusters, or `n_rows` if rows are independent."""
-        return n_rows if self.clusters is None else len(np.unique(self.clusters))
+        return (
+            n_rows if self.clusters is None else int(np.count_nonzero(np.bincount(self.clusters)))
+        )
 
     def n_units_of_rarest(self, y: np.ndarray) -> int:
         """Return the smallest number of units in which any one class occurs."""
@@ -114,7 +116,7 @@ class Design(NamedTuple):
         # Kish's formula gives an upper bound from the rows, and a lower bound from the clusters.
         largest = smallest = 1 / np.square(weights).sum() / self.design_effect
         if self.clusters is not None:
-            totals = np.bincount(np.unique_inverse(self.clusters).inverse_indices, weights)
+            totals = metrics.cluster_totals(self.clusters, weights)
             smallest = 1 / np.square(totals).sum() / self.design_effect
         row_variance = (influence**2 / weights).sum()
         if row_variance < 1e-20:  # With no mistakes, nothing shows how errors are correlated.
@@ -146,8 +148,8 @@ class Design(NamedTuple):
         """
         if self.folds is None:
             return 0
-        sizes = np.bincount(self.folds, metrics.normalised(self.weights, len(influence)))
-        deviations = np.bincount(self.folds, influence)[sizes > 0] / sizes[sizes > 0]
+        sizes = metrics.cluster_totals(self.folds, metrics.normalised(self.weights, len(influence)))
+        deviations = metrics.cluster_totals(self.folds, influence) / sizes
         between = np.square(deviations).sum() / max(len(deviations) - 1, 1)
         by_chance = _CHANCE_VARIANCE_RATIO * len(deviations) * sampling_variance
         return float(max(between - by_chance, 0))
