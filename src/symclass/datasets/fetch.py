@@ -66,6 +66,7 @@ def _copied(source: Source, location: str) -> bytes:
 
 def _downloaded(source: Source, url: str) -> bytes:
     def attempt(url: str, temporary: str, _pooch: pooch.Pooch) -> None:
+        """Download the file once, and check it."""
         # pooch retries after a RequestException or a ValueError. A StudyError is final.
         try:
             pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)(url, temporary, None)

@@ -109,6 +109,7 @@ def run_trials(
     running: deque[Callable[[], Trial]] = deque()
 
     def wait_until_running(count: int) -> None:
+        """Finish the oldest trials until at most `count` are still running."""
         while len(running) > count:
             trial = running.popleft()()
             trials.append(trial)

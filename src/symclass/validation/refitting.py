@@ -115,6 +115,7 @@ def refitted(
         intercepts[free_intercepts], slopes[free_slopes] = np.split(parameters, [n_intercepts])
 
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the mean penalised cross-entropy, and its gradient."""
         set_parameters(parameters)
         change = parameters - start
         logs = log_softmax(intercepts + X @ slopes @ loadings, axis=1)
