@@ -108,7 +108,7 @@ def dataset_panels(
     figure, grid = canvas(0.2 + height * n_rows, n_rows, n_columns, PAGE)
     panels = []
     for axes, (dataset, rows) in zip(grid.flat, groups, strict=False):
-        axes.set_title(shortened(dataset, 110 // n_columns), size=SMALL + 0.5)
+        axes.set_title(shortened(dataset, 95 // n_columns), size=SMALL + 0.5)
         axes.tick_params(labelsize=SMALL)
         panels.append((axes, rows))
     for axes in grid.flat[len(groups) :]:
@@ -142,6 +142,12 @@ def colour_legend(figure: Figure, names: Any, colours: dict[str, str]) -> None:
     """Add a legend with a colour patch for each distinct name."""
     names = list(dict.fromkeys(names))
     legend(figure, [Patch(color=colours[name]) for name in names], names)
+
+
+def numbered_legend(figure: Figure, names: Any, colours: dict[str, str]) -> None:
+    """Add a legend that numbers the names from 1, for more of them than colours can tell apart."""
+    labels = [f"{place} {name}" for place, name in enumerate(names, 1)]
+    legend(figure, [Patch(color=colours[name]) for name in names], labels)
 
 
 def write_figure(block: blocks.Figure, folder: Path) -> None:

@@ -80,7 +80,7 @@ def scores(comparison: Comparison) -> Iterator[Section]:
             "by_dataset",
             f"{capital(metric)} on each dataset. A box spans the quartiles over the splits, the "
             "black mark is the median, and the whiskers reach the lowest and highest score. The "
-            "methods are in the order of the legend.",
+            "methods are numbered by their mean rank.",
             partial(_draw_boxes, comparison, quantiles),
             wide=True,
         ),
@@ -128,10 +128,11 @@ def _draw_boxes(comparison: Comparison, quantiles: pd.DataFrame) -> Drawing:
         )
         axes.hlines(rows["median"], x - 0.38, x + 0.38, color=style.INK, lw=0.8)
         axes.use_sticky_edges = False  # Otherwise the lowest box would sit on the axis.
-        axes.set_xticks([])
+        numbered = x[:: 1 + len(x) // 8]  # There is room for about eight numbers.
+        axes.set_xticks(numbered, numbered + 1)
         axes.locator_params(axis="y", nbins=4)
     figure.supylabel(f"{capital(comparison.measure.name)} on the test fold", size="medium")
-    style.colour_legend(figure, comparison.scores, colours)
+    style.numbered_legend(figure, comparison.scores, colours)
     return figure
 
 

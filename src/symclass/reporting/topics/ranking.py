@@ -130,8 +130,9 @@ def _describe_order(comparison: Comparison, subgroup: str = ALL) -> str:
         return f"{start}, all methods had the same mean rank by {comparison.measure.name}."
     leaders = listing(places.index[places == places.min()], 3)
     return (
-        f"{start}, the best mean rank by {comparison.measure.name} was {places.min():.2f} of "
-        f"{len(places)} ({leaders}), and the worst {places.max():.2f} ({places.idxmax()})."
+        f"{start}, the best mean rank by {comparison.measure.name} went to {leaders}: "
+        f"{places.min():.2f} of {len(places)}. The worst went to {places.idxmax()}: "
+        f"{places.max():.2f}."
     )
 
 
@@ -345,7 +346,7 @@ def _draw_win_rates(rates: pd.DataFrame, p_values: pd.DataFrame) -> Drawing:
 
 def _draw_versus(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> Drawing:
     width = style.PAGE if len(tables) > 1 else style.COLUMN
-    height = 0.6 + ROW * len(tables[ALL])
+    height = 0.7 + ROW * len(tables[ALL])
     figure, grid = canvas(height, 1, len(tables), width, sharey=True)
     for axes, (subgroup, table) in zip(grid.flat, tables.items(), strict=True):
         colours = table[COMPARATOR].map(palette(comparison.results))
@@ -354,7 +355,9 @@ def _draw_versus(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> Dra
         axes.axvline(0, color=INK, lw=0.6)
         style.draw_intervals(axes, table, table[COMPARATOR])
         axes.scatter(table["difference"], table.index, 18, faces, edgecolors=colours, zorder=3)
-        axes.set_title(f"{capital(subgroup)} ({len(comparison.subgroups[subgroup])})")
+        axes.set_title(
+            f"{capital(subgroup)}\n{len(comparison.subgroups[subgroup])} datasets", size=SMALL
+        )
         axes.locator_params(axis="x", nbins=4)
     focus = tables[ALL]["classifier"].iloc[0]
     figure.supxlabel(f"Lead of {focus} in {comparison.measure.name}", size="medium")

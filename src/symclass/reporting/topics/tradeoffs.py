@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
-from matplotlib.lines import Line2D
 
 from symclass.analysis import ranks
 from symclass.analysis.ranks import Comparison
@@ -89,8 +88,7 @@ def _draw_costs(comparison: Comparison, table: pd.DataFrame) -> Drawing:
         axes.grid()
         axes.autoscale_view()
         _number_points(axes, rows[[column, "score"]].to_numpy(float), rows.index + 1)
-    marks = [Line2D([], [], marker="o", ls="none", color=colour) for colour in colours]
-    style.legend(figure, marks, [f"{i + 1} {name}" for i, name in table["classifier"].items()])
+    style.numbered_legend(figure, table["classifier"], style.palette(comparison.results))
     return figure
 
 

@@ -106,7 +106,7 @@ def _headline(table: pd.DataFrame) -> str:
         sentences.append(f"The symbolic classifiers together won {_describe_shares(totals)}.")
     leaders = singles[singles["wins"] == singles.groupby("kind")["wins"].transform("max")]
     for name, rows in leaders.groupby("classifier", sort=False):
-        sentences.append(f"No classifier won more than {name}, with {_describe_shares(rows)}.")
+        sentences.append(f"The most wins went to {name}: {_describe_shares(rows)}.")
     return " ".join(sentences)
 
 
