@@ -25,6 +25,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from threadpoolctl import threadpool_limits
 
 import symclass
+from symclass.analysis.intervals import mean_interval
 from symclass.registry import warm_up_defaults
 
 TABLES = pd.read_csv(Path(__file__).with_suffix(".tsv"), sep="\t", index_col="table").fillna("")
@@ -153,7 +154,16 @@ def main():
             row = pd.DataFrame([dict(zip(keys, job, strict=True)) | score(*job)]).round(4)
             row.to_csv(SCORES, sep="\t", index=False, header=False, mode="a")
     scores = pd.read_csv(SCORES, sep="\t").query("split in @options.splits")
-    print(scores.pivot_table("auc", "table", "method").round(3).to_string())
+    auc = scores.pivot_table("auc", "table", "method")
+    print(auc.round(3).to_string())
+    for ours, other in product(options.methods, auc):
+        if ours != other:
+            leads = (auc[ours] - auc[other]).dropna()
+            low, high = mean_interval(leads)
+            print(
+                f"{ours} minus {other}: {leads.mean():+.3f} ({low:+.3f} to {high:+.3f}), "
+                f"lower on {(leads < 0).sum()} of {len(leads)} tables"
+            )
     tables = scores.groupby(["method", "table"]).mean(numeric_only=True).groupby("method")
     summary = {"auc": ["size", "mean"], "explained": "mean", "nodes": "median", "seconds": "median"}
     print(tables.agg(summary).round(4), scores["winner"].value_counts(), sep="\n")
