@@ -14,7 +14,7 @@ from runs import METHODS, complete, measure, print_table
 from xgboost import XGBClassifier
 
 import symclass
-from symclass.engine.gp.forest_run import warm_up_forests
+from symclass.engine.multitree.run import compile_multitree_search
 
 N_ROWS, N_COLUMNS, N_CLASSES, N_TERMS = 5000, 25, 5, 3
 # Five units. A formula multiplies and divides any columns, but adds only those of one unit.
@@ -63,7 +63,7 @@ def run(method, problem):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--problems", type=int, default=20)
-    warm_up_forests()
+    compile_multitree_search()
     methods, problems = [*METHODS, "XGBoost"], range(parser.parse_args().problems)
     jobs = [{"method": m, "problem": p} for p in problems for m in [*methods, *ADDITIONS]]
     scores = complete("korns", jobs, run)

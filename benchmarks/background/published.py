@@ -14,7 +14,7 @@ from runs import METHODS, complete, measure, print_table, read_pmlb
 from sklearn.model_selection import train_test_split
 
 import symclass
-from symclass.engine.gp.forest_run import warm_up_forests
+from symclass.engine.multitree.run import compile_multitree_search
 
 DATASETS = {
     "heart_statlog": "Heart",
@@ -73,7 +73,7 @@ def main():
     parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--methods", nargs="+", choices=VARIANTS, default=VARIANTS)
     options = parser.parse_args()
-    warm_up_forests()
+    compile_multitree_search()
     jobs = [
         {"dataset": dataset, "method": method, "split": split}
         for split in range(options.splits)

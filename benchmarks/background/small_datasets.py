@@ -13,7 +13,7 @@ import pandas as pd
 from runs import METHODS, complete, print_table, read_pmlb, timed_fit
 
 import symclass
-from symclass.engine.gp.forest_run import warm_up_forests
+from symclass.engine.multitree.run import compile_multitree_search
 
 
 def run(dataset, method):
@@ -25,7 +25,7 @@ def run(dataset, method):
 
 
 if __name__ == "__main__":
-    warm_up_forests()
+    compile_multitree_search()
     manifest = pd.read_csv(Path(__file__).parents[2] / "config/pmlb.tsv", sep="\t")
     datasets = manifest.query("n_samples <= 1000")["dataset"]
     jobs = [{"dataset": dataset, "method": method} for dataset in datasets for method in METHODS]

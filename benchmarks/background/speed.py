@@ -15,7 +15,7 @@ from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
 
 import symclass
-from symclass.engine.gp.forest_run import warm_up_forests
+from symclass.engine.multitree.run import compile_multitree_search
 
 N_POP, N_GENS = 100, 30
 ROWS = [1_000, 10_000, 100_000]
@@ -43,7 +43,7 @@ def peak_megabytes():
 
 
 if __name__ == "__main__":
-    warm_up_forests()
+    compile_multitree_search()
     ratios = {name: beside_the_library(name) for name in ("heart_statlog", "segmentation")}
     print_table(pd.DataFrame(ratios).T.round(1))
     before = peak_megabytes()

@@ -8,6 +8,7 @@ from symclass._legacy.moved import forward_moved_modules
 if TYPE_CHECKING:
     from symclass.api import evaluate, inspect, load_model, save_model, select, update
     from symclass.classifiers.additive.estimators import FormulaClf, PointsClf
+    from symclass.classifiers.base.trees import Population, Tree
     from symclass.classifiers.dnn.estimator import DNNClf
     from symclass.classifiers.outside.one_vs_rest import SymbolicOneVsRest
     from symclass.classifiers.paper.cartesian_clf import CartesianClf
@@ -34,8 +35,10 @@ __all__ = [
     "GPLearnClf",
     "LDAPlusPlus",
     "PointsClf",
+    "Population",
     "SymbolicOneVsRest",
     "TableWarning",
+    "Tree",
     "evaluate",
     "inspect",
     "load_model",
@@ -45,7 +48,7 @@ __all__ = [
     "update",
 ]
 
-# Imported on first use: each of a study's thousands of jobs pays for every import.
+# Imported on first use: a study starts thousands of processes, and each would repeat every import.
 _MODULES = {
     "CartesianClf": "classifiers.paper.cartesian_clf",
     "ClaSyCo": "classifiers.paper.clasyco",
@@ -61,6 +64,8 @@ _MODULES = {
     "EvolutionaryLDA": "classifiers.projection.discriminant",
     "LDAPlusPlus": "classifiers.projection.discriminant",
     "SymbolicOneVsRest": "classifiers.outside.one_vs_rest",
+    "Population": "classifiers.base.trees",
+    "Tree": "classifiers.base.trees",
     "primitive": "formulas.tracing",
     "TableWarning": "tables.errors",
     "load_model": "model.store",

@@ -149,10 +149,10 @@ def test_values_of_two_types_are_never_added():
 def test_select_takes_each_by_name_and_saves_it(name, tmp_path):
     frame = load_iris(as_frame=True).frame
     options = {"classifiers": [name], "trials": 1, "jobs": 1, "verbose": False}
-    found = symclass.select(frame, "target", out=tmp_path / "model", **options)
+    result = symclass.select(frame, "target", out=tmp_path / "model", **options)
     saved = symclass.load_model(tmp_path / "model")
     assert saved.classifier == name
-    np.testing.assert_array_equal(saved.predict_proba(frame), found.model.predict_proba(frame))
+    np.testing.assert_array_equal(saved.predict_proba(frame), result.model.predict_proba(frame))
     assert np.mean(saved.predict(frame) == frame["target"]) > 0.85
 
 
@@ -161,4 +161,4 @@ def test_the_default_classifiers_load_none_of_their_kernels():
     script += "print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "symclass.engine.gp.coevolution" in loaded
-    assert "symclass.engine.gp.forest" not in loaded
+    assert "symclass.engine.multitree" not in loaded

@@ -1,4 +1,4 @@
-"""A user's primitives, losses, selection and rates, and watching a run."""
+"""A user's primitives, losses, selection and rates."""
 
 import json
 import math
@@ -30,7 +30,7 @@ from symclass import (
     SymbolicOneVsRest,
     primitive,
 )
-from symclass.classifiers.base.functions import Functions
+from symclass.classifiers.base.functions import FunctionSet
 from symclass.engine.core.evaluator import evaluate_tree, new_machine
 from symclass.formulas import Formula
 from symclass.model.export import export
@@ -41,7 +41,7 @@ pytestmark = pytest.mark.slow
 
 WINE, CANCER = load_wine(return_X_y=True), load_breast_cancer(return_X_y=True)
 PAPER = [GPLearnClf, ClaSyCo, CartesianClf]
-EVERY = [*PAPER, AMAXSC, M2GP, M4GP, LDAPlusPlus]
+ALL_KINDS = [*PAPER, AMAXSC, M2GP, M4GP, LDAPlusPlus]
 
 
 def small(kind, **settings):
@@ -74,7 +74,7 @@ def test_the_engine_and_the_formula_compute_what_numpy_does(function, dtype):
     X = np.random.default_rng(0).normal(0, 2, (700, 3)).astype(np.float32).astype(float)
     traced, functions = (
         primitive(function),
-        Functions([bump, function], "smooth", "log_loss", "test"),
+        FunctionSet([bump, function], "smooth", "log_loss", "test"),
     )
     expected = function(*X.T[: traced.arity])
     np.testing.assert_allclose(traced(*X.T[: traced.arity]), expected, rtol=1e-9, atol=1e-12)
@@ -105,7 +105,7 @@ def test_what_cannot_be_traced_is_refused_with_the_reason(function, reason):
         ClaSyCo(function_set=["add", function]).fit(*WINE)
 
 
-@pytest.mark.parametrize("kind", EVERY)
+@pytest.mark.parametrize("kind", ALL_KINDS)
 def test_a_model_with_own_primitives_prints_pickles_and_exports(kind):
     X, y = WINE
     model = small(
@@ -115,14 +115,14 @@ def test_a_model_with_own_primitives_prints_pickles_and_exports(kind):
     for title in {node.name.rpartition("_")[0] for node in model.formula_.nodes} & {"bump", "soft"}:
         assert f"\n{title}(a" in model.describe()
         assert title in model.to_latex()
-    risks = model.predict_proba(X)
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), risks)
+    probabilities = model.predict_proba(X)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), probabilities)
     exec(model.to_python(), module := {})
-    np.testing.assert_array_equal(module["predict_proba"](X), risks)
+    np.testing.assert_array_equal(module["predict_proba"](X), probabilities)
     frame = pd.DataFrame(X[:20]).add_prefix("x")
     frame.to_sql("data", database := sqlite3.connect(":memory:"))
     answers = pd.read_sql(export(model_of(model), "sql").decode(), database)
-    np.testing.assert_allclose(answers.filter(like="probability"), risks[:20], atol=1e-6)
+    np.testing.assert_allclose(answers.filter(like="probability"), probabilities[:20], atol=1e-6)
     first = model.to_sympy()[0].subs(dict(zip(map(sympy.Symbol, frame), X[0], strict=True)))
     assert float(first) == pytest.approx(model.formula_.outputs(X[:1])[0, 0], rel=1e-6)
 
@@ -148,10 +148,10 @@ def test_a_stored_formula_carries_its_operators_and_none_can_be_code():
 
 
 def margins(model, X, y):
-    scores, own = model.formula_.outputs(X), np.eye(y.max() + 1, dtype=bool)[y]
+    scores, is_true_class = model.formula_.outputs(X), np.eye(y.max() + 1, dtype=bool)[y]
     if isinstance(model, ClaSyCo):
-        return scores[own] - logsumexp(np.where(own, -np.inf, scores), axis=1)
-    return np.where(own, scores, -scores)
+        return scores[is_true_class] - logsumexp(np.where(is_true_class, -np.inf, scores), axis=1)
+    return np.where(is_true_class, scores, -scores)
 
 
 @pytest.mark.parametrize("data", [WINE, CANCER], ids=["three", "two"])
@@ -198,35 +198,6 @@ def test_with_an_elite_the_best_loss_never_rises():
         np.diff(small(GPLearnClf, n_elites=n, **settings).fit(*WINE).loss_curve_) for n in (1, 0)
     )
     assert kept.max() <= 0 < lost.max()
-
-
-@pytest.mark.parametrize("kind", EVERY)
-def test_a_history_changes_nothing_and_agrees_with_the_run(kind):
-    X, y = CANCER
-    plain, watched = (small(kind, keep_history=keep).fit(X, y) for keep in (False, True))
-    assert (plain.formula_, hasattr(plain, "history_")) == (watched.formula_, False)
-    history, front = watched.history_, watched.front_
-    np.testing.assert_allclose(history.best_loss, plain.loss_curve_)
-    assert history.generation.tolist() == list(range(12))
-    each = {CartesianClf: 8, GPLearnClf: 80, ClaSyCo: 80, M4GP: 41}.get(kind, 40)
-    assert set(np.diff(history.evaluations)) == {each}
-    assert (np.diff(front.n_nodes) > 0).all()
-    assert (np.diff(front.loss) < 0).all()
-    if kind is ClaSyCo:
-        losses = [log_loss(y, formula.predict_proba(X)) for formula in front.formula]
-        np.testing.assert_allclose(losses, front.loss, rtol=1e-3)
-    assert not hasattr(watched.set_params(keep_history=False).fit(X, y), "history_")
-
-
-@pytest.mark.parametrize("kind", EVERY)
-def test_a_callback_gets_each_row_and_can_end_the_fit(kind):
-    seen, endless = [], {"maxiter" if kind is CartesianClf else "n_gens": 10**5}
-    y = np.random.default_rng(0).permutation(WINE[1])  # so that no run ends by being perfect
-    model = small(
-        kind, **endless, callback=lambda row: seen.append(row) or row.generation == 3
-    ).fit(WINE[0], y)
-    assert pd.DataFrame(seen).to_numpy().tolist() == model.history_.to_numpy().tolist()
-    assert (len(seen), len(model.loss_curve_), model.predict_proba(WINE[0]).shape[1]) == (4, 4, 3)
 
 
 def test_the_papers_libraries_take_a_primitive_and_refuse_the_rest():

@@ -1,3 +1,5 @@
+"""What holds for every symbolic classifier, on the compiled engine and on the libraries."""
+
 import _thread
 import os
 import pickle
@@ -32,14 +34,16 @@ from symclass import (
     LDAPlusPlus,
 )
 from symclass.deadline import TimeLimitExceeded, time_limit
-from symclass.engine.core import driver
+from symclass.engine.gp import loop
 
 pytestmark = pytest.mark.slow
 
 COMPILED = [GPLearnClf(60, 20), CartesianClf(5, 5, 400), ClaSyCo(60, 20)]
 LIBRARY = [GPLearnClf(30, 4, backend="library"), CartesianClf(maxiter=15, backend="library")]
-FORESTS = [kind(40, 15) for kind in (AMAXSC, MDC, M2GP, M3GP, M4GP, EvolutionaryLDA, LDAPlusPlus)]
-EVERY_COMPILED = [*COMPILED, FormulaClf(200), *FORESTS]
+BACKGROUND = [
+    kind(40, 15) for kind in (AMAXSC, MDC, M2GP, M3GP, M4GP, EvolutionaryLDA, LDAPlusPlus)
+]
+ALL_COMPILED = [*COMPILED, FormulaClf(200), *BACKGROUND]
 IRIS = load_iris(return_X_y=True)
 WINE = load_wine(return_X_y=True)
 NOISE = make_classification(500, flip_y=1, random_state=0)  # on which no search ends early
@@ -49,7 +53,7 @@ def name(model):
     return f"{type(model).__name__}-{getattr(model, 'backend', 'compiled')}"
 
 
-@pytest.fixture(params=EVERY_COMPILED, ids=name)
+@pytest.fixture(params=ALL_COMPILED, ids=name)
 def model(request):
     return clone(request.param).set_params(random_state=0)
 
@@ -64,7 +68,7 @@ def papers_model(request):
     return clone(request.param).set_params(random_state=0)
 
 
-@pytest.fixture(params=EVERY_COMPILED + LIBRARY, ids=name)
+@pytest.fixture(params=ALL_COMPILED + LIBRARY, ids=name)
 def any_model(request):
     return clone(request.param).set_params(random_state=0)
 
@@ -82,7 +86,7 @@ def excused(model):
     return reasons
 
 
-@parametrize_with_checks(EVERY_COMPILED, expected_failed_checks=excused)
+@parametrize_with_checks(ALL_COMPILED, expected_failed_checks=excused)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -149,7 +153,7 @@ def test_a_fixed_number_of_generations_overrides_maxiter():
 
 def test_the_size_of_a_slice_changes_nothing(model, monkeypatch):
     expected = clone(model).fit(*WINE)
-    monkeypatch.setattr(driver, "SLICE", 20_000)
+    monkeypatch.setattr(loop, "SLICE", 20_000)
     assert model.fit(*WINE).formula_ == expected.formula_
     np.testing.assert_array_equal(model.loss_curve_, expected.loss_curve_)
 
@@ -202,7 +206,7 @@ def test_values_that_overflow_give_a_model_all_the_same(standardising):
 
 def test_pickles_are_small_and_load_in_a_new_process():
     X, y = load_wine(return_X_y=True, as_frame=True)
-    models = [clone(model).fit(X, y) for model in EVERY_COMPILED + LIBRARY]
+    models = [clone(model).fit(X, y) for model in ALL_COMPILED + LIBRARY]
     for model in models:  # A head adds its weights, for each class and tree.
         assert len(pickle.dumps(model)) < (60_000 if hasattr(model, "transform") else 12_000)
     script = "import pickle, sys; ms, X = pickle.load(sys.stdin.buffer); "
@@ -216,7 +220,7 @@ def test_pickles_are_small_and_load_in_a_new_process():
 def test_one_seed_gives_one_formula_on_a_generic_cpu():
     X, y = make_classification(700, n_informative=5, n_classes=3, random_state=0)
     models = [clone(m).set_params(function_set="conditional", random_state=3) for m in COMPILED]
-    models += [clone(m).set_params(random_state=3) for m in (FormulaClf(), *FORESTS)]
+    models += [clone(m).set_params(random_state=3) for m in (FormulaClf(), *BACKGROUND)]
     script = "import pickle, sys; ms, X, y = pickle.load(sys.stdin.buffer); "
     script += "pickle.dump([m.fit(X, y) for m in ms], sys.stdout.buffer)"
     done = subprocess.run(

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from symclass import _compat
-from symclass.engine.core import disk_cache, jit
+from symclass.engine.core import jit
 
 pytestmark = pytest.mark.slow
 
@@ -29,8 +29,7 @@ PART = "from symclass.engine.core.jit import helper\n\n@helper\ndef part(x):\n  
 def start(tmp_path):
     engine = tmp_path / "symclass/engine"
     (engine / "core").mkdir(parents=True)
-    for module in jit, disk_cache:
-        shutil.copy(module.__file__, engine / "core")
+    shutil.copy(jit.__file__, engine / "core")
     shutil.copy(_compat.__file__, engine.parent)
     (engine.parent / "__init__.py").touch()
     (engine / "middle.py").write_text("from symclass.engine import last\n\npart = last.part\n")

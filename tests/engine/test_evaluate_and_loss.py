@@ -11,12 +11,12 @@ from symclass.engine.core import elementary
 from symclass.engine.core.dag import add_output, add_tree
 from symclass.engine.core.evaluator import BLOCK, evaluate_tree, new_machine
 from symclass.engine.core.opcodes import NAMES
-from symclass.engine.core.program import tokens
+from symclass.engine.core.program import hash_tree, tokens
 from symclass.engine.core.vectors import first, spread
-from symclass.engine.gp.keys import tree_key
+from symclass.engine.gp.history import Individuals
+from symclass.engine.gp.log_loss import block_estimate, block_loss, estimate_error, new_loss
 from symclass.engine.gp.population import new_populations, score_members
-from symclass.engine.gp.scorer import Trees, new_scorer, score_batch, score_trees, stage
-from symclass.engine.heads.log_loss import block_estimate, block_loss, leeway, new_loss
+from symclass.engine.gp.scorer import new_scorer, score_batch, score_trees, stage
 
 pytestmark = pytest.mark.slow
 
@@ -81,7 +81,7 @@ def evaluate(tree, X):
 
 @njit
 def _stage(scorer, place, tree):
-    if stage(scorer, place, tree_key(0, tree)):
+    if stage(scorer, place, hash_tree(tree)):
         scorer.batch.outputs[place] = add_output(scorer.dag, add_tree(scorer.dag, tree))
 
 
@@ -100,7 +100,7 @@ def score(scorer, batch, target, bound=np.inf):
 def population_of(batch, parsimony=0.0):
     population = new_populations(1, len(batch), 100, parsimony, 1)
     for member, nodes in enumerate(map(encode, batch)):
-        population.trees[0, member, : len(nodes)], population.lengths[0, member] = nodes, len(nodes)
+        population.nodes[0, member, : len(nodes)], population.lengths[0, member] = nodes, len(nodes)
     return population
 
 
@@ -139,12 +139,12 @@ def test_loss_is_weighted_log_loss(tree, seed, count, ceiling):
 def test_an_offset_makes_it_the_trees_part_of_the_cross_entropy(seed, count):
     rng = np.random.default_rng(seed)
     outputs, y = 5 * rng.normal(size=(count, 4)).astype("f4"), rng.integers(0, 4, count)
-    own, offset = outputs[np.arange(count), y], logsumexp(outputs[:, 1:], axis=1)
+    true_output, offset = outputs[np.arange(count), y], logsumexp(outputs[:, 1:], axis=1)
     scorer = new_scorer(outputs, y, np.ones(count), 100, np.inf)
     scorer.loss.offset[:count] = offset
     [part] = score(scorer, [0], 0)
-    whole = np.mean(logsumexp(outputs, axis=1) - own)
-    assert part + np.mean((y != 0) * (offset - own)) == pytest.approx(whole, abs=1e-5)
+    whole = np.mean(logsumexp(outputs, axis=1) - true_output)
+    assert part + np.mean((y != 0) * (offset - true_output)) == pytest.approx(whole, abs=1e-5)
 
 
 @pytest.mark.parametrize("tree", [("mul", 0, 0), ("neg", ("mul", 0, 0)), ("log", ("mul", 0, 0))])
@@ -193,7 +193,7 @@ def test_more_trees_than_one_graph_holds_are_all_scored():
     X, y = rows(0, 40), np.arange(40) % 2
     population, scorer = population_of(batch), new_scorer(X, y, np.ones(40), 100, np.inf)
     assert 4 * len(batch) > 2 * len(scorer.dag.nodes)
-    scored = Trees(population.trees[0], population.lengths[0], population.losses[0])
+    scored = Individuals(*(array[0] for array in population[:4]))
     compiled = njit(lambda s, t, members: score_trees(s, t, members, 1, np.uint64(0), True))
     compiled(scorer, scored, np.arange(len(batch)))
     expected = [-log_expit((2 * y - 1) * oracle(tree, X)).mean() for tree in batch]
@@ -201,21 +201,26 @@ def test_more_trees_than_one_graph_holds_are_all_scored():
 
 
 @njit
-def _worst_share_of_leeway(loss, margins, output):
+def _worst_relative_error(machine, loss, margins, output):
     worst = 0.0
     for margin in margins:
         output[:] = margin
-        exact, estimate = block_loss(loss, output, 0, 0), block_estimate(loss, output, 0, 0)
-        worst = max(worst, abs(exact - estimate) / leeway(min(exact, estimate)))
+        exact, estimate = (
+            block_loss(machine, loss, output, 0, 0),
+            block_estimate(loss, output, 0, 0),
+        )
+        worst = max(worst, abs(exact - estimate) / estimate_error(min(exact, estimate)))
     return worst
 
 
 @pytest.mark.parametrize("ceiling", [np.inf, float(elementary.FAR)])
-def test_an_estimate_is_within_its_leeway_for_every_margin(ceiling):
+def test_an_estimate_is_within_its_error_bound_for_every_margin(ceiling):
     """All rows alike is the worst case, as their errors then add up."""
     sizes = np.r_[np.linspace(0, 14, 200_001), np.geomspace(1e-9, 1e37, 5000)].astype("f4")
     loss = new_loss(np.zeros(BLOCK), np.ones(BLOCK), BLOCK, ceiling)
-    worst = _worst_share_of_leeway(loss, np.r_[sizes, -sizes], np.zeros(BLOCK, "f4"))
+    worst = _worst_relative_error(
+        new_machine(np.zeros((BLOCK, 1)), 1), loss, np.r_[sizes, -sizes], np.zeros(BLOCK, "f4")
+    )
     assert 0.5 < worst < 0.95
 
 
@@ -234,8 +239,8 @@ def test_estimates_order_a_population_as_exact_losses_do(batch, seed, parsimony)
     population, scorer = population_of(batch, parsimony), new_scorer(*data)
     _score_members(scorer, population, 0, 3)
     _score_members(scorer, population, 3, len(batch) - 3)
-    fitness, found = exact + parsimony * population.lengths[0], population.fitness[0]
-    np.testing.assert_array_equal(found[:, None] < found, fitness[:, None] < fitness)
+    fitness, estimated = exact + parsimony * population.lengths[0], population.fitness[0]
+    np.testing.assert_array_equal(estimated[:, None] < estimated, fitness[:, None] < fitness)
     assert population.losses[0].argmin() == exact.argmin()
     assert population.losses[0].min() == exact.min()
 

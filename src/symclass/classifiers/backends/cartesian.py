@@ -13,9 +13,9 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from symclass.classifiers.base.sample import Sample
-from symclass.engine.core.driver import Evolved, Progress
 from symclass.engine.core.opcodes import ARITIES, Token
-from symclass.engine.gp.cartesian_search import OFFSPRING, GenomeShape
+from symclass.engine.gp.cartesian_search import OFFSPRING, Grid
+from symclass.engine.gp.loop import Evolved, Progress
 from symclass.formulas.operators import engine_function
 
 _GENOME = "SymclassGenome"
@@ -52,7 +52,7 @@ def _import_cartesian() -> ModuleType:
 cartesian = _import_cartesian()
 
 
-def _genome_class(grid: GenomeShape, names: list[str]) -> Any:
+def _genome_class(grid: Grid, names: list[str]) -> Any:
     # The library sorts names as text and then binds columns by position, hence the leading zeros.
     symbols = [cartesian.Symbol(f"x{j:09}") for j in range(grid.n_features)]
     functions = [
@@ -86,7 +86,7 @@ def _postfix(genome: Any) -> Iterator[Token]:
 def _evolve_class(
     sample: Sample,
     target: int,
-    grid: GenomeShape,
+    grid: Grid,
     names: list[str],
     generations: int,
     rng: Any,
@@ -128,7 +128,7 @@ def _evolve_class(
 
 def evolve_with_cartesian(
     sample: Sample,
-    grid: GenomeShape,
+    grid: Grid,
     names: list[str],
     generations: int,
     seed: int,

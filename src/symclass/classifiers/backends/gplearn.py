@@ -9,8 +9,8 @@ from gplearn.genetic import SymbolicClassifier
 
 from symclass._compat import GPLEARN_FUNCTIONS, GplearnFitness, GplearnFunction, gplearn_nodes
 from symclass.classifiers.base.sample import Sample
-from symclass.engine.core.driver import Evolved, Progress
 from symclass.engine.core.opcodes import Token
+from symclass.engine.gp.loop import Evolved, Progress
 from symclass.formulas.operators import OPERATORS
 
 

@@ -1,58 +1,86 @@
-"""What the genetic programming classifiers share: the parts that their programs are made of."""
+"""What the genetic programming classifiers share: their primitives, history and callback."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import KW_ONLY
+from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.metaestimators import available_if
 
 from symclass._compat import InvalidParameterError, StrOptions
-from symclass.classifiers.base.fitting import whole_number
-from symclass.classifiers.base.functions import FUNCTION_SETS, Functions, imported
-from symclass.classifiers.base.history import History
+from symclass.classifiers.base.fitting import whole_number, with_parameters
+from symclass.classifiers.base.functions import FUNCTION_SETS, FunctionSet, resolve_function
 from symclass.classifiers.base.progress import progress
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
-from symclass.engine.core.driver import Monitor
+from symclass.classifiers.base.trees import Population, PrimitiveSet
 from symclass.engine.core.opcodes import Token
-from symclass.engine.gp.variation import Primitives, new_primitives
+from symclass.engine.gp.history import COLUMNS, History
+from symclass.engine.gp.loop import Monitor, Snapshot
+from symclass.formulas import Formula
 from symclass.formulas.graph import Graph
 from symclass.formulas.tracing import primitive
 
 
-def leaves(graph: Graph, sample: Sample, trees: Iterable[list[Token]]) -> list[int]:
-    """The node of each standardised column, for `Graph.tree`. Unused columns get none."""
+def feature_nodes(
+    graph: Graph, mean: np.ndarray, scale: np.ndarray, trees: Iterable[list[Token]]
+) -> list[int]:
+    """Add the standardised columns that the trees use to a graph. Return each column's node.
+
+    A column that no tree uses has the node -1.
+    """
     used = {int(j) for tree in trees for name, j in tree if name == "feature"}
-    columns = enumerate(zip(sample.mean, sample.scale, strict=True))
-    return [graph.standardized(j, mean, scale) if j in used else -1 for j, (mean, scale) in columns]
+    return [graph.standardized(j, mean[j], scale[j]) if j in used else -1 for j in range(len(mean))]
 
 
+@with_parameters
 class GeneticClassifier(SymbolicClassifier):
-    """A symbolic classifier that evolves programs over a set of functions.
+    """A symbolic classifier that evolves programs from a set of functions.
 
     function_set : "paper", "arithmetic", "conditional" or a list
-        The paper's ten (add, sub, mul, div, sqrt, log, abs, neg, min, max), the first four of
-        them, or the ten with if_positive and if_negative. A list may also name exp, tanh, sin,
-        square, greater, less, equal and clip, and hold functions as for `symclass.primitive`, or
-        their import paths.
+        "paper" has the paper's ten functions: add, sub, mul, div, sqrt, log, abs, neg, min and max.
+        "arithmetic" has the first four, and "conditional" adds if_positive and if_negative to the
+        ten. A list may name these sets and their functions, and also exp, tanh, sin, square,
+        greater, less, equal and clip. It may hold your own functions (see `symclass.primitive`) or
+        their import paths, as in `["paper", bump]`.
     division : "guarded" or "smooth"
-        Whether div is a / b, and 1 where b is all but 0, or a / sqrt(1 + b * b).
+        What div computes. "guarded" is a / b, or 1 if b is within 0.001 of zero. "smooth" is
+        a / sqrt(1 + b * b).
     const_range : (low, high) or None
-        The range of random constants. With None, every leaf is a feature.
+        The range of random constants. With None, every random leaf is a feature.
     keep_history : bool
-        Whether to keep `history_` and `front_`. It changes no result.
+        Whether to keep `history_` and `front_`, and to offer `staged_predict_proba`. It changes no
+        result.
     callback : function, its import path, or None
-        Called with each generation's row of `history_`, which is then kept. True ends the fit.
-        Classes that evolve apart then advance side by side, which gives other formulas for a seed.
+        Called after each generation, as `callback(row)` or `callback(row, populations)`. `row` is
+        the generation's row of `history_`, which is then kept. `populations` is a list with a
+        `symclass.Population` for each class, or just one in a background method. If the callback
+        returns True, the fit ends. Otherwise it changes no result.
     history_ : DataFrame
-        For each `generation`: the `evaluations` so far, the `best_loss` as in `loss_curve_`, and a
-        population's `median_loss`, `mean_nodes` and number of `distinct` individuals.
+        A row for each `generation`, with the `evaluations` so far and the `best_loss` as in
+        `loss_curve_`. It also has the population's `median_loss`, `mean_nodes` and number of
+        `distinct` individuals, which are averaged over the classes if each has a population.
     front_ : DataFrame
-        The `n_nodes` and training `loss` of each model met that no smaller one is as good as. The
-        paper's three classifiers also give its `formula`, which has `predict`.
+        The Pareto front of all the models that were evaluated, with their `n_nodes` and training
+        `loss`. The paper's three classifiers also give each `formula`, which has `predict`.
     """
+
+    _: KW_ONLY
+    function_set: str | Sequence[Any] = "paper"
+    division: str = "guarded"
+    max_nodes: int | None = None
+    keep_history: bool = False
+    callback: Any = None
+    standardize: bool = True
+    class_weight: dict | str | None = None
+    verbose: bool = False
+    random_state: Any = None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SymbolicClassifier._parameter_constraints,
@@ -62,71 +90,150 @@ class GeneticClassifier(SymbolicClassifier):
         "keep_history": ["boolean"],
         "callback": [callable, str, None],
     }
-    keep_history: bool
-    callback: Any
-    function_set: str | Sequence[Any]
-    division: str
-    const_range: tuple[float, float] | None  # of the classifiers that grow trees
+    _default_max_nodes: ClassVar[int] = 500
+    _population_class: ClassVar[type[Population]] = Population
 
-    def _refuse(self, parameter: str, expected: str) -> InvalidParameterError:
+    def _invalid(self, parameter: str, expected: str) -> InvalidParameterError:
+        """Return an error about a parameter, in scikit-learn's wording."""
         return InvalidParameterError(
             f"The {parameter!r} parameter of {type(self).__name__} must be {expected}. "
             f"Got {getattr(self, parameter)!r} instead."
         )
 
-    def _functions(self) -> Functions:
-        loss = getattr(self, "loss", "log_loss")
-        return Functions(self.function_set, self.division, loss, type(self).__name__)
+    def _max_nodes(self) -> int:
+        return int(self.max_nodes or self._default_max_nodes)
 
-    def _callback(self) -> Any:
-        return imported(given, "'callback'") if isinstance(given := self.callback, str) else given
+    def _function_set(self) -> FunctionSet:
+        loss = getattr(self, "loss", "log_loss")
+        return FunctionSet(self.function_set, self.division, loss, type(self).__name__)
+
+    def _user_function(self, parameter: str, built_in: Sequence[str] = ()) -> Any:
+        """Return a parameter's function, imported if need be. None and built-in names stay."""
+        value = getattr(self, parameter)
+        if value is None or value in built_in:
+            return value
+        subject = f"The {parameter!r} parameter of {type(self).__name__}"
+        return resolve_function(value, subject, built_in)
 
     def _check_parts(self) -> None:
-        """Raise ValueError now if a function cannot be imported or traced."""
-        self._functions()
-        self._callback()
+        """Raise a ValueError now if one of the user's functions cannot be imported or traced."""
+        self._function_set()
+        self._user_function("callback")
 
-    @contextmanager
-    def _watched(self, n_populations: int, n_gens: int) -> Iterator[tuple[Monitor, History | None]]:
-        """What follows a run of so many populations."""
-        callback = self._callback()
-        history = History(n_populations, callback) if self.keep_history or callback else None
-        for stale in ("history_", "front_"):
-            self.__dict__.pop(stale, None)
-        with progress(
-            type(self).__name__, n_gens * n_populations, "generation", self.verbose
-        ) as report:
-            if history is None:
-                yield Monitor(report), None
-                return
-            yield (
-                Monitor(report, history.take, callback is not None, lambda: history.stopped),
-                history,
-            )
-        self.history_ = history.table()
-        self.front_ = pd.DataFrame([met[:2] for met in history.front], columns=["n_nodes", "loss"])
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A fitted model keeps its functions as they were traced, and no callback that is local."""
-        state = dict(super().__getstate__())
-        if "formula_" in state:
-            if not isinstance(given := self.function_set, str):
-                state["function_set"] = type(given)(
-                    primitive(f) if callable(f) else f for f in given
-                )  # type: ignore[call-arg]
-            if callable(state.get("loss")):
-                state["loss"] = primitive(state["loss"])
-            if "<" in getattr(self.callback, "__qualname__", ""):
-                state["callback"] = None
-        return state
-
-    def _constants(self) -> tuple[float, float] | None:
-        if self.const_range is None:
+    def _const_range(self) -> tuple[float, float] | None:
+        const_range = getattr(self, "const_range", None)
+        if const_range is None:
             return None
-        ends = [float(end) if isinstance(end, Real) else np.nan for end in self.const_range]
+        ends = [float(end) if isinstance(end, Real) else np.nan for end in const_range]
         if len(ends) != 2 or not -1e30 < ends[0] <= ends[1] < 1e30:
-            raise self._refuse("const_range", "two finite numbers, the lower first, or None")
+            raise self._invalid("const_range", "two finite numbers, the lower first, or None")
         return ends[0], ends[1]
 
-    def _primitives(self, functions: Functions, n_features: int, max_nodes: int) -> Primitives:
-        return new_primitives(functions.nodes, n_features, self._constants(), max_nodes)
+    def _primitive_set(self, functions: FunctionSet) -> PrimitiveSet:
+        nodes = dict(zip(functions.titles, functions.nodes.tolist(), strict=True))
+        return PrimitiveSet(nodes, self.n_features_in_, self._const_range())
+
+    @contextmanager
+    def _monitor(
+        self,
+        sample: Sample,
+        functions: FunctionSet,
+        n_populations: int,
+        n_gens: int,
+        to_formula: Callable[[list[Any]], Formula],
+    ) -> Iterator[Monitor]:
+        """Yield the monitor of a run, and keep its history afterwards if one is wanted.
+
+        `to_formula` turns a model of the history, as a list of its parts, into a formula. It is
+        kept until it is needed, so it must not refer to the training rows.
+        """
+        callback = self._user_function("callback")
+        history = History(n_gens, n_populations) if self.keep_history or callback else None
+        for name in ("history_", "front_", "_stages", "_run"):
+            vars(self).pop(name, None)
+
+        def after_generation(generation: int, snapshots: list[Snapshot]) -> bool:
+            assert history
+            generation += history.first_generation
+            columns = history.columns(generation, generation + 1).values()
+            row = pd.Series([column.item() for column in columns], COLUMNS, dtype=object)
+            if not _takes_two_arguments(callback):
+                return bool(callback(row))
+            context = self._primitive_set(functions), sample.row_positions
+            return bool(callback(row, [self._population_class(s, *context) for s in snapshots]))
+
+        name, n_turns = type(self).__name__, n_gens * n_populations
+        with progress(name, n_turns, "generation", self.verbose) as report:
+            yield Monitor(report, history, after_generation if callback else None)
+        if history:
+            self.history_ = pd.DataFrame(history.columns(0, len(self.loss_curve_)))
+            # Writing out the models of a run can take longer than the run, so it waits for a use.
+            self._run = history, to_formula
+
+    @cached_property
+    def front_(self) -> pd.DataFrame:
+        if "_run" not in vars(self):
+            raise AttributeError("front_ is available only after a fit with keep_history=True.")
+        return self._front_table(*self._run)
+
+    def _front_table(self, history: History, to_formula: Callable[..., Formula]) -> pd.DataFrame:
+        return pd.DataFrame([model[:2] for model in history.front()], columns=["n_nodes", "loss"])
+
+    @cached_property
+    def _stages(self) -> dict[int, Formula]:
+        """The best model, by each generation in which it changed."""
+        if "_run" not in vars(self):
+            raise ValueError("staged_predict_proba needs a new fit with keep_history=True.")
+        history, to_formula = self._run
+        *earlier, (last_change, _) = history.stages().items()
+        stages = {generation: to_formula(parts) for generation, parts in earlier}
+        return stages | {last_change: self.formula_}
+
+    @available_if(lambda self: self.keep_history or self.callback)
+    def staged_predict_proba(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        """Yield probabilities of shape (rows, classes) for each row of `history_`.
+
+        They come from the best model so far, which is the one that the fit would have returned
+        after that generation. Its loss is the row's `best_loss`. The last array is that of
+        `predict_proba`. This method needs `keep_history=True`.
+        """
+        rows = self._rows(X)
+        stages = self._stages
+        for generation in range(len(self.history_)):
+            if generation in stages:
+                probabilities = stages[generation].predict_proba(rows)
+            yield probabilities.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the state to pickle. A fitted model opens without the user's source files.
+
+        Functions and the loss are kept as they were traced. Operators are kept as import paths,
+        which only a new fit needs. A callback that cannot be pickled is dropped.
+        """
+        state = dict(super().__getstate__())
+        if state.pop("_run", None):
+            state |= {"front_": self.front_, "_stages": self._stages}
+        if "formula_" not in state:
+            return state
+        if not isinstance(self.function_set, str):
+            traced = (primitive(item) if callable(item) else item for item in self.function_set)
+            state["function_set"] = type(self.function_set)(traced)  # type: ignore[call-arg]
+        if callable(state.get("loss")):
+            state["loss"] = primitive(state["loss"])
+        for name in ("selection", "mutation", "crossover"):
+            if inspect.isfunction(state.get(name)):
+                state[name] = f"{state[name].__module__}.{state[name].__qualname__}"
+        if "<" in getattr(self.callback, "__qualname__", ""):  # <lambda> or <locals>
+            state["callback"] = None
+        return state
+
+
+def _takes_two_arguments(callback: Callable[..., Any]) -> bool:
+    """Return whether a callback cannot be called with the row alone."""
+    try:
+        inspect.signature(callback).bind(None)
+    except TypeError:
+        return True
+    except ValueError:  # A built-in function, such as `print`, may have no signature.
+        pass
+    return False

@@ -20,6 +20,7 @@ class Sample(NamedTuple):
     class_sizes: np.ndarray  # (n_classes,) the equally weighted rows that each class is worth
     copies: np.ndarray  # (rows,) how many of the caller's rows each stands for
     worth: float  # the rows that a weight of 1 counts for
+    row_positions: np.ndarray
     class_weighted: bool  # whether `class_weight` has changed the classes' shares
 
 
@@ -32,11 +33,13 @@ def new_sample(
     sums = np.array([weights, given.counts])
     if not weights.all():
         X, codes, sums = X[weights > 0], codes[weights > 0], sums[:, weights > 0]
-    columns, codes, (weights, copies) = _merge_rows(np.ascontiguousarray(X.T), codes, sums)
+    columns, codes, (weights, copies), positions = _merge_rows(
+        np.ascontiguousarray(X.T), codes, sums
+    )
     mean, scale = np.zeros(len(columns)), np.ones(len(columns))
     if standardize:
         mean, scale = _standardize(columns, weights)
-    rest = sizes, copies, given.worth, not np.allclose(*shares)
+    rest = sizes, copies, given.worth, positions, not np.allclose(*shares)
     return Sample(columns.T, codes, weights, len(sizes), mean, scale, *rest)
 
 
@@ -48,7 +51,7 @@ def _spread(columns: np.ndarray) -> np.ndarray:
 
 def _merge_rows(
     columns: np.ndarray, codes: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, ...]:
     """Sort the rows, and add up the `weights` of repeats. That and `columns` are (any, rows).
 
     Discrete data shrinks, and a model no longer depends on the order of its rows, nor on whether
@@ -63,10 +66,17 @@ def _merge_rows(
     columns = np.take(columns, order, axis=1, out=along, mode="clip")  # "clip" needs no buffer
     codes, weights = codes[order], weights.take(order, axis=1)
     differs = (columns[:, 1:] != columns[:, :-1]).any(axis=0) | (codes[1:] != codes[:-1])
+    positions = np.zeros_like(order)
+    positions[order[1:]] = np.cumsum(differs)
     if differs.all():
-        return columns, codes, weights
+        return columns, codes, weights, positions
     firsts = np.flatnonzero(np.concatenate([[True], differs]))
-    return columns.take(firsts, axis=1), codes[firsts], np.add.reduceat(weights, firsts, axis=1)
+    return (
+        columns.take(firsts, axis=1),
+        codes[firsts],
+        np.add.reduceat(weights, firsts, axis=1),
+        positions,
+    )
 
 
 def _standardize(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,8 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from symclass._compat import StrOptions
-from symclass.classifiers.base.docstrings import whole_docstring
-from symclass.classifiers.base.fitting import all_or_nothing
+from symclass.classifiers.base.fitting import all_or_nothing, full_docstring
 from symclass.classifiers.base.inputs import (
     class_ranks,
     lacks_fit,
@@ -78,7 +77,7 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.__doc__ and cls.__module__.startswith("symclass.") and "__init__" in vars(cls):
-            cls.__doc__ = whole_docstring(cls)
+            cls.__doc__ = full_docstring(cls)
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
         """Set `formula_`, `n_nodes_` and `loss_curve_`. It is needed unless `fit` is replaced."""

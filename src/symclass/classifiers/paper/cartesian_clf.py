@@ -1,31 +1,33 @@
 """CartesianClf: Cartesian genetic programming, one class against the rest."""
 
-from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
-from symclass.classifiers.base.fitting import whole_number
-from symclass.classifiers.base.functions import Functions
+from symclass.classifiers.base.fitting import whole_number, with_parameters
+from symclass.classifiers.base.functions import FunctionSet
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.paper.evolved import BACKENDS, EvolvedClassifier
-from symclass.engine.core.driver import Evolved, Monitor
-from symclass.engine.core.rng import generator
-from symclass.engine.gp.cartesian_search import OFFSPRING, GenomeShape, evolve_grids
+from symclass.engine.gp.cartesian_search import OFFSPRING, Grid, evolve_grids
+from symclass.engine.gp.loop import Evolved, Monitor
 
 
+@with_parameters
 class CartesianClf(EvolvedClassifier):
-    """One grid of nodes for each class, evolved by a (1 + 4) strategy on log loss.
+    """Cartesian genetic programming for each class against the rest, on log loss (Sipper 2022).
 
-    Sizes count a formula written out as a tree.
+    Each class has a grid of nodes, which evolves by a (1 + 4) strategy. A formula's size is that of
+    the tree into which it can be written out.
 
     n_rows, n_columns : int
-        The grid. A node reads any feature, or any node of an earlier column.
+        The shape of the grid. A node can read any feature, and any node of an earlier column.
     maxiter : int
-        Generations, of four offspring each.
+        The number of generations, each of which has four offspring.
     n_mutations : int
-        Active genes changed in each offspring. The paper's text says one, which leaves inactive
-        nodes as they were born and often stalls; the author's code makes three.
+        How many genes of active nodes change in each offspring. The paper's text says one, which
+        never changes an inactive node and often stalls. The author's code changes three.
     n_generations : int or None
-        If given, the generations whatever `maxiter` is, as in the author's code (2500).
+        If given, the number of generations whatever `maxiter` is. The author's code fixes it in
+        this way, at 2500.
     backend : "compiled" or "library"
         "library" runs the cartesian package.
     loss_curve_ : ndarray
@@ -41,6 +43,15 @@ class CartesianClf(EvolvedClassifier):
     0.96
     """
 
+    n_rows: int = 10
+    n_columns: int = 10
+    maxiter: int = 1000
+    _: KW_ONLY
+    division: str = "smooth"
+    n_mutations: int = 1
+    n_generations: int | None = None
+    backend: str = "compiled"
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **EvolvedClassifier._parameter_constraints,
         "n_rows": [whole_number(1)],
@@ -51,58 +62,28 @@ class CartesianClf(EvolvedClassifier):
         "backend": [BACKENDS],
     }
 
-    def __init__(
-        self,
-        n_rows: int = 10,
-        n_columns: int = 10,
-        maxiter: int = 1000,
-        *,
-        function_set: str | Sequence[Any] = "paper",
-        division: str = "smooth",
-        max_nodes: int | None = None,
-        n_mutations: int = 1,
-        n_generations: int | None = None,
-        backend: str = "compiled",
-        loss: Any = "log_loss",
-        keep_history: bool = False,
-        callback: Any = None,
-        standardize: bool = True,
-        class_weight: dict | str | None = None,
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.n_rows = n_rows
-        self.n_columns = n_columns
-        self.maxiter = maxiter
-        self.function_set = function_set
-        self.division = division
-        self.max_nodes = max_nodes
-        self.n_mutations = n_mutations
-        self.n_generations = n_generations
-        self.backend = backend
-        self.loss = loss
-        self.keep_history = keep_history
-        self.callback = callback
-        self.standardize = standardize
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.random_state = random_state
-
-    def _generations(self) -> int:
+    def _n_generations(self) -> int:
         return int(self.n_generations or self.maxiter)
 
-    def _evolve(self, sample: Sample, functions: Functions, seed: int, monitor: Monitor) -> Evolved:
-        shape = int(self.n_rows), int(self.n_columns), int(self.n_mutations), self._cap()
-        grid, generations = (
-            GenomeShape(functions.nodes, sample.X.shape[1], *shape),
-            self._generations(),
+    def _evolve(
+        self, sample: Sample, functions: FunctionSet, seed: int, monitor: Monitor
+    ) -> Evolved:
+        n_gens = self._n_generations()
+        grid = Grid(
+            functions.nodes,
+            self.n_features_in_,
+            int(self.n_rows),
+            int(self.n_columns),
+            int(self.n_mutations),
+            self._max_nodes(),
         )
         if self.backend == "library":
             from symclass.classifiers.backends.cartesian import evolve_with_cartesian
 
-            self._refuse_on_library()
-            return evolve_with_cartesian(
-                sample, grid, functions.names, generations, seed, monitor.progress
-            )
-        scorer = self._scorer(sample, functions, OFFSPRING * (grid.n_rows * grid.n_columns + 1))
-        return evolve_grids(generator(seed), scorer, grid, sample.n_classes, generations, monitor)
+            self._require_defaults_for_library()
+            operators = functions.operators
+            return evolve_with_cartesian(sample, grid, operators, n_gens, seed, monitor.progress)
+        n_nodes = OFFSPRING * (grid.n_rows * grid.n_columns + 1)
+        # The history shows the losses of discarded offspring too, so they must then be exact.
+        scorer = self._scorer(sample, functions, n_nodes, exact=monitor.history is not None)
+        return evolve_grids(seed, scorer, grid, sample.n_classes, n_gens, monitor)

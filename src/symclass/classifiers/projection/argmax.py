@@ -1,16 +1,17 @@
 """AMAXSC and MDC: one tree for each class. Both are reconstructions of Korns (2018)."""
 
 from dataclasses import KW_ONLY
-from numbers import Real
 from typing import Any, ClassVar
 
-from symclass._compat import Interval
-from symclass.classifiers.base.fitting import whole_number
-from symclass.classifiers.projection.estimator import ProjectionClassifier, with_parameters
-from symclass.engine.gp.champion import Polish
-from symclass.engine.gp.forest_run import Method
-from symclass.engine.gp.forest_variation import ALIGNED_CROSSOVER, MUTATION, Shape
-from symclass.engine.heads.fitted import ARGMAX, LEAST_SQUARES, HeadSettings
+from symclass.classifiers.base.fitting import (
+    PROBABILITY,
+    whole_number,
+    with_parameters,
+)
+from symclass.classifiers.projection.estimator import ProjectionClassifier
+from symclass.engine.multitree.heads import ARGMAX, LEAST_SQUARES, HeadSettings
+from symclass.engine.multitree.run import Method
+from symclass.engine.multitree.variation import ALIGNED_CROSSOVER, MUTATION, Shape
 
 
 @with_parameters
@@ -26,7 +27,7 @@ class _TreePerClass(ProjectionClassifier):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **ProjectionClassifier._parameter_constraints,
-        "p_mutation": [Interval(Real, 0, 1, closed="both")],
+        "p_mutation": [PROBABILITY],
     }
 
     def _rates(self) -> dict[int, float]:
@@ -51,7 +52,7 @@ class AMAXSC(_TreePerClass):
 
     def _method(self, n_classes: int) -> Method:
         shape = Shape(n_classes, n_classes)
-        return Method(shape, self._rates(), self._tournaments(), HeadSettings(ARGMAX))
+        return Method(shape, self._rates(), self._strategy(), HeadSettings(ARGMAX))
 
 
 @with_parameters
@@ -83,6 +84,6 @@ class MDC(_TreePerClass):
     }
 
     def _method(self, n_classes: int) -> Method:
-        strategy = self._tournaments(Polish(swarms=True))
+        strategy = self._strategy(swarms=True)
         head = HeadSettings(LEAST_SQUARES, sweeps=self.sweeps)
         return Method(Shape(n_classes, n_classes), self._rates(), strategy, head)

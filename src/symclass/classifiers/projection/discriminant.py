@@ -2,23 +2,23 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
-from symclass._compat import Interval
-from symclass.classifiers.base.fitting import whole_number
-from symclass.classifiers.projection.estimator import (
-    MOST_TREES,
-    ProjectionClassifier,
+from symclass.classifiers.base.fitting import (
+    NON_NEGATIVE,
+    whole_number,
     with_parameters,
 )
+from symclass.classifiers.projection.estimator import (
+    MAX_TREES,
+    ProjectionClassifier,
+)
 from symclass.classifiers.projection.mahalanobis import M2GP_RATES, m2gp_shape
-from symclass.engine.gp.champion import Polish
-from symclass.engine.gp.forest import ANY
-from symclass.engine.gp.forest_run import UNTYPED, Method
-from symclass.engine.heads.fitted import DISCRIMINANT, HeadSettings
+from symclass.engine.multitree.heads import DISCRIMINANT, HeadSettings
+from symclass.engine.multitree.run import UNTYPED, Method
+from symclass.engine.multitree.variation import ANY_TYPE
 
 
 @with_parameters
@@ -49,13 +49,13 @@ class EvolutionaryLDA(ProjectionClassifier):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **ProjectionClassifier._parameter_constraints,
-        "n_trees": [whole_number(1, MOST_TREES)],
-        "ridge": [Interval(Real, 0, None, closed="left")],
+        "n_trees": [whole_number(1, MAX_TREES)],
+        "ridge": [NON_NEGATIVE],
     }
 
     def _method(self, n_classes: int) -> Method:
         head = HeadSettings(DISCRIMINANT, ridge=self.ridge)
-        return Method(m2gp_shape(self.n_trees), M2GP_RATES, self._tournaments(), head)
+        return Method(m2gp_shape(self.n_trees), M2GP_RATES, self._strategy(), head)
 
 
 @with_parameters
@@ -100,21 +100,32 @@ class LDAPlusPlus(EvolutionaryLDA):
         "n_layers": [whole_number(1, 100)],
     }
 
-    def _tags(self) -> np.ndarray:
+    def _encoded_types(self) -> np.ndarray:
+        """Return each column's type as a number for the engine."""
         types, count = self.column_types, self.n_features_in_
         if types is None:
             return UNTYPED
         if isinstance(types, Mapping):
             names = getattr(self, "feature_names_in_", range(count))
-            if unknown := set(types) - {*names, *range(count)}:
-                raise self._refuse("column_types", f"keyed by columns, but {unknown} are none")
+            unknown = set(types) - {*names, *range(count)}
+            if unknown:
+                expected = f"keyed by the names or positions of columns, which {unknown} are not"
+                raise self._invalid("column_types", expected)
             types = [types.get(name, types.get(j)) for j, name in enumerate(names)]
         if len(types) != count or not all(isinstance(tag, Hashable) for tag in types):
-            raise self._refuse("column_types", f"one tag for each of the {count} columns")
+            raise self._invalid("column_types", f"one tag for each of the {count} columns")
         numbers = {tag: number for number, tag in enumerate(dict.fromkeys(types), start=1)}
-        return np.array([ANY if tag is None else numbers[tag] for tag in types], dtype=np.int64)
+        return np.array(
+            [ANY_TYPE if tag is None else numbers[tag] for tag in types], dtype=np.int64
+        )
 
     def _method(self, n_classes: int) -> Method:
-        polish = Polish(pair_tries=int(self.msmo_tries), swarms=bool(self.swarm))
-        strategy, tags, n_layers = self._tournaments(polish), self._tags(), int(self.n_layers)
-        return super()._method(n_classes)._replace(strategy=strategy, tags=tags, n_layers=n_layers)
+        return (
+            super()
+            ._method(n_classes)
+            ._replace(
+                strategy=self._strategy(pair_tries=int(self.msmo_tries), swarms=bool(self.swarm)),
+                column_types=self._encoded_types(),
+                n_layers=int(self.n_layers),
+            )
+        )

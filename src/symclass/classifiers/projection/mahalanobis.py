@@ -1,38 +1,39 @@
 """M2GP, M3GP and M4GP: trees that map each class to a cluster, found by Mahalanobis distance."""
 
 from dataclasses import KW_ONLY
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
-from symclass._compat import Interval, StrOptions
-from symclass.classifiers.base.fitting import whole_number
-from symclass.classifiers.projection.estimator import (
-    MOST_TREES,
-    ProjectionClassifier,
+from symclass._compat import StrOptions
+from symclass.classifiers.base.fitting import (
+    PROBABILITY,
+    whole_number,
     with_parameters,
 )
-from symclass.engine.core.driver import Monitor
-from symclass.engine.gp import forest_variation as by
-from symclass.engine.gp.champion import Polish
-from symclass.engine.gp.forest_run import ForestProblem, Method, Projection
-from symclass.engine.gp.forest_search import Strategy
-from symclass.engine.gp.forest_variation import FIRST_DEPTH, Shape
-from symclass.engine.gp.parents import AGE_FITNESS, LEXICASE, TOURNAMENT
-from symclass.engine.heads.fitted import MAHALANOBIS, HeadSettings
+from symclass.classifiers.projection.estimator import (
+    MAX_TREES,
+    ProjectionClassifier,
+)
+from symclass.engine.gp.loop import Monitor
+from symclass.engine.multitree import variation
+from symclass.engine.multitree.heads import MAHALANOBIS, HeadSettings
+from symclass.engine.multitree.rows import Rows
+from symclass.engine.multitree.run import Method
+from symclass.engine.multitree.search import AGE_FITNESS, LEXICASE, TOURNAMENT, Strategy
+from symclass.engine.multitree.variation import INITIAL_DEPTH, Shape
 
 # Rates count relative to their sum. GPLAB, which M2GP and M3GP ran on, copies a tenth of parents.
-_COPIES = {by.COPY: 1 / 9}
-M2GP_RATES = {by.CROSSOVER: 0.9, by.MUTATION: 0.1, **_COPIES}
+_COPIES = {variation.COPY: 1 / 9}
+M2GP_RATES = {variation.CROSSOVER: 0.9, variation.MUTATION: 0.1, **_COPIES}
 _FIVE_OPERATORS = {
-    by.CROSSOVER: 1 / 4,
-    by.TREE_CROSSOVER: 1 / 4,
-    by.MUTATION: 1 / 6,
-    by.ADDITION: 1 / 6,
-    by.DELETION: 1 / 6,
+    variation.CROSSOVER: 1 / 4,
+    variation.TREE_CROSSOVER: 1 / 4,
+    variation.MUTATION: 1 / 6,
+    variation.ADDITION: 1 / 6,
+    variation.DELETION: 1 / 6,
 }
-_MOST_TRIED = 30  # trees, when M2GP chooses their number
+_MAX_AUTO_TREES = 30  # when M2GP chooses the number of trees itself
 _SELECTIONS = {"tournament": TOURNAMENT, "lexicase": LEXICASE, "pareto": AGE_FITNESS}
 
 
@@ -56,15 +57,15 @@ class _NearestCluster(ProjectionClassifier):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **ProjectionClassifier._parameter_constraints,
-        "shrinkage": [Interval(Real, 0, 1, closed="both")],
+        "shrinkage": [PROBABILITY],
     }
 
     def _head(self) -> HeadSettings:
         return HeadSettings(MAHALANOBIS, shrinkage=self.shrinkage)
 
-    def _tournaments(self, polish: Polish = Polish()) -> Strategy:  # noqa: B008
-        # As in GPLAB. Going on would only shrink the trees.
-        return super()._tournaments(polish)._replace(stops_when_perfect=True)
+    def _strategy(self, **options: Any) -> Strategy:
+        # GPLAB stops there too. Going on could only shrink the trees.
+        return super()._strategy(stops_when_perfect=True, **options)
 
 
 @with_parameters
@@ -92,25 +93,26 @@ class M2GP(_NearestCluster):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **_NearestCluster._parameter_constraints,
-        "n_trees": [whole_number(1, MOST_TREES), StrOptions({"auto"})],
+        "n_trees": [whole_number(1, MAX_TREES), StrOptions({"auto"})],
     }
 
     def _method(self, n_classes: int) -> Method:
         shape = m2gp_shape(1 if self.n_trees == "auto" else int(self.n_trees))
-        return Method(shape, M2GP_RATES, self._tournaments(), self._head())
+        return Method(shape, M2GP_RATES, self._strategy(), self._head())
 
-    def _evolve(self, rng: np.ndarray, problem: ForestProblem, monitor: Monitor) -> Projection:
-        method, lowest = self._method(problem.n_classes), np.inf
-        if self.n_trees == "auto" and problem.n_classes > 2:
-            for n_trees in range(1, min(_MOST_TRIED, self._cap()) + 1):
+    def _choose_method(
+        self, rng: np.ndarray, X: np.ndarray, rows: Rows, monitor: Monitor
+    ) -> Method:
+        """With n_trees="auto", add trees for as long as a random population's best improves."""
+        method, lowest_error = self._method(rows.n_classes), np.inf
+        if self.n_trees == "auto" and rows.n_classes > 2:
+            for n_trees in range(1, min(_MAX_AUTO_TREES, self._max_nodes()) + 1):
                 wider = method._replace(shape=m2gp_shape(n_trees))
-                [error] = self._run(
-                    rng, wider, problem, 1, Monitor(lambda _: monitor.progress(0))
-                ).errors
-                if error >= lowest:
+                model, _ = self._run_method(rng, wider, X, rows, 1, monitor)
+                if model.error >= lowest_error:
                     break
-                method, lowest = wider, error
-        return self._run(rng, method, problem, int(self.n_gens), monitor)
+                method, lowest_error = wider, model.error
+        return method
 
 
 @with_parameters
@@ -142,13 +144,13 @@ class M3GP(_NearestCluster):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **_NearestCluster._parameter_constraints,
-        "max_trees": [whole_number(1, MOST_TREES)],
+        "max_trees": [whole_number(1, MAX_TREES)],
         "prune_ties": ["boolean"],
     }
 
     def _method(self, n_classes: int) -> Method:
-        shape = Shape(1, int(self.max_trees), min_depth=FIRST_DEPTH, p_full=1.0)
-        strategy = self._tournaments(Polish(prunes=True, prunes_ties=bool(self.prune_ties)))
+        shape = Shape(1, int(self.max_trees), min_depth=INITIAL_DEPTH, p_full=1.0)
+        strategy = self._strategy(prunes=True, prunes_ties=bool(self.prune_ties))
         return Method(shape, _FIVE_OPERATORS | _COPIES, strategy, self._head())
 
 
@@ -187,9 +189,9 @@ class M4GP(_NearestCluster):
     _default_max_nodes: ClassVar[int] = 100
 
     def _method(self, n_classes: int) -> Method:
-        cap, selection = self._cap(), _SELECTIONS[self.selection]
+        cap, selection = self._max_nodes(), _SELECTIONS[self.selection]
         least = min(max(3, n_classes), cap)
-        shape = Shape(0, min(cap, MOST_TREES), min_nodes=least, max_depth=cap)
+        shape = Shape(0, min(cap, MAX_TREES), min_nodes=least, max_depth=cap)
         size = int(self.tournament_size)
         strategy = Strategy(selection, size, elitist=False, stops_when_perfect=True)
         return Method(shape, _FIVE_OPERATORS, strategy, self._head())

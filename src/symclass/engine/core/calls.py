@@ -17,7 +17,7 @@ N_ARGUMENTS = 3
 _GUARDED = {"over": "div", "ln": "log", "root": "sqrt"}
 
 
-def assembled(functions: Sequence[tuple[int, Any]]) -> tuple[np.ndarray, list[int]]:
+def assemble_functions(functions: Sequence[tuple[int, Any]]) -> tuple[np.ndarray, list[int]]:
     """The code of functions, each an arity and a definition as in `formulas.operators`, and the
     node that calls each."""
     code: list[list[int]] = []

@@ -13,7 +13,7 @@ from numpy import float32
 from symclass.engine.core import opcodes as op
 from symclass.engine.core.calls import N_ARGUMENTS, NO_CALLS
 from symclass.engine.core.elementary import decay, log, sine
-from symclass.engine.core.jit import LANES, from_bits, helper, inlined, kernel
+from symclass.engine.core.jit import LANES, bits_to_float, helper, inlined, kernel
 from symclass.engine.core.program import arity, operation, payload
 from symclass.engine.core.vectors import (
     WIDTH,
@@ -37,7 +37,7 @@ class Machine(NamedTuple):
     n_rows: int  # padded to a multiple of LANES
     stride: int  # from one register to the next
     calls: np.ndarray  # the code of functions: see `calls.py`
-    scratch: int  # where their registers begin. The one before is for a loss.
+    call_registers: int  # where their registers begin. The one before is for a loss.
 
 
 def aligned(count: int, dtype: type = np.float32, zeroed: bool = True) -> np.ndarray:
@@ -152,7 +152,7 @@ def _basic(memory: np.ndarray, node: int, size: int, out: int, a: int, b: int, c
         _ternary(memory, operation(node), size, out, a, b, c)
     else:
         for i in range(0, size, WIDTH):
-            store(memory, out + i, like(spread(from_bits(payload(node))), memory))
+            store(memory, out + i, like(spread(bits_to_float(payload(node))), memory))
 
 
 @helper
@@ -182,7 +182,7 @@ def call(machine: Machine, node: int, size: int, out: int, a: int, b: int, c: in
     def at(slot: int) -> int:
         """The address of the result, of an argument or of a register."""
         if slot >= N_ARGUMENTS:
-            return machine.scratch + (slot - N_ARGUMENTS) * machine.stride
+            return machine.call_registers + (slot - N_ARGUMENTS) * machine.stride
         return out if slot < 0 else a if slot == 0 else b if slot == 1 else c
 
     while True:

@@ -1,9 +1,11 @@
-"""ClaSyCo: one population for each class, coevolving.
+"""ClaSyCo's search: cooperative coevolution, with one population of trees for each class.
 
-A tree is scored in a team with its partners, the fittest trees of the other populations' previous
-generation, by the cross-entropy of the softmax over the team's outputs. That is the tree's own
-loss against an offset (see `log_loss`) plus a term that only the partners decide. Both are computed
-once per population and generation, so scoring a tree costs the same for any number of classes.
+A tree is scored in a team with its partners, which are the fittest trees of the other populations
+in the previous generation. The team's loss is the cross-entropy of the softmax of its outputs.
+
+That cross-entropy is a sum of two parts: the tree's own loss against an offset (see `log_loss`),
+and a part that depends only on the partners. The offset and the partners' part are computed once
+in each turn, so scoring a tree takes the same time for any number of classes.
 """
 
 from typing import NamedTuple
@@ -11,99 +13,124 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from symclass.engine.core.driver import Census, Evolved, Monitor, drive
 from symclass.engine.core.elementary import decay, log, logaddexp
 from symclass.engine.core.evaluator import BLOCK, evaluate_tree
-from symclass.engine.core.jit import LANES, helper, inlined, kernel, pasted
-from symclass.engine.core.program import arity, subtree_start, tokens
-from symclass.engine.core.rng import below, uniform
+from symclass.engine.core.jit import LANES, call_python, helper, inlined, kernel, pasted
+from symclass.engine.core.program import arity, hash_tree, split_trees, subtree_start, tokens
+from symclass.engine.core.rng import combine, new_rng, randint, uniform
 from symclass.engine.core.vectors import WIDTH, Vector, larger, load, spread, store, total, where
 from symclass.engine.gp import variation
-from symclass.engine.gp.breeding import Breeding, copy_elite, parent_tree, prepare_parents
-from symclass.engine.gp.keys import tree_key
-from symclass.engine.gp.loop import Schedule, evolve, new_schedule
-from symclass.engine.gp.population import Populations, genomes, score_members
-from symclass.engine.gp.scorer import Scorer, trees_at_a_time
-from symclass.engine.gp.selection import lowest
+from symclass.engine.gp.history import Recorder, new_recorder, record_best, record_population
+from symclass.engine.gp.log_loss import Loss, custom_loss_of_margins, margin_register
+from symclass.engine.gp.loop import (
+    Evolved,
+    Monitor,
+    Schedule,
+    Snapshot,
+    evolve,
+    new_schedule,
+    run_searches,
+)
+from symclass.engine.gp.population import (
+    Breeder,
+    Breeding,
+    Populations,
+    TreeSettings,
+    elite,
+    individuals_in,
+    prepare_selection,
+    recombine,
+    refine_for_history,
+    score_members,
+    select_in_python,
+    set_tree,
+    tree_at,
+)
+from symclass.engine.gp.scorer import Scorer, batch_size
+from symclass.engine.gp.selection import argmin
 from symclass.engine.gp.variation import Primitives
-from symclass.engine.heads.log_loss import Loss, sum_of_function
 
-_MIN_DEPTH, _MAX_DEPTH, _P_FUNCTION = 2, 4, 0.5
-
-
-class Team(NamedTuple):
-    trees: np.ndarray  # (n_classes, max_nodes)
-    lengths: np.ndarray  # (n_classes,)
+_MIN_DEPTH, _MAX_DEPTH, _P_FUNCTION = 2, 4, 0.5  # of random trees
 
 
 class Partners(NamedTuple):
-    team: Team
-    keys: np.ndarray  # (n_classes,) hash of each partner
-    finite: np.ndarray  # (n_classes,) whether all its outputs are; if not, zeros stand in
+    """The trees with which a generation is scored, one for each class."""
+
+    nodes: np.ndarray  # (n_classes * max_nodes,) the trees, end to end
+    starts: np.ndarray  # (n_classes + 1,) where each tree starts, and where the last one ends
+    keys: np.ndarray  # (n_classes,) hashes of the trees
+    finite: np.ndarray  # (n_classes,) whether all of a tree's outputs are; if not, zeros stand in
     outputs: np.ndarray  # (n_classes, n_rows)
-    own: np.ndarray  # (n_rows,) output for each row's true class
-    # Log-sum-exp of the outputs after each class, and of those before the current one: the
-    # offsets of all classes together then cost a constant number of passes for each.
+    true_output: np.ndarray  # (n_rows,) the output for each row's true class
+    # The log-sum-exp of the outputs of the classes after each class, and of those before the
+    # current one. With these, an offset takes a constant number of passes over the rows.
     after: np.ndarray  # (n_classes, n_rows)
     before: np.ndarray  # (n_rows,)
-    context: np.ndarray  # (1,) hash of the current class and its partners
-    rest: np.ndarray  # (1,) the part of the cross-entropy that the partners alone decide
-    newcomer: np.ndarray  # (n_rows,) scratch: a tree's outputs
+    context: np.ndarray  # (1,) a hash of the current class and its partners
+    loss: np.ndarray  # (1,) the part of the cross-entropy that depends only on the partners
+    scratch: np.ndarray  # (n_rows,) for one tree's output
 
 
 class Coevolution(NamedTuple):
+    """The search for all the classes' trees. Turn t belongs to the class t % n_classes."""
+
     rng: np.ndarray
     scorer: Scorer
     primitives: Primitives
     populations: Populations
     breeding: Breeding
-    partners: Partners
-    best: Team
+    recorder: Recorder
     schedule: Schedule
-    curve: np.ndarray  # (n_gens,) lowest cross-entropy of any team so far
+    curve: np.ndarray  # (n_gens,) the lowest cross-entropy of any team so far
+    partners: Partners
+    best_team: np.ndarray  # (n_classes * max_nodes,) that team's trees, end to end
+    best_length: np.ndarray  # (1,)
+
+
+@pasted
+def _locate(search: Coevolution, turn: int) -> tuple[int, int, int]:
+    """Return a turn's generation, its class, and its row in the populations."""
+    generation, target = divmod(turn, len(search.partners.keys))
+    return generation, target, 2 * target + generation % 2
+
+
+@pasted
+def _random_tree(rng: np.ndarray, primitives: Primitives) -> np.ndarray:
+    max_nodes = len(primitives.grown)
+    start = variation.grow(rng, primitives, _MIN_DEPTH, _MAX_DEPTH, _P_FUNCTION, max_nodes)
+    return primitives.grown[start:]
 
 
 @inlined
-def _random_tree(rng: np.ndarray, primitives: Primitives) -> int:
-    return variation.grow(rng, primitives, _MIN_DEPTH, _MAX_DEPTH, _P_FUNCTION)
-
-
-@inlined
-def _mutation_point(rng: np.ndarray, tree: np.ndarray, rate: float) -> int:
-    """Walk a random path down from the root, and return the node that mutates, or -1."""
-    root = len(tree) - 1
-    while uniform(rng) >= rate:
-        if arity(tree[root]) == 0:
-            return -1
-        skipped = below(rng, arity(tree[root]))
-        root -= 1
-        for _ in range(skipped):
-            root = subtree_start(tree, root) - 1
-    return root
-
-
-@helper
 def _mutate(
-    rng: np.ndarray, primitives: Primitives, child: np.ndarray, length: int, rate: float
+    rng: np.ndarray, primitives: Primitives, rate: float, child: np.ndarray, length: int
 ) -> int:
-    """Return the child's new length."""
-    root = _mutation_point(rng, child[:length], rate)
-    if root < 0:
-        return length
-    start = _random_tree(rng, primitives)
-    crossed = primitives.depths[: variation.copy(child[:length], primitives.depths)]
-    return variation.graft(crossed, root, primitives.spare[start:], child)
+    """Walk a random path down from a child's root, and return the child's new length.
+
+    At each node of the path, with probability `rate`, a random tree replaces the subtree there.
+    """
+    root = length - 1
+    while uniform(rng) >= rate:
+        if arity(child[root]) == 0:
+            return length
+        n_skipped = randint(rng, arity(child[root]))
+        root -= 1
+        for _ in range(n_skipped):
+            root = subtree_start(child, root) - 1
+    branch = _random_tree(rng, primitives)
+    return variation.graft(variation.set_aside(primitives, child[:length]), root, branch, child)
 
 
 @helper
-def _appoint(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) -> None:
-    """Make `tree` the partner for class `target`."""
-    key = tree_key(target, tree)
+def _set_partner(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) -> None:
+    """Make `tree` the partner for the class `target`. The classes must be set in order."""
+    start = partners.starts[target]
+    partners.starts[target + 1] = start + variation.copy(tree, partners.nodes[start:])
+    key = combine(hash_tree(tree), target)
     if key == partners.keys[target]:
         return
     partners.keys[target] = key
-    partners.team.lengths[target] = variation.copy(tree, partners.team.trees[target])
-    output, own, label = partners.outputs[target], partners.own, scorer.loss.label
+    output, true_output, label = partners.outputs[target], partners.true_output, scorer.loss.label
     evaluate_tree(scorer.machine, tree, output)
     n_finite = 0
     for i in range(len(output)):
@@ -111,147 +138,159 @@ def _appoint(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) 
         n_finite += finite
         output[i] = output[i] if finite else float32(0)
     for i in range(len(output)):
-        own[i] = output[i] if label[i] == float32(target) else own[i]
+        true_output[i] = output[i] if label[i] == float32(target) else true_output[i]
     partners.finite[target] = n_finite == len(output)
 
 
 @helper
-def _log_sum(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
+def _logaddexp_rows(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     for i in range(0, len(out), WIDTH):
         store(out, i, logaddexp(load(a, i), load(b, i)))
 
 
 @pasted
-def _begin_generation(search: Coevolution, generation: int) -> None:
-    """Appoint the partners: the fittest of the last generation, or at first a random tree."""
-    rng, scorer, primitives, populations, _, partners, _, _, _ = search
+def _choose_partners(search: Coevolution, generation: int) -> None:
+    """Take each population's fittest tree of the last generation, or at first a random tree."""
+    populations, partners = search.populations, search.partners
     n_classes = len(partners.keys)
     for target in range(n_classes):
-        row = 2 * target + (generation + 1) % 2
         if generation == 0:
-            tree = primitives.spare[_random_tree(rng, primitives) :]
+            tree = _random_tree(search.rng, search.primitives)
         else:
-            fittest = lowest(populations.fitness[row])
-            tree = populations.trees[row, fittest][: populations.lengths[row, fittest]]
-        _appoint(scorer, partners, target, tree)
-    for target in range(n_classes - 2, -1, -1):
-        _log_sum(partners.outputs[target + 1], partners.after[target + 1], partners.after[target])
+            row = 2 * target + 1 - generation % 2
+            tree = tree_at(populations, row, argmin(populations.fitness[row]))
+        _set_partner(search.scorer, partners, target, tree)
+    for target in range(n_classes - 1, 0, -1):
+        _logaddexp_rows(
+            partners.outputs[target], partners.after[target], partners.after[target - 1]
+        )
 
 
 @inlined
-def _partners_cost(loss: Loss, own: np.ndarray, target: int, i: int) -> Vector:
-    cost = load(loss.weight, i) * (load(loss.offset, i) - load(own, i))
-    return where(load(loss.label, i) == target, spread(float32(0)), cost)
+def _partners_losses(loss: Loss, true_output: np.ndarray, target: int, i: int) -> Vector:
+    losses = load(loss.weight, i) * (load(loss.offset, i) - load(true_output, i))
+    return where(load(loss.label, i) == target, spread(float32(0)), losses)
 
 
 @helper
-def _begin_population(loss: Loss, partners: Partners, target: int) -> None:
-    """Set the offset and the rest of the cross-entropy for the trees of class `target`."""
+def _set_offset(loss: Loss, partners: Partners, target: int) -> None:
+    """Set the offset, the context and the partners' loss for the trees of the class `target`."""
     before, offset = partners.before, loss.offset
     if target == 0:
         for i in range(len(before)):
             before[i] = -np.inf
     else:
-        _log_sum(before, partners.outputs[target - 1], before)
-    _log_sum(before, partners.after[target], offset)
-    rest = 0.0
+        _logaddexp_rows(before, partners.outputs[target - 1], before)
+    _logaddexp_rows(before, partners.after[target], offset)
+    partners_loss = 0.0
     for start in range(0, len(offset), BLOCK):
         even = odd = spread(float32(0))
         for i in range(start, min(start + BLOCK, len(offset)), LANES):
-            even += _partners_cost(loss, partners.own, target, i)
-            odd += _partners_cost(loss, partners.own, target, i + WIDTH)
-        rest += total(even + odd)
+            even += _partners_losses(loss, partners.true_output, target, i)
+            odd += _partners_losses(loss, partners.true_output, target, i + WIDTH)
+        partners_loss += total(even + odd)
     context = np.uint64(target)
     for other in range(len(partners.keys)):
         if other != target:
             context ^= partners.keys[other]
-            rest = rest if partners.finite[other] else np.inf
-    partners.context[0], partners.rest[0] = context, rest
+            if not partners.finite[other]:
+                partners_loss = np.inf
+    partners.context[0] = context
+    partners.loss[0] = partners_loss
 
 
 @helper
-def _keep_team(best: Team, partners: Team, target: int, tree: np.ndarray) -> None:
-    for other in range(len(best.lengths)):
-        member = tree if other == target else partners.trees[other][: partners.lengths[other]]
-        best.lengths[other] = variation.copy(member, best.trees[other])
-
-
-@helper
-def _team_loss(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) -> float:
-    """The user's loss of the true class's log odds, when `tree` joins the partners."""
-    machine, loss, output, found = scorer.machine, scorer.loss, partners.newcomer, 0.0
+def _custom_team_loss(scorer: Scorer, partners: Partners, target: int, tree: np.ndarray) -> float:
+    """Return the user's loss of the true class's log odds, when `tree` joins the partners."""
+    machine, loss, output = scorer.machine, scorer.loss, partners.scratch
     evaluate_tree(machine, tree, output)
+    team_loss = 0.0
     for start in range(0, len(output), BLOCK):
         size = min(BLOCK, len(output) - start)
         for i in range(start, start + size, WIDTH):
-            new, others = load(output, i), load(loss.offset, i)
-            surprise = larger(logaddexp(new, others) - load(partners.own, i), 1e-7)
-            doubt = where(surprise < 0.01, surprise, 1 - decay(surprise))
-            margin = where(load(loss.label, i) == target, new - others, -surprise - log(doubt))
-            store(machine.memory, machine.scratch - machine.stride + i - start, margin)
-        found += float(sum_of_function(machine, loss, start, size))
-    return found if abs(found) < np.inf else np.inf
+            score, others = load(output, i), load(loss.offset, i)
+            # With p as the probability of the true class, these are -log(p) and 1 - p.
+            surprisal = larger(logaddexp(score, others) - load(partners.true_output, i), 1e-7)
+            p_wrong = where(surprisal < 0.01, surprisal, 1 - decay(surprisal))
+            margin = where(load(loss.label, i) == target, score - others, -surprisal - log(p_wrong))
+            store(machine.memory, margin_register(machine) + i - start, margin)
+        team_loss += float(custom_loss_of_margins(machine, loss, start, size))
+    return team_loss if abs(team_loss) < np.inf else np.inf
 
 
 @pasted
 def _begin(search: Coevolution, turn: int) -> None:
-    _, scorer, _, populations, breeding, partners, _, _, curve = search
-    generation, target = divmod(turn, len(partners.keys))
+    generation, target, row = _locate(search, turn)
+    scorer = search.scorer
     if target == 0:
-        _begin_generation(search, generation)
-        curve[generation] = curve[max(generation - 1, 0)]
-    _begin_population(scorer.loss, partners, target)
+        _choose_partners(search, generation)
+        search.curve[generation] = search.curve[max(generation - 1, 0)]
+    _set_offset(scorer.loss, search.partners, target)
     if generation > 0:
-        prepare_parents(breeding, scorer, populations, 2 * target + 1 - generation % 2, target)
+        prepare_selection(search.breeding, scorer, search.populations, row ^ 1, target)
     scorer.work[0] += 30 * scorer.machine.n_rows
 
 
 @pasted
 def _breed(search: Coevolution, turn: int, member: int, place: int) -> None:
-    rng, _, primitives, populations, breeding, partners, _, _, _ = search
-    generation, target = divmod(turn, len(partners.keys))
-    row = 2 * target + generation % 2
-    child = populations.trees[row, member]
+    """Make a child by crossover or as a copy, and then give it the chance to mutate."""
+    rng, _, primitives, populations, breeding, _, _, _, _, _, _ = search
+    generation, target, row = _locate(search, turn)
     if generation == 0:
-        length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
+        set_tree(populations, row, member, _random_tree(rng, primitives))
     elif member < breeding.n_elites:
-        length = copy_elite(populations, row ^ 1, member, child)
+        parent = elite(breeding, populations, row ^ 1, member)
+        set_tree(populations, row, member, tree_at(populations, row ^ 1, parent))
     else:
-        tree = parent_tree(rng, breeding, populations, row ^ 1)
-        if uniform(rng) < breeding.p_crossover:
-            donor = parent_tree(rng, breeding, populations, row ^ 1)
-            length = variation.crossover(rng, tree, donor, 1.0, child)
-        else:
-            length = variation.copy(tree, child)
-        length = _mutate(rng, primitives, child, length, breeding.p_mutation)
-    populations.lengths[row, member] = length
+        recombine(rng, breeding, populations, row, member, target, 1.0)
+        if not breeding.python_mutation:
+            child, lengths = populations.nodes[row, member], populations.lengths[row]
+            lengths[member] = _mutate(rng, primitives, breeding.p_mutation, child, lengths[member])
+        elif uniform(rng) < breeding.p_mutation:
+            call_python(breeding.python, "mutate", (target, row, member))
 
 
 @pasted
 def _score(search: Coevolution, turn: int, first: int, size: int) -> None:
-    _, scorer, _, populations, _, partners, _, _, _ = search
-    generation, target = divmod(turn, len(partners.keys))
-    row = 2 * target + generation % 2
-    score_members(scorer, populations, row, first, size, target, partners.context[0])
+    _, target, row = _locate(search, turn)
+    context = search.partners.context[0]
+    score_members(search.scorer, search.populations, row, first, size, target, context)
 
 
 @pasted
 def _end(search: Coevolution, turn: int) -> None:
-    _, scorer, _, populations, _, partners, best, _, curve = search
-    generation, target = divmod(turn, len(partners.keys))
-    row = 2 * target + generation % 2
-    losses = populations.losses[row]
-    if scorer.loss.function and partners.rest[0] < np.inf:
-        # Another loss does not come apart in this way, so only the best tree's team is scored.
-        member, partners.rest[0] = lowest(losses), 0.0
-        if len(partners.keys) > 2 and losses[member] < np.inf:
-            tree = populations.trees[row, member][: populations.lengths[row, member]]
-            partners.rest[0] = _team_loss(scorer, partners, target, tree) - losses[member]
+    """Keep the best team so far, and record the turn."""
+    _, scorer, _, populations, breeding, recorder, _, curve, partners, team, team_length = search
+    generation, target, row = _locate(search, turn)
+    individuals = individuals_in(populations, row)
+    losses, shift = individuals.losses, partners.loss[0]
+    # A user's loss does not split into the tree's part and the partners'. With more than two
+    # classes it is computed for one team only, that of the tree with the lowest loss.
+    only_lowest = scorer.loss.function != 0 and len(partners.keys) > 2
+    if scorer.loss.function and shift < np.inf:
+        best, shift = argmin(losses), 0.0
+        if only_lowest and losses[best] < np.inf:
+            tree = tree_at(populations, row, best)
+            shift = _custom_team_loss(scorer, partners, target, tree) - losses[best]
+    before = partners.nodes[: partners.starts[target]]
+    after = partners.nodes[partners.starts[target + 1] : partners.starts[-1]]
     for member, loss in enumerate(losses):
-        if turn + member == 0 or loss + partners.rest[0] < curve[generation]:
-            curve[generation] = loss + partners.rest[0]
-            tree = populations.trees[row, member][: populations.lengths[row, member]]
-            _keep_team(best, partners.team, target, tree)
+        if turn + member == 0 or loss + shift < curve[generation]:
+            curve[generation] = loss + shift
+            tree = tree_at(populations, row, member)
+            team_length[0] = variation.concatenate(before, tree, after, team)
+    if recorder.history:
+        context, n_other_nodes = partners.context[0], len(before) + len(after)
+        refine_for_history(
+            scorer, populations, row, target, context, recorder, shift, n_other_nodes
+        )
+        record_population(
+            recorder, generation, target, individuals, shift, before, after, only_lowest
+        )
+        best_team = team[: team_length[0]]
+        record_best(recorder, generation, target, best_team, curve[generation], len(losses))
+    if generation + 1 < len(curve):
+        select_in_python(breeding, row, target)
 
 
 @kernel
@@ -259,49 +298,44 @@ def _advance(search: Coevolution, budget: int) -> int:
     return evolve(search, budget, _begin, _breed, _score, _end)
 
 
-def _census(search: Coevolution, done: int) -> Census:
-    partners = search.partners
-    generation, target = divmod(done - 1, len(partners.keys))
-    trees = genomes(search.populations, row := 2 * target + generation % 2)
-    losses = search.populations.losses[row] + partners.rest[0]
-    known = not search.scorer.loss.function or len(partners.keys) == 2
-    team = [tree[:length] for tree, length in zip(*partners.team, strict=True)]
-    return Census(target, search.curve[generation], losses, trees, len(trees), team, known)
-
-
-def _new_team(n_classes: int, max_nodes: int) -> Team:
-    trees = np.zeros((n_classes, max_nodes), dtype=np.int64)
-    return Team(trees, np.zeros(n_classes, dtype=np.int64))
-
-
 def coevolve(
-    rng: np.ndarray,
-    scorer: Scorer,
-    primitives: Primitives,
-    populations: Populations,
-    breeding: Breeding,
-    n_classes: int,
-    n_gens: int,
-    monitor: Monitor,
+    seed: int, scorer: Scorer, primitives: Primitives, settings: TreeSettings, monitor: Monitor
 ) -> Evolved:
-    """Return the team with the lowest cross-entropy seen."""
-    max_nodes, n_rows = len(primitives.spare), scorer.machine.n_rows
+    """Coevolve the classes' trees, and return the team with the lowest cross-entropy seen."""
+    n_classes, n_pop, n_gens = settings[:3]
+    max_nodes, n_rows = len(primitives.grown), scorer.machine.n_rows
+    breeder = Breeder(scorer, settings, n_classes, max_nodes)
     partners = Partners(
-        team=_new_team(n_classes, max_nodes),
+        nodes=np.zeros(n_classes * max_nodes, dtype=np.int64),
+        starts=np.zeros(n_classes + 1, dtype=np.int64),
         keys=np.zeros(n_classes, dtype=np.uint64),
         finite=np.ones(n_classes, dtype=np.bool_),
-        outputs=np.zeros((n_classes, n_rows), dtype=np.float32),
-        own=np.zeros(n_rows, dtype=np.float32),
-        after=np.full((n_classes, n_rows), -np.inf, dtype=np.float32),
-        before=np.zeros(n_rows, dtype=np.float32),
+        outputs=np.zeros((n_classes, n_rows), dtype=float32),
+        true_output=np.zeros(n_rows, dtype=float32),
+        after=np.full((n_classes, n_rows), -np.inf, dtype=float32),
+        before=np.zeros(n_rows, dtype=float32),
         context=np.zeros(1, dtype=np.uint64),
-        rest=np.zeros(1),
-        newcomer=np.zeros(n_rows, dtype=np.float32),
+        loss=np.zeros(1),
+        scratch=np.zeros(n_rows, dtype=float32),
     )
-    best, curve = _new_team(n_classes, max_nodes), np.full(n_gens, np.inf)
-    n_pop = populations.lengths.shape[1]
-    schedule = new_schedule(n_gens * n_classes, n_pop, trees_at_a_time(scorer), scorer.work)
-    parts = scorer, primitives, populations, breeding, partners, best, schedule, curve
-    done = drive(_advance, _census, [Coevolution(rng, *parts)], monitor)
-    trees = [list(tokens(tree[:length])) for tree, length in zip(*best, strict=True)]
-    return Evolved(trees, curve[: done // n_classes])
+    search = Coevolution(
+        new_rng(seed),
+        scorer,
+        primitives,
+        breeder.populations,
+        breeder.breeding,
+        new_recorder(monitor.history, n_pop, n_classes * max_nodes),
+        new_schedule(n_gens * n_classes, n_pop, batch_size(scorer), scorer.work),
+        curve=np.full(n_gens, np.inf),
+        partners=partners,
+        best_team=partners.nodes.copy(),
+        best_length=np.zeros(1, dtype=np.int64),
+    )
+
+    def snapshot(_search: Coevolution, turn: int) -> Snapshot:
+        generation, target = divmod(turn, n_classes)
+        return breeder.snapshot(target, 2 * target + generation % 2)
+
+    n_turns, _ = run_searches(_advance, snapshot, [search], monitor, n_classes)
+    trees = split_trees(search.best_team[: search.best_length[0]])
+    return Evolved(list(map(tokens, trees)), search.curve[: n_turns // n_classes])

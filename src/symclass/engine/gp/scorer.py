@@ -13,14 +13,16 @@ from symclass.engine.core.calls import NO_CALLS
 from symclass.engine.core.dag import OUTPUT, Dag, add_output, add_tree, assemble, new_dag
 from symclass.engine.core.evaluator import BLOCK, Machine, address, execute, new_machine
 from symclass.engine.core.jit import helper, inlined
+from symclass.engine.core.program import hash_tree
+from symclass.engine.core.rng import combine
 from symclass.engine.core.vectors import item
-from symclass.engine.gp.keys import tree_key
-from symclass.engine.heads.log_loss import (
+from symclass.engine.gp.history import Individuals
+from symclass.engine.gp.log_loss import (
     Loss,
+    block_custom_loss,
     block_estimate,
-    block_function,
     block_loss,
-    leeway,
+    estimate_error,
     new_loss,
 )
 
@@ -32,12 +34,6 @@ _BATCH_ROWS = 1 << 25  # trees times rows between two looks at Ctrl-C
 # Work is counted in operations on one row, to bound how long a kernel keeps control.
 _LOSS_WORK = 10
 _BREEDING_WORK = 2000
-
-
-class Trees(NamedTuple):
-    nodes: np.ndarray  # (count, max_nodes)
-    lengths: np.ndarray  # (count,)
-    losses: np.ndarray  # (count,)
 
 
 class Batch(NamedTuple):
@@ -85,7 +81,7 @@ def new_scorer(
     )
 
 
-def trees_at_a_time(scorer: Scorer) -> int:
+def batch_size(scorer: Scorer) -> int:
     """How many to breed and score in one go. Results do not depend on it."""
     return max(_BATCH_ROWS // scorer.machine.n_rows, 8)
 
@@ -110,9 +106,11 @@ def _add_block(scorer: Scorer, code: np.ndarray, start: int, target: int, exact:
         node, result = item(code, (step, 0)), item(code, (step, 1))
         a = address(machine, item(code, (step, 2)), start)
         if node == OUTPUT and scorer.loss.function:
-            totals[result] += block_function(machine, scorer.loss, memory[a:][:size], target, start)
+            totals[result] += block_custom_loss(
+                machine, scorer.loss, memory[a:][:size], target, start
+            )
         elif node == OUTPUT and exact:
-            totals[result] += block_loss(scorer.loss, memory[a:][:size], target, start)
+            totals[result] += block_loss(machine, scorer.loss, memory[a:][:size], target, start)
         elif node == OUTPUT:
             totals[result] += block_estimate(scorer.loss, memory[a:][:size], target, start)
         else:
@@ -171,14 +169,19 @@ def score_batch(scorer: Scorer, size: int, target: int, bound: float) -> None:
     """
     bound = np.inf if scorer.exact else bound
     if bound < np.inf:
-        _sum(scorer, size, target, bound + leeway(bound), False)
-        _settle(scorer, size, bound + leeway(bound))
+        _sum(scorer, size, target, bound + estimate_error(bound), False)
+        _settle(scorer, size, bound + estimate_error(bound))
     _score_all(scorer, size, target, bound, True)
 
 
 @helper
 def score_trees(
-    scorer: Scorer, trees: Trees, members: np.ndarray, target: int, context: np.uint64, exact: bool
+    scorer: Scorer,
+    trees: Individuals,
+    members: np.ndarray,
+    target: int,
+    context: np.uint64,
+    exact: bool,
 ) -> None:
     """Write the members' losses, or estimates of them.
 
@@ -188,7 +191,8 @@ def score_trees(
     context = context if exact else ~context
     for i, member in enumerate(members):
         tree, size = trees.nodes[member, : trees.lengths[member]], i + 1 - first
-        if stage(scorer, size - 1, tree_key(context, tree)):
+        trees.keys[member] = hash_tree(tree)
+        if stage(scorer, size - 1, combine(trees.keys[member], context)):
             batch.outputs[size - 1] = add_output(dag, add_tree(dag, tree))
         last = i + 1 == len(members)
         if last or max(dag.used[0] + trees.lengths[members[i + 1]], size) >= len(dag.nodes):

@@ -1,6 +1,6 @@
-"""gplearn's algorithm: one population of trees for each class against the rest.
+"""gplearn's algorithm, with one population of trees for each class against the rest.
 
-The result is the tree with the lowest loss in the last generation.
+A class's result is the tree with the lowest loss in the last generation.
 """
 
 from copy import deepcopy
@@ -8,119 +8,153 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.driver import Census, Evolved, Monitor, Stepper, one_against_the_rest
-from symclass.engine.core.jit import helper, inlined, kernel, pasted
-from symclass.engine.core.program import arity, subtree_start
-from symclass.engine.core.rng import below, uniform
+from symclass.engine.core.jit import call_python, helper, inlined, kernel, pasted
+from symclass.engine.core.program import arity, subtree
+from symclass.engine.core.rng import new_rng, randint, uniform
 from symclass.engine.gp import variation
-from symclass.engine.gp.breeding import Breeding, copy_elite, parent_tree, prepare_parents
-from symclass.engine.gp.loop import Schedule, evolve, new_schedule
-from symclass.engine.gp.population import Populations, genomes, score_members
-from symclass.engine.gp.scorer import Scorer, trees_at_a_time
-from symclass.engine.gp.selection import lowest
+from symclass.engine.gp.history import (
+    History,
+    Recorder,
+    new_recorder,
+    record_best,
+    record_population,
+)
+from symclass.engine.gp.loop import (
+    Evolved,
+    Monitor,
+    Schedule,
+    Snapshot,
+    evolve,
+    new_schedule,
+    run_one_vs_rest,
+)
+from symclass.engine.gp.population import (
+    Breeder,
+    Breeding,
+    Populations,
+    TreeSettings,
+    elite,
+    individuals_in,
+    prepare_selection,
+    recombine,
+    refine_for_history,
+    score_members,
+    select_in_python,
+    set_tree,
+    tree_at,
+)
+from symclass.engine.gp.scorer import Scorer, batch_size
+from symclass.engine.gp.selection import Lexicase, argmin
 from symclass.engine.gp.variation import Primitives
 
-_POINT_RATE = 0.05
-_LEAF_ODDS = 0.1 / 0.9
-_MIN_DEPTH, _MAX_DEPTH = 2, 6
+# These are gplearn's defaults.
+_P_POINT_REPLACE = 0.05  # for each node, in a point mutation
+_LEAF_ODDS = 0.1 / 0.9  # of a leaf against a function, as the root of a subtree
+_MIN_DEPTH, _MAX_DEPTH = 2, 6  # of random trees
 
 
 class TreeSearch(NamedTuple):
+    """The search for one class's tree."""
+
     rng: np.ndarray
     scorer: Scorer
     primitives: Primitives
-    population: Populations
+    populations: Populations
     breeding: Breeding
-    target: int
+    recorder: Recorder
     schedule: Schedule
-    curve: np.ndarray  # (n_gens,) lowest loss of each generation
+    curve: np.ndarray  # (n_gens,) the lowest loss of each generation
+    target: int
+    first_row: int  # of its population in `populations`
 
 
-@inlined
-def _random_tree(rng: np.ndarray, primitives: Primitives) -> int:
-    """Ramped half and half. Returns where the tree starts in `primitives.spare`."""
+@pasted
+def _random_tree(rng: np.ndarray, primitives: Primitives) -> np.ndarray:
+    """Grow a tree by the ramped half-and-half method."""
     n_functions = len(primitives.functions)
     p_function = (n_functions + 1) / (n_functions + len(primitives.columns))
-    if below(rng, 2):
+    if randint(rng, 2):
         p_function = 1.0
-    depth = _MIN_DEPTH + below(rng, _MAX_DEPTH - _MIN_DEPTH + 1)
-    return variation.grow(rng, primitives, 1, depth, p_function)
-
-
-@inlined
-def _hoist(rng: np.ndarray, tree: np.ndarray, child: np.ndarray) -> int:
-    root = variation.cut_point(rng, tree, _LEAF_ODDS)
-    subtree = tree[subtree_start(tree, root) : root + 1]
-    inner = variation.cut_point(rng, subtree, _LEAF_ODDS)
-    return variation.graft(tree, root, subtree[subtree_start(subtree, inner) : inner + 1], child)
-
-
-@inlined
-def _mutate_points(rng: np.ndarray, primitives: Primitives, tree: np.ndarray) -> None:
-    for i in range(len(tree)):
-        if uniform(rng) >= _POINT_RATE:
-            continue
-        node = variation.random_leaf(rng, primitives)
-        while arity(node) != arity(tree[i]):
-            node = variation.random_function(rng, primitives)
-        tree[i] = node
+    depth = _MIN_DEPTH + randint(rng, _MAX_DEPTH - _MIN_DEPTH + 1)
+    start = variation.grow(rng, primitives, 1, depth, p_function, len(primitives.grown))
+    return primitives.grown[start:]
 
 
 @helper
 def _mutate(
-    rng: np.ndarray, primitives: Primitives, tree: np.ndarray, kind: int, child: np.ndarray
+    rng: np.ndarray, primitives: Primitives, kind: int, child: np.ndarray, length: int
 ) -> int:
-    """Write a mutant of one of three kinds, and return its length."""
+    """Apply subtree (0), hoist (1) or point mutation (2) to a child. Return its new length."""
     if kind == 0:
-        start = _random_tree(rng, primitives)
-        return variation.crossover(rng, tree, primitives.spare[start:], _LEAF_ODDS, child)
+        donor = _random_tree(rng, primitives)
+        tree = variation.set_aside(primitives, child[:length])
+        return variation.crossover(rng, tree, donor, _LEAF_ODDS, child)
     if kind == 1:
-        return _hoist(rng, tree, child)
-    length = variation.copy(tree, child)
-    _mutate_points(rng, primitives, child[:length])
+        tree = variation.set_aside(primitives, child[:length])
+        root = variation.random_position(rng, tree, _LEAF_ODDS)
+        branch = subtree(tree, root)
+        hoisted = subtree(branch, variation.random_position(rng, branch, _LEAF_ODDS))
+        return variation.graft(tree, root, hoisted, child)
+    for i in range(length):
+        if uniform(rng) < _P_POINT_REPLACE:
+            node = variation.random_leaf(rng, primitives)
+            while arity(node) != arity(child[i]):
+                node = variation.random_function(rng, primitives)
+            child[i] = node
     return length
 
 
 @pasted
 def _begin(search: TreeSearch, generation: int) -> None:
-    _, scorer, _, population, breeding, target, _, _ = search
     if generation > 0:
-        prepare_parents(breeding, scorer, population, 1 - generation % 2, target)
+        parents = search.first_row + 1 - generation % 2
+        prepare_selection(
+            search.breeding, search.scorer, search.populations, parents, search.target
+        )
 
 
 @pasted
 def _breed(search: TreeSearch, generation: int, member: int, place: int) -> None:
-    """A child comes by crossover, or else by one mutation, or else is a copy."""
-    rng, _, primitives, population, breeding, _, _, _ = search
-    row = generation % 2
-    child = population.trees[row, member]
+    """Make a child by crossover, or else by one mutation, or else as a copy."""
+    rng, _, primitives, populations, breeding, _, _, _, target, first_row = search
+    row = first_row + generation % 2
     if generation == 0:
-        length = variation.copy(primitives.spare[_random_tree(rng, primitives) :], child)
+        set_tree(populations, row, member, _random_tree(rng, primitives))
     elif member < breeding.n_elites:
-        length = copy_elite(population, 1 - row, member, child)
+        parent = elite(breeding, populations, row ^ 1, member)
+        set_tree(populations, row, member, tree_at(populations, row ^ 1, parent))
     else:
-        tree = parent_tree(rng, breeding, population, 1 - row)
-        draw = uniform(rng) - breeding.p_crossover
-        if draw < 0:
-            donor = parent_tree(rng, breeding, population, 1 - row)
-            length = variation.crossover(rng, tree, donor, _LEAF_ODDS, child)
-        elif draw < breeding.p_mutation:
-            length = _mutate(rng, primitives, tree, int(3 * draw / breeding.p_mutation), child)
+        draw = recombine(rng, breeding, populations, row, member, target, _LEAF_ODDS)
+        if not 0 <= draw < breeding.p_mutation:
+            return
+        if breeding.python_mutation:
+            call_python(breeding.python, "mutate", (target, row, member))
         else:
-            length = variation.copy(tree, child)
-    population.lengths[row, member] = length
+            kind = int(3 * draw / breeding.p_mutation)
+            child, lengths = populations.nodes[row, member], populations.lengths[row]
+            lengths[member] = _mutate(rng, primitives, kind, child, lengths[member])
 
 
 @pasted
 def _score(search: TreeSearch, generation: int, first: int, size: int) -> None:
-    _, scorer, _, population, _, target, _, _ = search
-    score_members(scorer, population, generation % 2, first, size, target, np.uint64(target))
+    row, target = search.first_row + generation % 2, search.target
+    score_members(search.scorer, search.populations, row, first, size, target, np.uint64(target))
 
 
 @pasted
 def _end(search: TreeSearch, generation: int) -> None:
-    losses = search.population.losses[generation % 2]
-    search.curve[generation] = losses[lowest(losses)]
+    _, scorer, _, populations, breeding, recorder, _, curve, target, first_row = search
+    row = first_row + generation % 2
+    individuals = individuals_in(populations, row)
+    best = argmin(individuals.losses)
+    curve[generation] = individuals.losses[best]
+    if recorder.history:
+        tree = tree_at(populations, row, best)
+        refine_for_history(scorer, populations, row, target, np.uint64(target), recorder, 0.0, 0)
+        record_population(recorder, generation, target, individuals, 0.0, tree[:0], tree[:0], False)
+        record_best(recorder, generation, target, tree, curve[generation], len(individuals.losses))
+    if generation + 1 < len(curve):
+        select_in_python(breeding, row, target)
 
 
 @kernel
@@ -128,34 +162,45 @@ def _advance(search: TreeSearch, budget: int) -> int:
     return evolve(search, budget, _begin, _breed, _score, _end)
 
 
-def _census(search: TreeSearch, done: int) -> Census:
-    losses, trees = search.population.losses[row := (done - 1) % 2], genomes(search.population, row)
-    return Census(search.target, search.curve[done - 1], losses, trees, len(trees))
-
-
-def _best(search: TreeSearch, done: int) -> np.ndarray:
-    population, row = search.population, (done - 1) % 2
-    member = population.losses[row].argmin()
-    return population.trees[row, member, : population.lengths[row, member]]
-
-
 def evolve_trees(
-    rng: np.ndarray,
-    scorer: Scorer,
-    primitives: Primitives,
-    population: Populations,
-    breeding: Breeding,
-    n_classes: int,
-    n_gens: int,
-    monitor: Monitor,
+    seed: int, scorer: Scorer, primitives: Primitives, settings: TreeSettings, monitor: Monitor
 ) -> Evolved:
-    def start(own_rng: np.ndarray, target: int) -> TreeSearch:
-        own = deepcopy((population, breeding)) if monitor.may_stop else (population, breeding)
-        schedule = new_schedule(
-            n_gens, len(population.members), trees_at_a_time(scorer), scorer.work
-        )
+    """Evolve a tree for each class against the rest, and return the trees and their losses."""
+    n_classes, n_pop, n_gens = settings[:3]
+    max_nodes = len(primitives.grown)
+    # Without a callback the classes run one after another, and can use the same memory.
+    n_populations = n_classes if monitor.callback else 1
+    breeder = Breeder(scorer, settings, n_populations, max_nodes)
+
+    def start(
+        state: tuple[np.ndarray, Lexicase], target: int, history: History | None
+    ) -> TreeSearch:
+        rng, lexicase = state
         return TreeSearch(
-            own_rng, scorer, primitives, *own, target, schedule, np.full(n_gens, np.inf)
+            rng,
+            scorer,
+            primitives,
+            breeder.populations,
+            breeder.breeding._replace(lexicase=lexicase),
+            new_recorder(history, n_pop, max_nodes, part=target),
+            new_schedule(n_gens, n_pop, batch_size(scorer), scorer.work),
+            curve=np.empty(n_gens),
+            target=target,
+            first_row=2 * (target % n_populations),
         )
 
-    return one_against_the_rest(Stepper(_census, _best, _advance), start, rng, n_classes, monitor)
+    def snapshot(search: TreeSearch, generation: int) -> Snapshot:
+        return breeder.snapshot(search.target, search.first_row + generation % 2)
+
+    def best_tree(search: TreeSearch, generation: int) -> np.ndarray:
+        row = search.first_row + generation % 2
+        return breeder.tree(row, breeder.populations.losses[row].argmin())
+
+    # Lexicase selection shuffles its rows in place, so they are a part of the random state.
+    lexicase = breeder.breeding.lexicase
+    states = [(new_rng(seed), lexicase)] * n_classes
+    if any(map(callable, (settings.selection, settings.mutation, settings.crossover))):
+        # With a stream for each class, no class is run twice for a callback's sake, and so the
+        # user's operators see each generation once.
+        states = [(new_rng(seed + (k << 40)), deepcopy(lexicase)) for k in range(n_classes)]
+    return run_one_vs_rest(_advance, snapshot, best_tree, start, states, monitor)

@@ -1,44 +1,46 @@
-"""Growing and cutting trees. No operator ever makes a tree past the size cap."""
+"""Growing random trees, and replacing subtrees. No operator makes a tree over the size limit."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.jit import helper, inlined
-from symclass.engine.core.program import arity, constant_node, feature_node, subtree_start
-from symclass.engine.core.rng import below, uniform
-from symclass.engine.gp.selection import tournament  # noqa: F401
+from symclass.engine.core.jit import helper, inlined, pasted
+from symclass.engine.core.program import arity, constant_node, feature_node, subtree, subtree_start
+from symclass.engine.core.rng import randint, uniform
 
 
 class Primitives(NamedTuple):
-    """What trees are made of."""
+    """What trees are made of, and the scratch space in which they are grown."""
 
-    functions: np.ndarray  # operation codes
-    columns: np.ndarray  # that a leaf is drawn from; one that stands twice is twice as likely
-    constants: bool  # whether a leaf can be a constant, as likely as any one of `columns`
-    low: float
+    functions: np.ndarray  # the nodes of the function set
+    columns: np.ndarray  # from which a leaf is drawn; a column that stands twice is twice as likely
+    has_constants: bool  # If so, a constant is as likely as any one entry of `columns`.
+    low: float  # the range of the constants
     high: float
-    spare: np.ndarray  # (max_nodes,) room for a tree under construction
-    depths: np.ndarray  # (max_nodes,) scratch: depth of each branch still to be grown
+    grown: np.ndarray  # (max_nodes,) A new tree is written to the end of this array.
+    scratch: np.ndarray  # (max_nodes,) a stack, or a copy of a tree
 
 
 def new_primitives(
     functions: np.ndarray, n_features: int, const_range: tuple[float, float] | None, max_nodes: int
 ) -> Primitives:
+    """Return the primitives of trees with up to `max_nodes` nodes."""
     low, high = map(float, const_range or (0, 0))
-    spare, depths = np.zeros((2, max_nodes), dtype=np.int64)
+    grown, scratch = np.zeros((2, max_nodes), dtype=np.int64)
     columns = np.arange(n_features, dtype=np.int64)
-    return Primitives(functions, columns, const_range is not None, low, high, spare, depths)
+    return Primitives(functions, columns, const_range is not None, low, high, grown, scratch)
 
 
 @inlined
 def random_function(rng: np.ndarray, primitives: Primitives) -> int:
-    return primitives.functions[below(rng, len(primitives.functions))]
+    """Draw a node from the function set."""
+    return primitives.functions[randint(rng, len(primitives.functions))]
 
 
 @inlined
 def random_leaf(rng: np.ndarray, primitives: Primitives) -> int:
-    drawn = below(rng, len(primitives.columns) + primitives.constants)
+    """Draw a feature or a constant."""
+    drawn = randint(rng, len(primitives.columns) + primitives.has_constants)
     if drawn < len(primitives.columns):
         return feature_node(primitives.columns[drawn])
     return constant_node(primitives.low + (primitives.high - primitives.low) * uniform(rng))
@@ -46,22 +48,31 @@ def random_leaf(rng: np.ndarray, primitives: Primitives) -> int:
 
 @helper
 def grow(
-    rng: np.ndarray, primitives: Primitives, min_depth: int, max_depth: int, p_function: float
+    rng: np.ndarray,
+    primitives: Primitives,
+    min_depth: int,
+    max_depth: int,
+    p_function: float,
+    max_nodes: int,
 ) -> int:
-    """Grow a tree at the end of `primitives.spare`, and return where it starts.
+    """Grow a random tree into `primitives.grown[start:max_nodes]`, and return `start`.
 
-    The root has depth 0. Nodes above `min_depth` are functions, those at `max_depth` are leaves,
-    and those between are functions with chance `p_function`.
+    The root has depth 0. A node above `min_depth` is a function, a node at `max_depth` is a leaf,
+    and a node between them is a function with probability `p_function`. A function whose arguments
+    would not fit into `max_nodes` becomes a leaf.
     """
-    tree, depths = primitives.spare, primitives.depths
-    start, n_open = len(tree), 1
+    tree = primitives.grown
+    depths = primitives.scratch  # A stack, with the depth of each subtree that is still to grow.
+    start = max_nodes
     depths[0] = 0
+    n_open = 1
     while n_open > 0:
-        start, n_open = start - 1, n_open - 1
+        start -= 1
+        n_open -= 1
         depth = depths[n_open]
-        branch = depth < min_depth or (depth < max_depth and uniform(rng) < p_function)
+        is_function = depth < min_depth or (depth < max_depth and uniform(rng) < p_function)
         node = random_function(rng, primitives)
-        if not branch or n_open + arity(node) > start:
+        if not is_function or n_open + arity(node) > start:
             node = random_leaf(rng, primitives)
         tree[start] = node
         for _ in range(arity(node)):
@@ -71,29 +82,38 @@ def grow(
 
 
 @inlined
-def copy(tree: np.ndarray, child: np.ndarray) -> int:
-    """Write `tree` to the front of `child`, and return its length."""
+def copy(tree: np.ndarray, out: np.ndarray) -> int:
+    """Write `tree` to the front of `out`, and return its length."""
     for i in range(len(tree)):
-        child[i] = tree[i]
+        out[i] = tree[i]
     return len(tree)
 
 
-@helper
-def graft(tree: np.ndarray, root: int, branch: np.ndarray, child: np.ndarray) -> int:
-    """Write `tree` to `child`, with `branch` in place of the subtree at `root`, if that fits."""
-    start = subtree_start(tree, root)
-    if len(tree) - (root + 1 - start) + len(branch) > len(child):
-        return copy(tree, child)
-    length = copy(tree[:start], child)
-    length += copy(branch, child[length:])
-    return length + copy(tree[root + 1 :], child[length:])
+@inlined
+def concatenate(first: np.ndarray, second: np.ndarray, third: np.ndarray, out: np.ndarray) -> int:
+    """Write three runs of nodes end to end to the front of `out`, and return their length."""
+    length = copy(first, out)
+    length += copy(second, out[length:])
+    return length + copy(third, out[length:])
 
 
 @inlined
-def cut_point(rng: np.ndarray, tree: np.ndarray, leaf_odds: float) -> int:
-    """A random node, where a leaf is `leaf_odds` times as likely as a function."""
+def graft(tree: np.ndarray, root: int, branch: np.ndarray, child: np.ndarray) -> int:
+    """Write `tree` to `child`, with `branch` in place of the subtree at `root`.
+
+    If the result would not fit, the child is a copy of `tree`. Returns the child's length.
+    """
+    start = subtree_start(tree, root)
+    if len(tree) - (root + 1 - start) + len(branch) > len(child):
+        return copy(tree, child)
+    return concatenate(tree[:start], branch, tree[root + 1 :], child)
+
+
+@inlined
+def random_position(rng: np.ndarray, tree: np.ndarray, leaf_odds: float) -> int:
+    """Draw the position of a node. A leaf is `leaf_odds` times as likely as a function."""
     while True:
-        root = below(rng, len(tree))
+        root = randint(rng, len(tree))
         if leaf_odds >= 1 or arity(tree[root]) > 0 or len(tree) == 1 or uniform(rng) < leaf_odds:
             return root
 
@@ -102,5 +122,13 @@ def cut_point(rng: np.ndarray, tree: np.ndarray, leaf_odds: float) -> int:
 def crossover(
     rng: np.ndarray, tree: np.ndarray, donor: np.ndarray, leaf_odds: float, child: np.ndarray
 ) -> int:
-    root, given = cut_point(rng, tree, leaf_odds), cut_point(rng, donor, leaf_odds)
-    return graft(tree, root, donor[subtree_start(donor, given) : given + 1], child)
+    """Subtree crossover: write the child to `child`, and return its length."""
+    root = random_position(rng, tree, leaf_odds)
+    donor_root = random_position(rng, donor, leaf_odds)
+    return graft(tree, root, subtree(donor, donor_root), child)
+
+
+@pasted
+def set_aside(primitives: Primitives, tree: np.ndarray) -> np.ndarray:
+    """Return a copy of a tree in scratch space, so that a mutation can overwrite the original."""
+    return primitives.scratch[: copy(tree, primitives.scratch)]

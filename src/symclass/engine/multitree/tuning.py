@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from symclass.engine.core.jit import helper, inlined
-from symclass.engine.core.rng import below, uniform
-from symclass.engine.gp.selection import lowest
-from symclass.engine.heads.features import Features
-from symclass.engine.heads.linear import Linear, linear_error
-from symclass.engine.heads.rows import Rows
+from symclass.engine.core.rng import randint, uniform
+from symclass.engine.gp.selection import argmin
+from symclass.engine.multitree.features import Features
+from symclass.engine.multitree.linear import Linear, linear_error
+from symclass.engine.multitree.rows import Rows
 
 _STEP = 0.5
 _BEES, _ROUNDS = 20, 20
@@ -58,11 +58,11 @@ def search_pairs(
     """Move two random weights at a time, each up or down a step."""
     weights = head.weights
     for _ in range(tries):
-        first = below(rng, len(weights))
-        second = (first + 1 + below(rng, len(weights) - 1)) % len(weights)
+        first = randint(rng, len(weights))
+        second = (first + 1 + randint(rng, len(weights) - 1)) % len(weights)
         old = weights[first], weights[second]
-        weights[first] += _STEP * (2 * below(rng, 2) - 1)
-        weights[second] += _STEP * (2 * below(rng, 2) - 1)
+        weights[first] += _STEP * (2 * randint(rng, 2) - 1)
+        weights[second] += _STEP * (2 * randint(rng, 2) - 1)
         tried = linear_error(rows, features, head, weights)
         if tried < error:
             error = tried
@@ -101,7 +101,7 @@ def search_swarm(
             places[bee] = _place(errors, bee)
         for bee in range(_BEES):
             if places[bee] >= _BEES - _SCOUTS:
-                _scatter(rng, bees[lowest(errors, bee)], _FAR, bees[bee])
+                _scatter(rng, bees[argmin(errors, bee)], _FAR, bees[bee])
                 errors[bee] = linear_error(rows, features, head, bees[bee])
             for _ in range(_NEIGHBOURS if places[bee] < _FORAGERS else 0):
                 _scatter(rng, bees[bee], _NEAR, trial)
@@ -109,6 +109,6 @@ def search_swarm(
                 if tried < errors[bee]:
                     _scatter(rng, trial, 0.0, bees[bee])
                     errors[bee] = tried
-    best = lowest(errors)
+    best = argmin(errors)
     _scatter(rng, bees[best], 0.0, head.weights)
     return errors[best]

@@ -14,8 +14,8 @@ import numpy as np
 
 from symclass.engine.core.evaluator import Machine, evaluate_tree, new_machine
 from symclass.engine.core.jit import helper, pasted
-from symclass.engine.core.program import subtree_start
-from symclass.engine.core.rng import scramble
+from symclass.engine.core.program import hash_tree, subtree_start
+from symclass.engine.core.rng import mix
 from symclass.engine.core.vectors import (
     EVERY_LANE,
     WIDTH,
@@ -26,9 +26,8 @@ from symclass.engine.core.vectors import (
     total,
     widened,
 )
-from symclass.engine.gp.forest import count_trees
-from symclass.engine.gp.keys import table_size, tree_key
-from symclass.engine.heads.rows import Rows, vectors
+from symclass.engine.multitree.rows import Rows, vectors
+from symclass.engine.multitree.variation import count_trees
 
 OUTPUT_BYTES = 192 * 2**20  # or one individual's outputs, if they take more
 PRODUCT_BYTES = 32 * 2**20
@@ -150,7 +149,7 @@ def gather(rows: Rows, features: Features, cache: Cache, forest: np.ndarray) -> 
     recent = max(n_slots // 2, len(features.slots))  # such slots stay, so this forest's do
     for j in range(n_trees - 1, -1, -1):
         tree = forest[subtree_start(forest, end - 1) : end]
-        key, end = tree_key(0, tree), end - len(tree)
+        key, end = hash_tree(tree), end - len(tree)
         entry = key & np.uint64(len(cache.directory) - 1)
         slot = cache.directory[entry]
         cache.clock[0] += 1
@@ -177,7 +176,7 @@ def covariances(
         a = features.slots[j]
         for m in range(j):
             b = features.slots[m]
-            key = scramble(cache.keys[a] + cache.keys[b])
+            key = mix(cache.keys[a] + cache.keys[b])
             entry = np.int64(key & np.uint64(len(cache.pair_keys) - 1))
             if cache.pair_keys[entry] != key:
                 cache.pair_keys[entry] = key
@@ -186,3 +185,8 @@ def covariances(
                 store(out, (group, j, m), load(cache.pair_covariances, (entry, group)))
         for group in range(len(out)):
             store(out, (group, j, j), load(features.variances, (a, group)))
+
+
+def table_size(at_most: int) -> int:
+    """Return a power of two, so that a hash's low bits can be its place in a table."""
+    return 1 << max(int(at_most), 1).bit_length() - 1

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numba import njit
 
-from symclass.engine.core.rng import generator
+from symclass.engine.core.rng import new_rng
 from symclass.engine.core.vectors import WIDTH
-from symclass.engine.gp.lexicase import lexicase_parent, new_lexicase, prepare_lexicase
-from symclass.engine.gp.pareto import cut_pool, new_pool
+from symclass.engine.gp.selection import lexicase_parent, new_lexicase, prepare_lexicase
+from symclass.engine.multitree.spea2 import new_pool, truncate_pool
 
 
 @njit
@@ -20,8 +20,8 @@ def _count_parents(rng, lexicase, counts, n_draws):
 
 
 @njit
-def _cut(pool, n_survivors):
-    cut_pool(pool, n_survivors)
+def _truncate(pool, n_survivors):
+    truncate_pool(pool, n_survivors)
 
 
 def chances(hits, weights=1, n_draws=40_000):
@@ -31,19 +31,19 @@ def chances(hits, weights=1, n_draws=40_000):
     block[0, : hits.shape[1]] = weights
     lexicase, counts = new_lexicase(len(hits), block), np.zeros(len(hits))
     lexicase.hits[:, 0] = hits @ (1 << np.arange(hits.shape[1]))
-    _count_parents(generator(0), lexicase, counts, n_draws)
+    _count_parents(new_rng(0), lexicase, counts, n_draws)
     return counts / n_draws
 
 
 def survivors(points, n_survivors):
     pool = new_pool(len(points))
     pool.objectives[:] = np.transpose(points)
-    _cut(pool, n_survivors)
+    _truncate(pool, n_survivors)
     return np.flatnonzero(pool.alive).tolist()
 
 
 def test_lexicase_by_hand():
-    # If row 0 or 1 comes first, the first two members are left, and share the prize as twins.
+    # If row 0 or 1 comes first, the first two members are left, and are equally likely.
     # Row 2 alone picks the specialist. The fourth is never the best, and the fifth never right.
     hits = [[1, 1, 0], [1, 1, 0], [0, 0, 1], [1, 0, 0], [0, 0, 0]]
     assert chances(hits) == pytest.approx([1 / 3, 1 / 3, 1 / 3, 0, 0], abs=0.01)
@@ -61,9 +61,9 @@ def test_lexicase_against_every_order_of_the_rows(seed):
         for row in order:
             left = left[hits[left, row] == hits[left, row].max()]
         expected[left] += 1 / len(left) / 720
-    found = chances(hits)
-    np.testing.assert_array_equal(found > 0, expected > 0)
-    np.testing.assert_allclose(found, expected, atol=0.01)
+    observed = chances(hits)
+    np.testing.assert_array_equal(observed > 0, expected > 0)
+    np.testing.assert_allclose(observed, expected, atol=0.01)
 
 
 def test_spea2_fills_by_the_strength_of_dominators():

@@ -9,8 +9,8 @@ import numpy as np
 
 from symclass.engine.core.calls import NO_CALLS
 from symclass.engine.core.jit import kernel
-from symclass.engine.heads.features import Cache, Features, covariances, gather, new_features
-from symclass.engine.heads.linear import (
+from symclass.engine.multitree.features import Cache, Features, covariances, gather, new_features
+from symclass.engine.multitree.linear import (
     Linear,
     fit_discriminant,
     fit_least_squares,
@@ -19,15 +19,15 @@ from symclass.engine.heads.linear import (
     raw_weights,
     standardise,
 )
-from symclass.engine.heads.mahalanobis import (
+from symclass.engine.multitree.mahalanobis import (
     Mahalanobis,
     fit_mahalanobis,
     mahalanobis_error,
     new_mahalanobis,
     whitening,
 )
-from symclass.engine.heads.rows import Rows, vectors
-from symclass.engine.heads.tuning import search_coordinates
+from symclass.engine.multitree.rows import Rows, vectors
+from symclass.engine.multitree.tuning import search_coordinates
 
 ARGMAX, LEAST_SQUARES, DISCRIMINANT, MAHALANOBIS = range(4)
 OVERFLOW = 2.0  # the error of an individual with an output that is not finite: worse than any
@@ -113,7 +113,7 @@ def fit_head(head: Head, forest: np.ndarray) -> float:
     return search_coordinates(rows, features, linear, error, sweeps)
 
 
-def scores(head: Head, n_trees: int) -> LinearScores | DistanceScores:
+def head_scores(head: Head, n_trees: int) -> LinearScores | DistanceScores:
     """The head as it was last fitted, in terms of the trees' own outputs z."""
     slots = head.features.slots[:n_trees]
     origins = head.features.origins[slots]

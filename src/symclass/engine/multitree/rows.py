@@ -14,6 +14,9 @@ from symclass.engine.core.vectors import WIDTH
 
 
 class Rows(NamedTuple):
+    n_classes: int
+    order: np.ndarray
+    places: np.ndarray
     first_block: np.ndarray  # (n_classes + 1,) of each class, and the end
     share: np.ndarray  # (n_blocks, WIDTH) of the row in its class; 0 on padding
     weight: np.ndarray  # (n_blocks, WIDTH) float32, what a miss costs; 0 on padding
@@ -36,7 +39,7 @@ def _by_class(values: np.ndarray) -> np.ndarray:
     return padded
 
 
-def new_rows(codes: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> tuple[Rows, np.ndarray]:
+def new_rows(codes: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> Rows:
     """Arrange rows whose classes are 0, 1, ..., none of them empty.
 
     Also returns the row that stands at each place. Padding repeats the first row of its class.
@@ -60,4 +63,18 @@ def new_rows(codes: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> tuple
     logs = np.array([float(exact.ln(exact.create_decimal(prior))) for prior in priors])
     sizes, priors, logs = map(_by_class, (sizes, priors, logs))
     hits, work = np.zeros(len(share), dtype=np.uint16), np.zeros(1, dtype=np.int64)
-    return Rows(first_block, share, weight, total_weight, sizes, priors, logs, hits, work), order
+    places = np.unique(order, return_index=True)[1]
+    return Rows(
+        len(counts),
+        order,
+        places,
+        first_block,
+        share,
+        weight,
+        total_weight,
+        sizes,
+        priors,
+        logs,
+        hits,
+        work,
+    )

@@ -21,9 +21,9 @@ from symclass.engine.core.vectors import (
     total,
     where,
 )
-from symclass.engine.heads.features import Features
-from symclass.engine.heads.rows import Rows, vectors
 from symclass.engine.linalg.ldl import decompose
+from symclass.engine.multitree.features import Features
+from symclass.engine.multitree.rows import Rows, vectors
 
 _SINGULAR = 1e-10  # a pivot of at most this share of the largest variance
 _RESOLUTION = 1e-13  # or of the squared mean, which is all that float32 outputs can tell from 0

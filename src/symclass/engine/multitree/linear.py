@@ -11,10 +11,10 @@ from numpy import float32
 
 from symclass.engine.core.jit import helper, pasted
 from symclass.engine.core.vectors import WIDTH, item, load, spread, store, total, where
-from symclass.engine.heads.features import Features
-from symclass.engine.heads.mahalanobis import pooled
-from symclass.engine.heads.rows import Rows, vectors
 from symclass.engine.linalg.ldl import decompose, solve
+from symclass.engine.multitree.features import Features
+from symclass.engine.multitree.mahalanobis import pooled
+from symclass.engine.multitree.rows import Rows, vectors
 
 _LEAST_PIVOT = 1e-12  # so that duplicate trees can be solved for even with no ridge
 

@@ -124,7 +124,7 @@ def _most_crowded(points: np.ndarray, counts: np.ndarray) -> int:
 
 
 @helper
-def cut_pool(pool: Pool, n_survivors: int) -> None:
+def truncate_pool(pool: Pool, n_survivors: int) -> None:
     """Keep those whom none dominates, then others by rank. Of equals, the earlier survive."""
     _, alive, point_of, points, _, _, ranks, _ = pool
     counts, excess = pool.counts[: _find_points(pool)], len(alive) - n_survivors

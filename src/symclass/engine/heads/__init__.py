@@ -1,1 +1,0 @@
-"""Heads, which turn an individual's outputs into its fitness."""
