@@ -52,8 +52,6 @@ class GeneticClassifier(SymbolicClassifier):
     division : "guarded" or "smooth"
         What div computes. "guarded" is a / b, or 1 if b is within 0.001 of zero. "smooth" is
         a / sqrt(1 + b * b).
-    const_range : (low, high) or None
-        The range of random constants. With None, every random leaf is a feature.
     keep_history : bool
         Whether to keep `history_` and `front_`, and to offer `staged_predict_proba`. It changes no
         result.
@@ -150,7 +148,7 @@ class GeneticClassifier(SymbolicClassifier):
         callback = self._user_function("callback")
         history = History(n_gens, n_populations) if self.keep_history or callback else None
         for name in ("history_", "front_", "_stages", "_run"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
         def after_generation(generation: int, snapshots: list[Snapshot]) -> bool:
             assert history

@@ -111,6 +111,8 @@ class TreeClassifier(EvolvedClassifier):
     n_pop, n_gens : int
         The number of trees in each class's population, and the number of generations, counting the
         random first one.
+    const_range : (low, high) or None
+        The range of random constants. With None, every random leaf is a feature.
     parsimony_coefficient : float
         What each node adds to a tree's loss, in tournaments and in the choice of elites.
     tournament_size : int

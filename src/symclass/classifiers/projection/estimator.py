@@ -39,6 +39,8 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
 
     n_pop, n_gens : int
         The number of individuals, and the number of generations, counting the random first one.
+    const_range : (low, high) or None
+        The range of random constants. With None, every random leaf is a feature.
     max_nodes : int or None
         The most nodes in all the trees together, without the head. None allows 500. A method that
         needs more trees than this gets one node for each.

@@ -305,7 +305,9 @@ class Breeder:
         assert callable(self.settings.selection)
         chosen = self.breeding.chosen[row, self.settings.n_elites :]
         if chosen.size:
-            chosen.flat = self.settings.selection(target, self.snapshot(target, row), chosen.size)
+            chosen.flat[:] = self.settings.selection(
+                target, self.snapshot(target, row), chosen.size
+            )
 
     def mutate(self, target: int, row: int, member: int) -> None:
         """Mutate a child in place."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.jit import call_python, helper, inlined, kernel, pasted
+from symclass.engine.core.jit import call_python, helper, kernel, pasted
 from symclass.engine.core.program import arity, subtree
 from symclass.engine.core.rng import new_rng, randint, uniform
 from symclass.engine.gp import variation

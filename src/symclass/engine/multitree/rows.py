@@ -53,10 +53,10 @@ def new_rows(codes: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> Rows:
     totals = np.bincount(codes, weights)
     for k, start in enumerate(first_block[:-1] * WIDTH):
         members = np.flatnonzero(codes == k)
-        places = slice(start, start + len(members))
+        span = slice(start, start + len(members))
         order[start : first_block[k + 1] * WIDTH] = members[0]
-        order[places] = members
-        share.flat[places], weight.flat[places] = weights[members] / totals[k], weights[members]
+        order[span] = members
+        share.flat[span], weight.flat[span] = weights[members] / totals[k], weights[members]
     total_weight = math.fsum(totals)
     priors = totals / total_weight
     exact = Context(prec=20)  # the C library's logarithm differs between systems
