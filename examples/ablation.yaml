@@ -1,3 +1,4 @@
+# Each variant differs from Plain in one thing.
 study: ablation
 replicates: 3
 trials: 1
@@ -9,7 +10,7 @@ classifiers:
     fixed: {keep_history: true}
   Bump:
     <<: *clasyco
-    fixed: {keep_history: true, function_set: [add, sub, mul, div, examples.my_parts.bump]}
+    fixed: {keep_history: true, function_set: [paper, examples.my_parts.bump]}
   Hinge:
     <<: *clasyco
     fixed: {keep_history: true, loss: examples.my_parts.squared_hinge}

@@ -35,7 +35,7 @@ GREY = "#8c959f"
 PALE = "#c9d0d7"
 COLOURS = {name: entry.colour for name, entry in REGISTRY.items() if entry.colour}
 # For classifiers whose entries have no colour.
-SPARE_COLOURS = ("#000000", "#999933", "#AA4499", "#DDCC77", "#6699CC", "#661100", "#88CCAA")
+SPARE_COLOURS = ("#009988", "#EE7733", "#AA4499", "#999933", "#6699CC", "#CC3311", "#88CCAA")
 STYLE = {
     **sns.axes_style("ticks"),
     "font.family": "DejaVu Sans",  # Ships with matplotlib, so every machine draws the same.

@@ -23,8 +23,9 @@ _MAX_FINDINGS = 4  # With more methods than this to compare against, only the ta
 _CURVES = {
     "test_score": (
         "convergence",
-        "Balanced accuracy on the test fold",
-        "Test score during evolution. All methods share this score, and none of them sees it.",
+        "Test balanced accuracy",
+        "Test score during evolution. The best model so far is scored on the test fold. All "
+        "methods share this score, and none of them sees it.",
     ),
     "best_loss": (
         "convergence_loss",
@@ -131,7 +132,7 @@ def _draw_boxes(comparison: Comparison, quantiles: pd.DataFrame) -> Drawing:
         numbered = x[:: 1 + len(x) // 8]  # There is room for about eight numbers.
         axes.set_xticks(numbered, numbered + 1)
         axes.locator_params(axis="y", nbins=4)
-    figure.supylabel(f"{capital(comparison.measure.name)} on the test fold", size="medium")
+    figure.supylabel(f"Test {comparison.measure.name}", size="medium")
     style.numbered_legend(figure, comparison.scores, colours)
     return figure
 

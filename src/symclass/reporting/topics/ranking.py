@@ -30,6 +30,7 @@ COMPARISON_COLUMNS: Columns = {
     "Holm's p": lambda row: p_value(row.p_holm),
     "Conclusion": "conclusion",
 }
+_ORIGINS = (REAL, "synthetic")
 _CONCLUSIONS = (
     "A method is better or worse than another if Wilcoxon's signed-rank test across datasets gives "
     f"p < {ALPHA} after Holm's correction. Otherwise the two are equivalent if the interval of the "
@@ -105,8 +106,11 @@ def _ranking(comparison: Comparison) -> Section:
         findings.append(
             f"A test across datasets needs {MIN_PAIRS} of them, so see the results by dataset."
         )
-    if REAL in comparison.subgroups:
-        findings.append(" ".join(_describe_order(comparison, name) for name in (REAL, "synthetic")))
+    findings += [
+        _describe_order(comparison, origin)
+        for origin in _ORIGINS
+        if len(comparison.subgroups.get(origin, ())) >= MIN_PAIRS
+    ]
     if INSIDE_TUNING_SET in comparison.subgroups:
         findings.append(
             f"The defaults of {listing(results.tuned_on_pmlb)} were tuned on "
@@ -222,7 +226,7 @@ def _diagram_and_pairs(comparison: Comparison, suffix: str = "") -> list[Block]:
 
 
 def _versus(comparison: Comparison, focus: str) -> Section:
-    subgroups = [ALL, REAL, "synthetic"]
+    subgroups = [ALL, *_ORIGINS]
     if focus in comparison.results.tuned_on_pmlb:
         subgroups.insert(0, OUTSIDE_TUNING_SET)
     tables = {
