@@ -1,4 +1,4 @@
-"""Writing so that a reader sees all of a file or folder, or the one that was there before."""
+"""Atomic writes: a reader sees either the whole new file or folder, or the old one."""
 
 import os
 import shutil
@@ -10,7 +10,10 @@ from pathlib import Path
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A place to build a file or a folder, which takes that of `path` if the block ends well."""
+    """Yield a path at which to build a file or a folder.
+
+    It replaces `path` if the block ends without an error, and is deleted otherwise.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as staging:
         new, old = Path(staging, "new"), Path(staging, "old")
@@ -30,5 +33,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace the file at `path` in one step. Text is written as UTF-8."""
     with replacing(path) as new:
         new.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -177,7 +177,7 @@ def test_a_label_that_a_spreadsheet_could_split_is_quoted(capsys, label):
 
 
 def test_a_failed_write_names_the_file_and_leaves_the_old_one(capsys, monkeypatch):
-    def fill_the_disk(file, table):
+    def fill_the_disk(file, table, header):
         file.write("prediction,prob")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

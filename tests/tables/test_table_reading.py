@@ -11,7 +11,7 @@ from table_helpers import codes, left_out
 
 from symclass.tables.errors import TableError
 from symclass.tables.io import open_table
-from symclass.tables.io import raw as table_limits
+from symclass.tables.io import typed as table_limits
 from symclass.tables.loading import load_table
 
 ROWS = 24

@@ -18,10 +18,10 @@ from symclass.tables.schema import column_record
 
 Data = dict[str, Any]
 
-_MAX_CATEGORIES = 30  # that format 1 kept of a column
+_MAX_CATEGORIES = 30  # Format 1 kept at most this many categories of a column.
 _TEXT = r'"(?:[^"\\]|\\.)*"'
 _FIELDS_OF_1 = ("name", "kind", "decimal", "unit", "day_first", "exact_name")
-_CENTURY = 36_000  # days, nearly
+_CENTURY = 36_000  # A little under a hundred years, in days.
 
 
 def upgraded(data: Data) -> Data:
@@ -32,7 +32,11 @@ def upgraded(data: Data) -> Data:
 
 
 def _from_1(data: Data) -> Data:
-    """Its formula took encoded features, it knew categories by key, and it had no profiles."""
+    """Convert format 1 to format 2.
+
+    In format 1 the formula took encoded features, categories were stored as their `category_key`,
+    and there were no profiles.
+    """
     features = list(map(_respelt, data["features"]))
     by_column: dict[str, list[Data]] = {column["name"]: [] for column in data["columns"]}
     if {feature["column"] for feature in features} != by_column.keys():
@@ -88,8 +92,8 @@ def _column_of_1(saved: Data, features: list[Data]) -> Data:
 
 
 def _profile_of_1(column: Data, features: list[Data]) -> Data:
-    """Return what can still be told of the training rows."""
-    # Of two categories only one became a feature, and of many only the commonest.
+    """Return the profile of a column, as far as its features reveal the training rows."""
+    # The features name all categories, unless the column had just two or very many.
     all_known = column["kind"] == "category" and len(features) > 1
     all_known = all_known and len(column["categories"]) < _MAX_CATEGORIES
     return {
@@ -100,7 +104,10 @@ def _profile_of_1(column: Data, features: list[Data]) -> Data:
 
 
 def _from_2(data: Data) -> Data:
-    """Its features named their columns, and its columns knew neither codes nor a century."""
+    """Convert format 2 to format 3.
+
+    In format 2 a feature named its column, and columns had no missing-value codes and no century.
+    """
     names = [column["name"] for column in data["columns"]]
     features = [_feature_of_2(feature, names) for feature in data["features"]]
     columns = []
@@ -127,7 +134,10 @@ def _feature_of_2(feature: Data, names: list[str]) -> Data:
 
 
 def _from_3(data: Data) -> Data:
-    """It listed only the predictors, and gave an unseen category the effect of some known one."""
+    """Convert format 3 to format 4.
+
+    Format 3 listed only the predictors, and gave an unseen category the effect of some known one.
+    """
     profiles: dict[str, Data] = {
         name: {key: value for key, value in profile.items() if key != "gaps"}
         | {"missing": profile["gaps"], "rows": 0, "edges": (), "proportions": ()}

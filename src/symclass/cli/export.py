@@ -8,6 +8,7 @@ from symclass.tables.errors import TableError
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `symclass export` to its parser."""
     add = parser.add_argument
     add("model", type=Path, metavar="DIR", help="the folder that select wrote")
     add("--to", required=True, choices=["sql", "xlsx", "python", "latex"], help="the language")
@@ -40,6 +41,7 @@ def run(
     rows: int | None,
     force: bool,
 ) -> None:
+    """Write the formula of the model in the folder `model`, in the language `to`."""
     from symclass.model.export import export, export_notes
     from symclass.model.output import check_output, output_file
     from symclass.model.store import load_model
@@ -49,7 +51,7 @@ def run(
     elif to == "xlsx" and sys.stdout.isatty():
         raise TableError("A workbook cannot be shown here; add --out FILE.xlsx.")
     loaded = load_model(model)
-    # A name with a comma in it is known from the training table.
+    # A comma separates names, unless the training table had a column of that whole name.
     lists = ([item] if item in loaded.schema.by_name else item.split(",") for item in copy)
     names = list(dict.fromkeys(name.strip() for names in lists for name in names))
     contents = export(

@@ -8,6 +8,7 @@ from symclass.cli.options import add_column_options, add_shared_options, add_tra
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `symclass inspect` to its parser."""
     add_training_table(parser)
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="write them as YAML, to edit and give to --columns"
@@ -17,6 +18,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(**options: Any) -> None:
+    """Print how each column of a table would be read and used."""
     from symclass.api import inspect
 
     print(inspect(**options))

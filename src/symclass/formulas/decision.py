@@ -1,7 +1,7 @@
-"""The calibration of a classifier's probabilities, and the rule that turns them into a class.
+"""Calibrate a classifier's probabilities, and turn them into a class.
 
-Classes are positions in a model's `classes`. The defaults change nothing, and are what models
-saved without these have.
+A class is given as its position in a model's `classes`. The default `Calibration` changes nothing,
+and the default `Decision` takes the most probable class.
 """
 
 from dataclasses import dataclass
@@ -13,12 +13,13 @@ FLOOR = 1e-12  # A probability of 0 has no logarithm.
 
 @dataclass(frozen=True)
 class Calibration:
-    """Risks in proportion to exp(slope * log(max(p, FLOOR)) + offset), with an offset a class.
+    """Temperature scaling with an offset for each class. For two classes it is Platt scaling.
 
-    For two classes this is Platt's scaling of the log odds. Without offsets it changes nothing.
+    The new probabilities are softmax(slope * log(max(p, FLOOR)) + offsets). Without offsets, the
+    probabilities stay as they are.
     """
 
-    slope: float = 1.0  # Never negative, so that the order of the risks is kept.
+    slope: float = 1.0  # Never negative, which keeps the order of the probabilities.
     offsets: tuple[float, ...] = ()
 
     def __bool__(self) -> bool:
@@ -30,7 +31,7 @@ class Calibration:
         return Calibration(self.slope * other.slope, tuple(offsets.tolist()))
 
     def apply(self, probabilities: np.ndarray) -> np.ndarray:
-        """(rows, classes) in, and out."""
+        """Return the calibrated form of probabilities, (rows, classes)."""
         if not self:
             return probabilities
         logits = self.slope * np.log(np.maximum(probabilities, FLOOR)) + self.offsets
@@ -40,31 +41,31 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Decision:
-    """Which class to predict.
+    """The rule that chooses a class, given the probabilities.
 
-    With a `threshold`, there are two classes, and it is `positive` from that probability upward.
-    Otherwise it is the class with the largest probability, each divided by its class's share if
-    there are `shares`; ties go to the first.
+    With a `threshold` there are two classes, and `positive` is predicted from that probability
+    upward. Otherwise the most probable class is predicted, and ties go to the first. If there are
+    class priors, each probability is first divided by its class's prior.
     """
 
-    shares: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()  # the class priors, under their name in model.json
     positive: int | None = None
     threshold: float | None = None
 
     @property
     def cut(self) -> float:
-        """For two classes, the probability at which `positive` begins to be predicted."""
+        """The decision threshold of two classes: where `positive` begins to be predicted."""
         if self.threshold is not None:
             return self.threshold
         return self.shares[self.positive or 0] / sum(self.shares) if self.shares else 0.5
 
     @property
     def cut_sign(self) -> str:
-        """How the positive class's probability is compared with `cut`."""
+        """The comparison of the positive class's probability with the decision threshold."""
         return ">" if self.threshold is None and self.positive else ">="
 
     def apply(self, probabilities: np.ndarray) -> np.ndarray:
-        """A class for each row of (rows, classes)."""
+        """Return each row's class, (rows,), given the probabilities, (rows, classes)."""
         if self.positive is not None and self.threshold is not None:
             reached = probabilities[:, self.positive] >= self.threshold
             return np.where(reached, self.positive, 1 - self.positive)

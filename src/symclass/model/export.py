@@ -1,4 +1,4 @@
-"""A saved model's formula in other languages, each from a table's columns to its labels."""
+"""Export a saved model's formula to another language, from a table's columns to its labels."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,10 @@ def export(
     copy: Sequence[str] = (),
     rows: int | None = None,
 ) -> bytes:
-    """Return the contents of a file in "sql", "xlsx", "python" or "latex"."""
+    """Return the contents of a file that computes the formula, or raise TableError.
+
+    `to` is "sql", "xlsx", "python" or "latex". The keywords are the options of `symclass export`.
+    """
     formula, columns, decision = model.additive, model.columns, model.decision
     for name, value, languages in [
         ("table", table, ["sql"]),
@@ -77,7 +80,8 @@ def export_notes(model: Model, to: str, dialect: str | None = None) -> list[Note
     if dialect is None and any(column.kind == "date" for column in columns):
         notes.append(note("dialect_needed"))
     for column in columns:
-        if column.kind == "duration" or column.percent or column.affix:  # Training had text there.
+        if column.kind == "duration" or column.percent or column.affix:
+            # The training table had text such as "$5" here, but the query takes numbers.
             notes.append(note("expected_input", column.name, expected=expectation(column)))
         if column.exact_name:
             notes.append(note("similar_names", column.name))

@@ -1,37 +1,40 @@
-"""A selected model: it takes a raw table and gives the user's own labels."""
+"""`Model`, which takes a raw table and predicts the user's own labels, and its predictors."""
 
 import html
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from symclass.formulas import Formula
 from symclass.formulas.additive import AdditiveModel
 from symclass.formulas.card import Card
 from symclass.formulas.decision import Calibration, Decision
-from symclass.formulas.export.text import describe
+from symclass.formulas.formula import LARGEST_SCORE
+from symclass.formulas.reasons import largest, strongest_reasons
 from symclass.formulas.recover import as_additive
-from symclass.model.interface import FittedClassifier
-from symclass.model.reasons import reasons_table
 from symclass.tables.dataset import Dataset
+from symclass.tables.display import shown_column
 from symclass.tables.encode import Feature, averaged_over_unknown, feature_matrix
 from symclass.tables.errors import TableError, TableWarning
 from symclass.tables.io import RawTable, open_table
+from symclass.tables.io.typed import single_row
 from symclass.tables.parsers import Column
-from symclass.tables.schema import Schema, Values
+from symclass.tables.schema import RowReader, Schema, Values
 
 ENSEMBLE = "Ensemble"  # the `classifier` of a model that has several members
-_MOST_CHECKED = 1000  # columns
+_MAX_CHECKED_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
 class BlackBox:
-    """Trees or a network, behind its encoding of the columns and its scaler."""
+    """Trees or a network, with the encoder and the scaler of its inputs."""
 
     features: Sequence[Feature]
     mean: np.ndarray
@@ -54,6 +57,8 @@ class BlackBox:
 
 
 class Member(NamedTuple):
+    """One model of an `Ensemble`."""
+
     classifier: str
     params: dict[str, Any]
     weight: float
@@ -74,9 +79,8 @@ class Ensemble:
             if isinstance(predictor, BlackBox):
                 total += weight * predictor.predict_proba(values)
             else:
-                total += weight * predictor.predict_proba(
-                    dict(zip(predictor.columns, values, strict=True))
-                )
+                by_name = dict(zip(predictor.columns, values, strict=True))
+                total += weight * predictor.predict_proba(by_name)
         return self.calibration.apply(total / sum(member.weight for member in self.members))
 
     def used_columns(self) -> list[int]:
@@ -84,7 +88,7 @@ class Ensemble:
 
 
 @dataclass(frozen=True, repr=False)
-class Model(FittedClassifier):
+class Model:
     """The most accurate model and the best formula, both fitted on every training row.
 
     A table to predict is a file, a pandas or Polars DataFrame, an Arrow table, a dict of columns,
@@ -100,9 +104,10 @@ class Model(FittedClassifier):
     black_box: BlackBox | Ensemble | None  # None if the formula is the model.
     formula: Formula | None  # Over `columns`. None if no symbolic classifier finished a trial.
     decision: Decision = field(default_factory=Decision)
-    term_means: list[float] | None = None  # Of the formula, over the training rows.
+    term_means: list[float] | None = None  # The training mean of each of the formula's terms.
     validation: Sequence[Sequence[int]] = ()  # A card's totals, each with its rows and events.
-    # The scores and the usual predictions of the "model" and the "formula" when it was developed.
+    # For the "model" and the "formula": their scores and the distribution of their predictions in
+    # development. `evaluate` compares a new table's with them.
     development: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -115,66 +120,137 @@ class Model(FittedClassifier):
 
     @cached_property
     def additive(self) -> AdditiveModel:
+        """The formula as a sum of terms. Raises TableError if the model has no formula."""
         if self.formula is None:
             raise TableError("This model has no formula: no symbolic classifier finished a trial.")
         return as_additive(self.formula)
 
     @cached_property
     def card(self) -> Card | None:
+        """The formula as a points card, or None if it is not one."""
         return Card(self.additive) if self.formula and self.additive.link.name == "points" else None
 
     def predict(self, table: Any, *, formula: bool = False) -> np.ndarray:
-        """A label for each row. With `formula`, the formula predicts, and not the model."""
-        return self.labels(self.probabilities(self._read(table, formula), formula))
+        """Return a label for each row. With `formula`, the formula predicts instead."""
+        probabilities = self.probabilities(self._read(table, formula), formula)
+        return self._labels[self.decision.apply(probabilities)]
 
     def predict_proba(self, table: Any, *, formula: bool = False) -> np.ndarray:
-        """(rows, classes), in the order of `classes`."""
+        """Return the probabilities, (rows, classes), in the order of `classes`."""
         return self.probabilities(self._read(table, formula), formula)
 
     def reasons(self, table: Any, n: int = 3) -> pd.DataFrame:
-        """Each row's `n` strongest reasons for the formula's label, with their values."""
+        """Return each row's `n` strongest reasons for the formula's label.
+
+        The columns are `reason_K`, `value_K` and `contribution_K`, for K from 1 to `n`. A
+        contribution is in log odds of the positive class, in the score of ordered classes, in a
+        card's points, or else in log odds of the predicted class.
+        """
         rows = self._read(table, formula=True)
-        return self.contributions(rows, n, self.decision.apply(self.probabilities(rows, True)))
+        predicted = self.decision.apply(self.probabilities(rows, formula=True))
+        table = pd.DataFrame(self.contributions(rows, n, predicted))
+        return table.astype(dict.fromkeys(table.select_dtypes("category"), str))
 
     def points(self, table: Any) -> np.ndarray:
-        """Each row's total on the points card."""
+        """Return each row's total on the points card."""
         if self.card is None:
             raise TableError("This model's formula is not a points card.")
         return self.card.points(sized_values(self._read(table, formula=True)))
 
-    def labels(self, probabilities: np.ndarray) -> np.ndarray:
-        return self._label_array[self.decision.apply(probabilities)]
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        # With the default type, pandas would turn the label 1 into a float beside 2.5.
+        has_mixed_types = len(set(map(type, self.classes))) > 1
+        return pd.Series(self.classes, dtype=object if has_mixed_types else None).to_numpy()
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of `predict_proba`."""
+        if sorted(self.classes) != self.classes:
+            raise ValueError(
+                f"scikit-learn's metrics need sorted classes, and this model has {self.classes}: "
+                "run `select` again."
+            )
+        return self._labels
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy: the proportion of the rows of `X` whose label `y` is predicted."""
+        return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        """Raise TypeError. Ignoring the call would let cross-validation score training rows."""
+        raise TypeError("A selected model cannot be fitted again; call `symclass.select`.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        inputs = InputTags(allow_nan=True, string=True, categorical=True)
+        return Tags(
+            "classifier", TargetTags(True), classifier_tags=ClassifierTags(), input_tags=inputs
+        )
 
     def probabilities(self, rows: Dataset, formula: bool = False) -> np.ndarray:
+        """Return the probabilities, (rows, classes), of rows that have been read already."""
         if self.black_box and not formula:
             unread = np.zeros(rows.n_rows)
             values = [rows.values.get(column.name, unread) for column in self.columns]
             return self.black_box.predict_proba(values)
-        for j in sorted(self.additive.columns_without_imputation()):
-            name = self.columns[j].name
+        for name in self._columns_without_imputation:
             if np.isnan(rows.values[name]).any():
                 raise TableError(
                     f"Column {name!r} has missing values, which this model's estimator cannot take."
                 )
         return self.additive.predict_proba(sized_values(rows))
 
-    def contributions(self, rows: Dataset, n: int, predicted: np.ndarray) -> pd.DataFrame:
-        """The reasons that push toward each `predicted` class, with the row's values behind them.
+    @cached_property
+    def _columns_without_imputation(self) -> list[str]:
+        return [self.columns[j].name for j in sorted(self.additive.columns_without_imputation())]
 
-        They are in log odds of the positive class, in the score of ordered classes, in a card's
-        points, or else in log odds of the predicted class.
+    def contributions(self, rows: Dataset, n: int, predicted: np.ndarray) -> dict[str, Any]:
+        """Return the columns `reason_K`, `value_K` and `contribution_K`, for K from 1 to `n`.
+
+        A formula's reasons are the sets of columns that push most toward each row's `predicted`
+        class. A card's reasons are its lines that have points, in the same order.
         """
-        return reasons_table(
-            self.additive,
-            self.columns,
-            sized_values(rows),
-            self.reason_count(n),
-            predicted,
-            self.decision.positive,
-            self.term_means,
-        )
+        n, values, card = self.reason_count(n), sized_values(rows), self.card
+        # `sources` has positions in `groups`, or -1. It and `amounts` are (rows, n).
+        groups = [[self.columns[j] for j in group] for group in self.additive.groups]
+        if card:
+            bands = [
+                block.band_numbers(values[self.columns[block.column].name]) for block in card.blocks
+            ]
+            sources, amounts = _card_reasons(card, bands, n, predicted)
+        else:
+            sources, amounts = strongest_reasons(
+                self.additive, values, n, predicted, self.decision.positive, self.term_means
+            )
+
+        # The text is made for one source at a time. Each cell then takes its own by position.
+        names, texts = [""], [pa.array([""])]
+        name_positions, text_positions = np.zeros((2, n, rows.n_rows), dtype=int)
+        for source, group in enumerate(groups):
+            cells = np.flatnonzero(source == sources.T)
+            used_rows = cells % rows.n_rows
+            text_positions.put(cells, sum(map(len, texts)) + np.arange(len(cells)))
+            parts = [shown_column(column, values[column.name][used_rows]) for column in group]
+            texts.append(pc.binary_join_element_wise(*parts, " & ") if parts[1:] else parts[0])
+            name = " & ".join(column.name for column in group)
+            name_positions.put(cells, len(names) + (bands[source][used_rows] if card else 0))
+            names += _card_lines(card, source, group[0]) if card else [name]
+
+        all_names, all_texts = pd.Categorical(names), pa.concat_arrays(texts)
+        table = {}
+        for k in range(n):
+            table[f"reason_{k + 1}"] = all_names[name_positions[k]]
+            table[f"value_{k + 1}"] = all_texts.take(text_positions[k]).to_pandas()
+            table[f"contribution_{k + 1}"] = amounts[:, k]
+        return table
 
     def reason_count(self, n: int) -> int:
+        """Return `n`, limited to the number of reasons that a row can have."""
         if n < 1:
             raise TableError(f"The number of reasons must be 1 or more, not {n}.")
         return min(n, max(len(self.additive.groups), len(self.columns)))
@@ -184,14 +260,18 @@ class Model(FittedClassifier):
 
     def _repr_html_(self) -> str:
         text = f"{self.classifier}, predicting {self.target!r}"
-        text += ". Its best formula, for formula=True" * bool(self.black_box and self.formula)
+        if self.black_box and self.formula:
+            text += ". Its best formula, for formula=True"
         if self.formula:
             text += f":\n\n{self.describe()}"
         return f"<pre>{html.escape(text)}</pre>"
 
     def needed_columns(self, formula: bool = False) -> list[Column]:
-        """The model checks all columns, unless they are very many."""
-        if not formula and len(self.columns) <= _MOST_CHECKED:
+        """Return the columns that a table must have, for the model or for its `formula`.
+
+        The model reads all predictors, to check them for drift, unless there are over 1,000.
+        """
+        if not formula and len(self.columns) <= _MAX_CHECKED_COLUMNS:
             return self.columns
         used = set(self.additive.used_columns() if formula or self.formula else ())
         if self.black_box and not formula:
@@ -199,14 +279,30 @@ class Model(FittedClassifier):
         return [self.columns[j] for j in sorted(used)]
 
     def describe(self) -> str:
-        """The formula as text, in the table's own names, units and categories."""
+        """Return the formula as text, in the table's own names, units and categories."""
+        from symclass.formulas.export.text import describe
+
         return describe(self.additive, self.columns, self.decision, self.validation)
 
     def read_rows(self, table: RawTable, formula: bool) -> Dataset:
+        """Return the `needed_columns` of a table as a dataset, with notes on them."""
         values, notes = self.schema.transform(table, self.needed_columns(formula))
         return Dataset(self.schema, values, len(table.cells), notes=notes)
 
+    @cached_property
+    def _row_readers(self) -> dict[bool, RowReader]:
+        """The readers that have been made so far, by the value of `formula`."""
+        return {}
+
     def _read(self, table: Any, formula: bool) -> Dataset:
+        row = single_row(table)
+        if row is not None:
+            if formula not in self._row_readers:
+                columns = self.needed_columns(formula)
+                self._row_readers[formula] = RowReader(columns, self.schema.profiles)
+            values = self._row_readers[formula].read(row)
+            if values:
+                return Dataset(self.schema, values, 1)
         names = [column.name for column in self.columns]
         layouts = [list(self.schema.by_name), names]
         rows = self.read_rows(open_table(table, names, layouts=layouts), formula)
@@ -215,8 +311,26 @@ class Model(FittedClassifier):
         return rows
 
 
+def _card_reasons(
+    card: Card, bands: list[np.ndarray], n: int, predicted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `strongest_reasons` does, given each row's band in each of a card's blocks."""
+    signs = np.where(predicted == card.positive, 1, -1)
+    candidates = []
+    for block, numbers in zip(card.blocks, bands, strict=True):
+        points = np.take([band.points for band in block.bands], numbers)
+        candidates.append((points, np.where(points != 0, points * signs, -np.inf)))
+    return largest(candidates, len(predicted), n, above=-LARGEST_SCORE)
+
+
+def _card_lines(card: Card, block: int, column: Column) -> list[str]:
+    from symclass.formulas.export.document import band_text
+
+    return [f"{column.name}: {band_text(band, column)}" for band in card.blocks[block].bands]
+
+
 def sized_values(rows: Dataset) -> Values:
-    """A formula that reads no column still has to learn how many rows there are."""
+    """Return the rows' values. If there are none, a dummy column tells a formula the row count."""
     return rows.values or {"": np.zeros(rows.n_rows)}
 
 

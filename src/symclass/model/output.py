@@ -1,15 +1,20 @@
 """Write a model's folder or a table of predictions, without harming what is there."""
 
+import io
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from symclass._errors import option
 from symclass._files import replacing
 from symclass.tables.errors import TableError
+
+_SPOOLED_BYTES = 1 << 23  # Output for a pipe waits in memory up to this size, and then on disk.
 
 
 class WriteError(OSError):
@@ -17,7 +22,11 @@ class WriteError(OSError):
 
 
 def check_output(path: Path, force: bool, *, folder: bool, name: str = "out") -> None:
-    """Refuse now what would fail, or destroy something, after the work is done."""
+    """Raise TableError if writing to `path` would fail, or overwrite something without `force`.
+
+    Call it before the work is done. `folder` says whether a folder is to be written, and `name` is
+    the option that gave the path.
+    """
     if path.exists():
         if path.is_dir() != folder:
             raise TableError(
@@ -33,10 +42,13 @@ def check_output(path: Path, force: bool, *, folder: bool, name: str = "out") ->
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], stale: Iterable[str]) -> None:
-    """Write every file before replacing any, so that a full disk leaves the old model whole."""
+    """Write `files`, by name, into a folder, and delete the `stale` ones that they do not replace.
+
+    All are written before any takes its place, so that a full disk leaves the old model whole.
+    """
     with ExitStack() as stack:
-        for name in reversed(list(files)):  # So that they take their places in the order given.
-            stack.enter_context(naming(folder / name))
+        for name in reversed(list(files)):  # The stack unwinds in reverse.
+            stack.enter_context(_naming(folder / name))
             stack.enter_context(replacing(folder / name)).write_bytes(files[name])
     for name in set(stale) - set(files):
         (folder / name).unlink(missing_ok=True)
@@ -44,20 +56,32 @@ def write_folder(folder: Path, files: Mapping[str, bytes], stale: Iterable[str])
 
 @contextmanager
 def output_file(path: Path | None) -> Iterator[TextIO]:
-    """The standard output, or a file that takes the place of `path` only once it is whole."""
-    with naming(path or "the standard output"), ExitStack() as stack:
-        if path is None:
-            yield sys.stdout
-            sys.stdout.flush()
+    """Yield a seekable file whose text reaches `path` only if the block ends without an error.
+
+    Without a path, the text goes to the standard output.
+    """
+    with _naming(path or "the standard output"):
+        if path and (path.is_file() or not path.exists()):
+            # Resolving the path keeps a link pointing at the file.
+            with (
+                replacing(path.resolve()) as new,
+                new.open("w", encoding="utf-8", newline="") as file,
+            ):
+                yield file
             return
-        if path.is_file() or not path.exists():  # A pipe or a device cannot be replaced.
-            path = stack.enter_context(replacing(path.resolve()))  # A link keeps pointing at it.
-        yield stack.enter_context(path.open("w", encoding="utf-8", newline=""))
+        # A pipe or a device cannot be replaced, so the text waits in a temporary file.
+        spool: Any = tempfile.SpooledTemporaryFile(_SPOOLED_BYTES)  # noqa: SIM115
+        with io.TextIOWrapper(spool, "utf-8", newline="") as file:
+            yield file
+            file.seek(0)
+            with path.open("wb") if path else nullcontext(sys.stdout.buffer) as destination:
+                shutil.copyfileobj(spool, destination)
+                destination.flush()
 
 
 @contextmanager
-def naming(destination: Path | str) -> Iterator[None]:
-    """Say where a write failed, which the error of a full disk does not."""
+def _naming(destination: Path | str) -> Iterator[None]:
+    """Add the destination to a failed write's error. That of a full disk does not name it."""
     try:
         yield
     except (BrokenPipeError, WriteError):

@@ -1,4 +1,4 @@
-"""Save a model with the files that go with it, so that no later failure loses the model."""
+"""Save a model and the files that go with it, so that no later failure loses the model."""
 
 import tempfile
 import warnings
@@ -19,7 +19,7 @@ from symclass.tables.errors import TableError
 from symclass.tables.notes import Note, note
 from symclass.tables.overrides import COLUMNS_FILE, columns_yaml
 
-Report = Callable[[], dict[str, str]]  # It returns the text of each file, by name.
+Report = Callable[[], dict[str, str]]  # It draws a report, and returns each file's text by name.
 
 
 class SavingWarning(UserWarning):
@@ -27,7 +27,11 @@ class SavingWarning(UserWarning):
 
 
 def save(model: Model, report: Report | None, folder: Path, force: bool) -> list[Note]:
-    """Write the model, and then the other files. Return notes on those that could not be made."""
+    """Write the model to `folder`, and then its columns.yaml, formula.py and any report.
+
+    Returns notes on those further files that could not be made. Without `force`, a file that exists
+    already raises TableError.
+    """
     makers: dict[str, Report] = {COLUMNS_FILE: lambda: {COLUMNS_FILE: columns_yaml(model.schema)}}
     if model.formula:
         makers[FORMULA_FILE] = lambda: {
@@ -54,9 +58,10 @@ def save(model: Model, report: Report | None, folder: Path, force: bool) -> list
 
 
 def save_somewhere(model: Model, report: Report, out: Path, force: bool, notes: list[Note]) -> Path:
-    """Save to `out`, or else beside it, or else among the temporary files. Return the folder.
+    """Save to `out`, or else beside it, or else among the temporary files. Return the folder used.
 
-    `out` was free before the search, but a disk may since have filled. Problems join the `notes`.
+    `out` was free before the search, but its disk may have filled since. Any problems are appended
+    to `notes`.
     """
     try:
         notes += save(model, report, out, force)

@@ -1,4 +1,4 @@
-"""A model as files that hold no code: JSON, arrays, and the boosters' own formats."""
+"""Save and open a model as files that hold no code: JSON, arrays, and the boosters' formats."""
 
 import hashlib
 import json
@@ -11,24 +11,29 @@ from typing import Any
 import numpy as np
 
 from symclass import __version__
-from symclass._legacy.models import upgraded
 from symclass.formulas.additive import AdditiveModel
 from symclass.formulas.decision import Calibration, Decision
 from symclass.model.model import BlackBox, Ensemble, Member, Model
-from symclass.model.soundness import check_model, require
 from symclass.registry import REGISTRY
 from symclass.tables.drift import Profile
-from symclass.tables.encode import feature_from_record, feature_record, frequencies_of
+from symclass.tables.encode import (
+    Members,
+    Number,
+    feature_from_record,
+    feature_record,
+    frequencies_of,
+)
 from symclass.tables.errors import TableError
 from symclass.tables.overrides import COLUMNS_FILE
 from symclass.tables.parsers import Column
+from symclass.tables.parsers.column import KINDS
 from symclass.tables.schema import Schema, column_record
 
 FORMAT_VERSION = 4
 MODEL_FILE = "model.json"
 PAGE_FILE = "index.html"
 FORMULA_FILE = "formula.py"
-# The figures and tables that a report may write beside its page.
+# The figures and tables that a report may write beside index.html.
 REPORT_FILES = [
     *(
         f"report/{name}.svg"
@@ -115,9 +120,15 @@ def load_model(folder: str | Path) -> Model:
         if data["format_version"] > FORMAT_VERSION:
             raise TableError(f"{folder} was saved by a newer symclass; upgrade to open it.")
         if data["format_version"] != 1:
-            require(data["sha256"] == _digest(data), f"{MODEL_FILE} has changed since it was saved")
-        model = _model(folder, upgraded(data))
-        check_model(model)
+            _require(
+                data["sha256"] == _digest(data), f"{MODEL_FILE} has changed since it was saved"
+            )
+        if data["format_version"] < FORMAT_VERSION:
+            from symclass._legacy.models import upgraded
+
+            data = upgraded(data)
+        model = _model(folder, data)
+        _check_model(model)
     except TableError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -133,7 +144,7 @@ def listed_files(folder: Path) -> list[str]:
         data = json.loads((folder / MODEL_FILE).read_bytes())
         if "files" in data:
             names = data["files"]
-        else:  # Earlier formats have no list, and a page may be the user's own.
+        else:  # Earlier formats have no list of files, and index.html may be the user's own.
             names = [FORMULA_FILE] if data["formula"] else []
             names += [WEIGHT_FILES[data["classifier"]]] if data["black_box"] else []
             page = folder / PAGE_FILE
@@ -147,7 +158,7 @@ def listed_files(folder: Path) -> list[str]:
 
 
 def _digest(data: dict[str, Any]) -> str:
-    """Of the content, so that a tool may indent the file, sort its keys, or write 1.0 as 1."""
+    """Return a checksum of the content, which survives a tool that reformats the JSON."""
     content = json.dumps({key: value for key, value in data.items() if key != "sha256"})
     canonical = json.dumps(json.loads(content, parse_int=float), sort_keys=True)
     return hashlib.sha256(canonical.encode()).hexdigest()
@@ -186,7 +197,7 @@ def _predictor(folder: Path, data: dict[str, Any], schema: Schema) -> BlackBox |
     if not saved:
         return None
     if "members" not in saved:
-        require(data["classifier"] in WEIGHT_FILES, f"{data['classifier']!r} has no weights")
+        _require(data["classifier"] in WEIGHT_FILES, f"{data['classifier']!r} has no weights")
         return _black_box(folder / WEIGHT_FILES[data["classifier"]], data, schema, n_classes)
     members, n_files = [], 0
     for record in saved["members"]:
@@ -212,10 +223,53 @@ def _black_box(path: Path, data: dict[str, Any], schema: Schema, n_classes: int)
     weights = path.read_bytes()
     # The boosters' parsers can crash the process on a damaged file.
     intact = hashlib.sha256(weights).hexdigest() == saved["sha256"]
-    require(intact, f"{path.name} is not the file that was saved")
+    _require(intact, f"{path.name} is not the file that was saved")
     estimator = REGISTRY[classifier].load()(**data["params"])
     estimator.classes_ = np.arange(n_classes)
     estimator.n_features_in_ = len(features)
     estimator.load_weights(weights)
     mean, scale = (np.array(saved[key], dtype=np.float64) for key in ("mean", "scale"))
-    return BlackBox(features, mean, scale, estimator, _record(Calibration, saved["calibration"]))
+    calibration = _record(Calibration, saved["calibration"])
+    black_box = BlackBox(features, mean, scale, estimator, calibration)
+    _check_black_box(black_box, schema, n_classes)
+    return black_box
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def _check_model(model: Model) -> None:
+    """Raise ValueError if the parts of an opened model do not fit each other.
+
+    Format 1 has no checksum, so nothing else would notice a lost part.
+    """
+    classes = model.classes
+    _require(len(set(classes)) == len(classes) > 1, "it needs two or more different classes")
+    for column in model.columns:
+        known = column.kind in KINDS and column.decimal in (".", ",")
+        _require(known, f"it does not say how to read column {column.name!r}")
+    if not model.black_box:
+        entry = REGISTRY.get(model.classifier)
+        needs_weights = entry and entry.weights and entry.select != "baseline"
+        _require(model.formula and not needs_weights, "its classifier is missing")
+    if model.formula:
+        _require(model.formula.labels == tuple(classes), "its classes are not its formula's")
+
+
+def _check_black_box(black_box: BlackBox, schema: Schema, n_classes: int) -> None:
+    features, n_features = black_box.features, len(black_box.features)
+    _require(black_box.mean.shape == black_box.scale.shape == (n_features,), "a feature is missing")
+    _require(np.isfinite(black_box.mean / black_box.scale).all(), "its scaler is not all numbers")
+    for feature in features:
+        column = schema.predictors[feature.column]
+        fits = not isinstance(feature, Members) or set(feature.members) <= set(column.categories)
+        if isinstance(feature, Number):
+            fits = isinstance(feature.fill, int | float) and column.kind != "category"
+        _require(fits, f"a feature does not fit column {column.name!r}")
+    try:
+        shape = black_box.estimator.predict_proba(np.zeros((1, n_features))).shape
+    except Exception as error:  # Each library raises its own class.
+        raise ValueError("its features or classes are not those of its weights") from error
+    _require(shape == (1, n_classes), "its classes are not those of its weights")

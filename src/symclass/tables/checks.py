@@ -2,25 +2,27 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from symclass.tables.dataset import Dataset
 from symclass.tables.display import shown
+from symclass.tables.io.typed import place_of
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column
 
 _MIN_DISTINCT = 30  # With fewer different rows, keeping copies together leaves nothing to split.
-_MIN_SHARE = 0.02  # Of some class's rows. Fewer copies cannot move a score much.
-_BEYOND_CHANCE = 3
+_MIN_COPIES = 0.02  # Copies matter only if they are this proportion of some class.
+_BEYOND_CHANCE = 3  # Equal rows are copies if they are this many times as common as by chance.
 
-_LEAK_ROWS = range(30, 20_000)  # how many rows the search for leaks needs, and looks at
-_GIVEN_AWAY = 0.8  # the share of a class that a leak sets apart from all other rows
+_MIN_LEAK_ROWS = 30
+_MAX_LEAK_ROWS = 20_000  # The search for leaks looks at a sample of this size.
+_GIVEN_AWAY = 0.8  # A leak sets this proportion of a class apart from all other rows.
 _FAR = 10  # An outlier is this many times as far from the median as any other value.
-_MAX_OUTLIERS = 5  # More different ones are a long tail, or a second cluster.
-_MAX_NOTES = 5  # of one kind
+_MAX_OUTLIERS = 5  # More distinct far values are a long tail, or a second cluster.
+_MAX_NOTES = 5  # At most this many notes of one kind are given.
 
 _WEIGHT = "(weights?|wei?gh?ts?|wght|wgt|wts?)"
 _OF_SAMPLING = re.compile(
@@ -30,9 +32,9 @@ _OF_SAMPLING = re.compile(
 
 
 def find_copies(columns: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray | None:
-    """A number for each row, shared by equal rows, if more are equal than chance explains.
+    """Return a number for each row, which equal rows share, or None if chance explains them.
 
-    Where columns have few values, new rows repeat old ones too, and a score may count on that.
+    If the columns have few values, new rows will repeat old ones too, so equal rows are no flaw.
     """
     random = np.random.RandomState(0)
     hashes = np.zeros(len(labels), dtype=np.uint64)
@@ -42,12 +44,13 @@ def find_copies(columns: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray
     copies = np.bincount(labels, weights=pd.Index(ids).duplicated())
     if len(distinct) < _MIN_DISTINCT or copies.sum() < 3:
         return None
-    if (copies < _MIN_SHARE * np.bincount(labels)).all():
+    if (copies < _MIN_COPIES * np.bincount(labels)).all():
         return None
     if len(columns) < 10 and all(len(pd.unique(values)) <= 20 for values in columns):
         return None
 
-    # Chance that makes rows equal also makes rows that differ in one column only; copying doesn't.
+    # If rows are equal by chance, many other pairs differ in just one column. Copying makes no such
+    # pairs. So their number tells how many equal pairs chance would give.
     equal, random = _equal_pairs(hashes), np.random.RandomState(0)
     for values in columns:
         hashed = _hashed(values, random)
@@ -59,7 +62,7 @@ def find_copies(columns: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray
 
 
 def _hashed(values: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    """A random 64-bit number for each value, so that their sums tell rows apart."""
+    """Return a random 64-bit hash of each value. The sum over the columns is a row's hash."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     return random.randint(0, 2**64, len(distinct), dtype=np.uint64)[codes]
 
@@ -79,12 +82,20 @@ def overlap_notes(dataset: Dataset) -> list[Note]:
 
 
 def leak_notes(dataset: Dataset, rows: np.ndarray) -> list[Note]:
-    """Return notes on columns that alone settle the label of `rows`, or one class of it."""
-    if len(dataset.columns) < 2 or len(rows) < _LEAK_ROWS.start:
+    """Return notes on target leakage: columns that alone determine the label, or one class.
+
+    Only the given `rows` are looked at.
+    """
+    if len(dataset.columns) < 2 or len(rows) < _MIN_LEAK_ROWS:
         return []
-    rows = np.random.RandomState(0).permutation(rows)[: _LEAK_ROWS.stop]  # This breaks ties too.
-    y, notes = dataset.y[rows], []
-    for column in (c for c in dataset.columns if c.name in dataset.values):
+    rows = np.random.RandomState(0).permutation(rows)[
+        :_MAX_LEAK_ROWS
+    ]  # Shuffling also breaks ties.
+    y = dataset.y[rows]
+    notes = []
+    for column in dataset.columns:
+        if column.name not in dataset.values:
+            continue
         values = dataset.values[column.name][rows]
         if column.kind == "category":
             values = pd.Index([*column.categories, ""]).get_indexer(values)
@@ -98,10 +109,10 @@ def leak_notes(dataset: Dataset, rows: np.ndarray) -> list[Note]:
 
 
 def _classes_given_away(y: np.ndarray) -> np.ndarray:
-    """Return the classes that sorting by a column has gathered, given the labels in that order.
+    """Return the classes that a column separates, given the labels in that column's sorted order.
 
-    Either most of the class lies in runs too long for chance, or nearly every row of it has a
-    neighbour of the same class.
+    A class is separated if most of it lies in runs too long for chance, or if nearly all of its
+    rows have a neighbour of the same class.
     """
     counts = np.bincount(y)
     priors = (counts / len(y)).clip(1e-9, 1 - 1e-9)
@@ -109,14 +120,14 @@ def _classes_given_away(y: np.ndarray) -> np.ndarray:
     lengths, classes = np.diff(starts, append=len(y)), y[starts]
     too_long = lengths >= np.log(1e-3 / len(y)) / np.log(priors[classes])
     gathered = np.bincount(classes, lengths * too_long, len(counts)) / np.maximum(counts, 1)
-    # A common class fills the stretches where another is merely rare, so it must leave few over.
+    # A common class has long runs wherever the others are merely rare, so it needs a stricter test.
     is_gathered = 1 - gathered <= (1 - _GIVEN_AWAY) * np.minimum(2 * (1 - priors), 1)
     breaks = (np.bincount(classes, minlength=len(counts)) - 1) / np.maximum(counts - 1, 1)
     is_contiguous = breaks <= 0.1 * (1 - priors)
     return np.flatnonzero((is_gathered | is_contiguous) & (counts >= 10))
 
 
-def outlier_notes(dataset: Dataset, where: Callable[[int], str]) -> list[Note]:
+def outlier_notes(dataset: Dataset) -> list[Note]:
     """Return notes on a few values that lie far from the rest of their column."""
     notes = []
     for column in dataset.columns:
@@ -128,7 +139,9 @@ def outlier_notes(dataset: Dataset, where: Callable[[int], str]) -> list[Note]:
         if not far.any():
             continue
         row, count = int(far.argmax()), int(far.sum())
-        place = where(row) + (f" (and {count - 1:,} more as far out)" if count > 1 else "")
+        place = place_of(dataset.lines, row) + (
+            f" (and {count - 1:,} more as far out)" if count > 1 else ""
+        )
         low = shown(column, np.nanmin(values[~far]), 6)
         high = shown(column, np.nanmax(values[~far]), 6)
         cell = shown(column, values[row])
@@ -139,18 +152,19 @@ def outlier_notes(dataset: Dataset, where: Callable[[int], str]) -> list[Note]:
 
 
 def _far_rows(values: np.ndarray) -> np.ndarray:
+    """Return a mask of the values that are ten times as far from the median as all others."""
     distances = np.abs(values - np.nanquantile(values, 0.5, method="lower"))
     steps = np.unique(distances[distances > 0])
     for at in range(max(len(steps) - _MAX_OUTLIERS, 1), len(steps)):
         far = distances >= steps[at]
-        # A common value is far out only if the rest are a scale, and not a few codes.
+        # A common value is an outlier only if the others are many, and not a few codes.
         if steps[at] > _FAR * steps[at - 1] and (far.mean() <= 0.1 or at >= 10):
             return far
     return np.zeros(len(values), dtype=bool)
 
 
 def weight_notes(dataset: Dataset) -> list[Note]:
-    """Return notes on predictors that seem to be sampling weights, and not those of a body."""
+    """Return notes on predictors that seem to be sampling weights, rather than body weights."""
 
     def is_sampling_weight(column: Column) -> bool:
         values = dataset.values[column.name]
@@ -158,5 +172,9 @@ def weight_notes(dataset: Dataset) -> list[Note]:
         scaled = re.search(f"(^|_){_WEIGHT}|{_WEIGHT}$", key) and abs(values.mean() - 1) < 0.05
         return bool(scaled or _OF_SAMPLING.fullmatch(key)) and values.min() >= 0
 
-    weights = [c for c in dataset.columns if c.kind == "number" and is_sampling_weight(c)]
+    weights = [
+        column
+        for column in dataset.columns
+        if column.kind == "number" and is_sampling_weight(column)
+    ]
     return [note("weight_as_predictor", column.name) for column in weights[:_MAX_NOTES]]

@@ -1,4 +1,4 @@
-"""Typed rows with their labels, and any part of them as a classifier takes it."""
+"""`Dataset` holds parsed rows with their labels. A `Fold` is a part of them, ready for `fit`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,8 +10,8 @@ import pandas as pd
 from symclass.tables.drift import profile_of
 from symclass.tables.encode import Feature, Indicator, encode, feature_matrix, screened
 from symclass.tables.errors import TableError
-from symclass.tables.io.raw import resolve_names
 from symclass.tables.notes import Note
+from symclass.tables.overrides import resolve_names
 from symclass.tables.parsers import Column
 from symclass.tables.schema import Schema, Values
 
@@ -20,17 +20,19 @@ ALL = slice(None)
 
 
 class Dependence(NamedTuple):
-    """A column by which rows resemble each other, and so are split."""
+    """A column whose rows are not independent, so that validation must split the rows by it."""
 
     column: str | None  # None where the groups are a row and its copies
     role: str  # "group" or "time"
     keys: np.ndarray  # (rows,) group numbers from 0, or floats that grow with time
-    placed: np.ndarray  # (rows,) False where the cell is empty, so that the row is in no fold
+    placed: (
+        np.ndarray
+    )  # (rows,) False where the cell is empty, which keeps the row out of all folds
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows that a `Schema` has read. Those of a test table come after the training table's."""
+    """Rows that a `Schema` has read. The rows of any test table follow the training rows."""
 
     schema: Schema
     values: Values  # of the predictors
@@ -38,7 +40,7 @@ class Dataset:
     y: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # positions in `classes`
     classes: list[Any] = field(default_factory=list)
     class_order: list[Any] = field(default_factory=list)  # the labels of an ordered Categorical
-    weights: np.ndarray | None = None  # of sampling: positive, with a mean of 1 in each table
+    weights: np.ndarray | None = None  # sampling weights, with a mean of 1 in each table
     dependence: Dependence | None = None
     possible_dependence: Dependence | None = None  # a predictor that may be a group or a time
     subgroups: pd.Series | None = None  # categorical, and named after its column
@@ -49,7 +51,7 @@ class Dataset:
 
     @classmethod
     def from_arrays(cls, X: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> "Dataset":
-        """Wrap finite numbers, (rows, columns), which every classifier then gets as they are."""
+        """Return a dataset of finite numbers, (rows, columns), which classifiers get unencoded."""
         classes, y = np.unique(labels, return_inverse=True)
         schema = Schema(tuple(map(Column, names)))
         return cls(schema, dict(zip(names, X.T, strict=True)), len(X), y, [*classes], matrix=X)
@@ -64,7 +66,7 @@ class Dataset:
 
     @property
     def groups(self) -> np.ndarray | None:
-        """A number for each row, shared by those that must stay on one side of a split."""
+        """Each row's group, (rows,), or None. A group stays on one side of every split."""
         dependence = self.dependence
         return dependence.keys if dependence and dependence.role == "group" else None
 
@@ -91,29 +93,32 @@ class Dataset:
         return None if self.groups is None else self.groups[rows]
 
     def features(self, rows: Rows = ALL) -> list[Feature]:
-        """Fit the encoder: return its features, with medians and categories from `rows` alone."""
+        """Fit the encoder on `rows` alone, and return its features."""
         cells = list(self.columns_of(rows).values())
-        return [
-            feature
-            for j in np.flatnonzero(screened(cells, self.y[rows])).tolist()
-            for feature in encode(j, self.columns[j], cells[j])
-        ] or [Indicator(0)]
+        features = []
+        for j in np.flatnonzero(screened(cells, self.y[rows])).tolist():
+            features += encode(j, self.columns[j], cells[j])
+        return features or [Indicator(0)]  # A classifier needs at least one feature.
 
     def encoded(self, features: Sequence[Feature], rows: Rows = ALL) -> np.ndarray:
+        """Return the values of `features` in these rows, (rows, features)."""
         return feature_matrix(features, list(self.columns_of(rows).values()))
 
     def as_matrix(self) -> np.ndarray:
-        """Return all rows as numbers. That only describes them: each fold is encoded anew."""
+        """Return all rows as numbers, to describe the table. Fits must use `fold` instead."""
         return self.encoded(self.features()) if self.matrix is None else self.matrix
 
     def profiled_schema(self, rows: Rows = ALL) -> Schema:
         """Return the schema, with a profile of each predictor in these rows."""
         groups = self.groups_of(rows)
-        profiles = {c.name: profile_of(c, self.values[c.name][rows], groups) for c in self.columns}
+        profiles = {
+            column.name: profile_of(column, self.values[column.name][rows], groups)
+            for column in self.columns
+        }
         return replace(self.schema, profiles=profiles)
 
     def predictor_names(self, names: Iterable[str] | str) -> list[str]:
-        """Return the predictors that a user's names, or lists of names with commas, stand for."""
+        """Return the predictors that a user's names mean. Other columns raise TableError."""
         columns = self.schema.by_name
         resolved = resolve_names([*columns, self.schema.target], names)
         for name in resolved:
@@ -123,7 +128,10 @@ class Dataset:
         return resolved
 
     def fold(self, train: np.ndarray, test: np.ndarray, y: np.ndarray | None = None) -> "Fold":
-        """Encode rows to fit and rows to score, as the first say. `y` replaces the labels."""
+        """Return the `train` and `test` rows, encoded by an encoder that is fitted on `train`.
+
+        If `y` is given, it replaces the encoded labels.
+        """
         y = self.y if y is None else y
         train, test = np.asarray(train), np.asarray(test, dtype=np.intp)
         if self.matrix is not None:
@@ -140,11 +148,11 @@ class Fold(NamedTuple):
     dataset: Dataset
     train: np.ndarray  # the dataset's rows
     test: np.ndarray
-    X_train: Any  # (rows, features) of float64, or else as `unencoded` and `as_frames` make it
+    X_train: Any  # (rows, features) of float64; see also `unencoded` and `as_frames`
     y_train: np.ndarray
     X_test: Any
     y_test: np.ndarray
-    features: Sequence[Feature] = ()  # how the columns were encoded, if X is not they themselves
+    features: Sequence[Feature] = ()  # how X encodes the columns; empty if X holds them as they are
     w_train: np.ndarray | None = None
     w_test: np.ndarray | None = None
 

@@ -17,18 +17,18 @@ from symclass.tables.parsers import Column
 from symclass.tables.parsers.arrays import missing_mask
 from symclass.tables.schema import Values
 
-SIGNIFICANT = 3.5  # standard errors. Many columns are tested, so two would not do.
-_MAX_PREDICTORS = 40  # that are compared
-_MAX_CLASSES = 5  # the commonest, whose indicators stand for the label
-_DEGREE = 6  # of a smooth trend, which so may have a narrow peak
-_STEPS = 2  # in a trend, which so may be a band
+SIGNIFICANT = 3.5  # A z-score must exceed this. Many columns are tested, so 2 would be too low.
+_MAX_PREDICTORS = 40  # Rows are compared in at most this many predictors.
+_MAX_CLASSES = 5  # The indicators of this many commonest classes stand for the label.
+_DEGREE = 6  # A polynomial trend of this degree can follow a narrow peak.
+_STEPS = 2  # A trend with this many steps can follow a band.
 
 
 class Resemblance(NamedTuple):
-    """How alike some rows are, in each of several variables. Both arrays are (variables,)."""
+    """How alike some pairs of rows are, in each of several variables. Both are (variables,)."""
 
-    correlation: np.ndarray  # a covariance, as a share of the variable's variance over rows
-    z: np.ndarray  # in standard errors under independence
+    correlation: np.ndarray  # a covariance, divided by the variable's variance over rows
+    z: np.ndarray  # its z-score under independence
 
     @property
     def significant(self) -> np.ndarray:
@@ -49,31 +49,34 @@ class Measurements:
 
     @cached_property
     def label(self) -> np.ndarray:
-        """Indicators of the commonest classes, (rows, classes). Of two classes, one will do."""
+        """Indicators of the commonest classes, (rows, classes). Two classes need only one."""
         counts = np.bincount(self.y)
         commonest = np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else _MAX_CLASSES]
         return (self.y[:, None] == commonest).astype(np.float64)
 
     @cached_property
     def _ranks(self) -> dict[str, np.ndarray]:
-        """Predictors as ranks, so that outliers do not count, less the mean of the row's class."""
+        """Each predictor's ranks, less their mean in the row's class. Ranks resist outliers."""
         names = list(self._values)
         ranks = {}
         for name in names[:: 1 + len(names) // (_MAX_PREDICTORS + 1)]:
-            values = self._values[name]
-            numbers = pd.factorize(values, sort=True)[0] if values.dtype == object else values
-            rank = pd.Series(numbers).rank(pct=True)
+            rank = pd.Series(_percentile_ranks(self._values[name]))
             ranks[name] = (rank - rank.groupby(self.y).transform("mean")).fillna(0).to_numpy()
         return ranks
 
     def predictors_but(self, name: str) -> np.ndarray:
         """Return the other predictors, (rows, predictors)."""
         others = [ranks for other, ranks in self._ranks.items() if other != name]
-        return np.column_stack(others) if others else np.zeros((len(self.y), 0))
+        return np.array(others).reshape(-1, len(self.y)).T  # Each column is contiguous.
 
 
 class ColumnEvidence:
-    """What one column shows about the dependence of rows. Its empty cells take no part."""
+    """What one column shows about the dependence of rows. Rows where it is missing are left out.
+
+    Each distinct value is a *level*. `distinct` has the levels in order, and `sizes` their numbers
+    of rows. The methods named `..._among_equals` return an intraclass correlation, and those named
+    `..._among_neighbours` a lag-1 autocorrelation.
+    """
 
     def __init__(self, column: Column, values: np.ndarray, variables: Measurements) -> None:
         self.column = column
@@ -90,8 +93,8 @@ class ColumnEvidence:
         return float(np.median(self.sizes[self._levels]))
 
     @property
-    def repeated_share(self) -> float:
-        """The share of rows whose value is repeated. One very common value counts for little."""
+    def repeated_proportion(self) -> float:
+        """The proportion of rows whose value is repeated, with the weights of `_weights`."""
         return float(_weights(self.sizes)[self.sizes > 1].sum() / max(self.sizes.sum(), 1))
 
     @cached_property
@@ -101,7 +104,8 @@ class ColumnEvidence:
     @cached_property
     def _predictors(self) -> "_LevelMeans":
         others = self._variables.predictors_but(self.column.name)
-        return _LevelMeans(others[self.filled], self._levels, self.sizes)
+        rows = slice(None) if self.filled.all() else self.filled  # A slice makes no copy.
+        return _LevelMeans(others[rows], self._levels, self.sizes)
 
     def label_among_equals(self, beyond_trend: bool = False) -> Resemblance:
         return self._label.intraclass(beyond_trend and self._is_ordered)
@@ -125,7 +129,7 @@ class ColumnEvidence:
 
     @property
     def label_jumps(self) -> bool:
-        """Whether one step explains the label better than a curve does, as in two joined files."""
+        """Whether one step explains the label better than a cubic, as in two joined files."""
         means, weights = self._label.means, np.ones(len(self.sizes))
         stepped = sum(np.square(_step_residuals(column, weights, 1)).sum() for column in means.T)
         return bool(stepped < np.square(means - _polynomial_fit(means, weights, 3)).sum())
@@ -134,16 +138,17 @@ class ColumnEvidence:
     def is_sorted_by_label(self) -> bool:
         """Whether each class has its own stretch of the column, as in a file sorted by class."""
         y = self._variables.y[self.filled]
-        in_order = y[np.lexsort((y, self._levels))]
-        return bool(0 < np.count_nonzero(np.diff(in_order)) < len(np.unique(y)))
+        n_classes = y.max() + 1
+        in_order = np.sort(self._levels * n_classes + y) % n_classes  # by level, and then by class
+        return bool(0 < np.count_nonzero(np.diff(in_order)) < np.count_nonzero(np.bincount(y)))
 
 
 class _LevelMeans:
-    """Some variables, standardised, and their means over the rows of each level."""
+    """The means of some standardised variables, (rows, variables), within each level."""
 
     def __init__(self, variables: np.ndarray, levels: np.ndarray, sizes: np.ndarray) -> None:
-        spread = variables.std(axis=0)
-        rows = (variables - variables.mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)
+        deviation = variables.std(axis=0)
+        rows = (variables - variables.mean(axis=0)) / np.where(deviation > 1e-9, deviation, np.inf)
         self._sizes = sizes[:, None]  # (levels, 1)
         self._weights = _weights(sizes)
         sums = np.zeros((2, len(sizes), rows.shape[1]))
@@ -155,7 +160,7 @@ class _LevelMeans:
 
     @cached_property
     def _residuals(self) -> np.ndarray:
-        """The means, less whichever simple trend fits each variable best."""
+        """The means, less the trend that fits each variable best: polynomial, steps or isotonic."""
         from scipy.optimize import isotonic_regression
 
         weights = self._weights
@@ -174,10 +179,10 @@ class _LevelMeans:
         return residuals
 
     def intraclass(self, beyond_trend: bool) -> Resemblance:
-        """The mean product of two rows of one level.
+        """Return the intraclass correlation, which is the mean product of two rows of one level.
 
-        Rows of the next level would be as alike under any smooth trend, so `beyond_trend` also
-        subtracts their mean product.
+        Under a smooth trend, rows of adjacent levels would be just as alike. So `beyond_trend`
+        subtracts the mean product of those.
         """
         repeated = self._sizes[:, 0] > 1
         sizes, within = self._sizes[repeated], self._within[repeated]
@@ -196,7 +201,7 @@ class _LevelMeans:
         return Resemblance(covariance / np.maximum(variance, 1), covariance / error)
 
     def serial(self, beyond_trend: bool) -> Resemblance:
-        """The mean product of two rows of adjacent levels: the lag-1 autocovariance."""
+        """Return the lag-1 autocovariance, which is the mean product of rows of adjacent levels."""
         series = self._residuals if beyond_trend else self.means
         weights = np.sqrt(self._weights[1:] * self._weights[:-1])[:, None]
         products = weights / weights.sum() * series[1:] * series[:-1]
@@ -208,8 +213,16 @@ class _LevelMeans:
         return Resemblance(products.sum(axis=0), products.sum(axis=0) / (error + 1e-9))
 
 
+def _percentile_ranks(values: np.ndarray) -> np.ndarray:
+    """Return `pd.Series(values).rank(pct=True)`, but sort only the distinct values."""
+    levels, _ = pd.factorize(values, sort=True)  # NaN gets the level -1.
+    sizes = np.bincount(levels + 1)[1:]
+    ranks = (sizes.cumsum() - (sizes - 1) / 2) / sizes.sum()
+    return np.append(ranks, np.nan)[levels]
+
+
 def _weights(sizes: np.ndarray) -> np.ndarray:
-    """Return each level's rows, with a cap, so that a pile of zeros does not outweigh the rest."""
+    """Return each level's number of rows, capped so that one common value does not dominate."""
     return np.minimum(sizes, 3 * np.median(sizes) + 20) if len(sizes) else np.zeros(0)
 
 
@@ -222,7 +235,7 @@ def _polynomial_fit(means: np.ndarray, weights: np.ndarray, degree: int) -> np.n
 
 
 def _step_residuals(means: np.ndarray, weights: np.ndarray, n_steps: int = _STEPS) -> np.ndarray:
-    """Return what a function of a few steps leaves of the means. It is fitted greedily."""
+    """Return the residuals of a step function that is fitted greedily to the means, (levels,)."""
     residuals = means - np.average(means, weights=weights)
     edges = [0, len(means)]
     for _ in range(n_steps):

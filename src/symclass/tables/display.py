@@ -1,4 +1,4 @@
-"""A column and its values in words, and summaries of it that point to no single person."""
+"""Put a column and its values into words, and summarise them without revealing any one row."""
 
 import math
 from collections import Counter
@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from symclass._errors import option
+from symclass.tables.errors import TableError
 from symclass.tables.parsers import Column
+from symclass.tables.parsers.arrays import missing_mask
 from symclass.tables.parsers.numbers import AMOUNT, is_currency
 from symclass.tables.parsers.text import category_key
 from symclass.tables.spellings import MIN_ROWS
 
-_LAST_DAY = 2932896  # of the year 9999
+_LAST_DAY = 2932896  # 9999-12-31, in days since 1970-01-01
+_MAX_NUMBER_SUBGROUPS = 12  # A column with more distinct numbers is divided at its quartiles.
+_MAX_SUBGROUPS = 30
+_POWERS_OF_TEN = (10 ** np.arange(16)).astype(np.float64)
 
 
 def category_counts(values: np.ndarray) -> Counter[str]:
+    """Return the number of rows of each category, in the order of first appearance."""
     positions, names = pd.factorize(values)
     return Counter(dict(zip(names, np.bincount(positions).tolist(), strict=True)))
-
-
-def group_counts(values: np.ndarray, groups: np.ndarray | None) -> pd.Series:
-    """Return the number of groups that have each value. Without `groups`, each row is one."""
-    if groups is None:
-        return pd.Series(values).value_counts()
-    return (
-        pd.DataFrame({"value": values, "group": groups}).drop_duplicates()["value"].value_counts()
-    )
 
 
 def min_groups(groups: np.ndarray | None) -> int:
@@ -38,31 +38,36 @@ def min_groups(groups: np.ndarray | None) -> int:
 
 
 def shareable_values(values: np.ndarray, groups: np.ndarray | None) -> pd.Series:
-    """Return the rows of each value that enough rows and groups have, from the commonest."""
-    rows = group_counts(values, None)
-    enough = rows >= MIN_ROWS
+    """Return the number of rows of each value that is common enough to be saved or shown.
+
+    Such a value has five rows, and `min_groups` groups. The commonest comes first.
+    """
+    rows = pd.Series(values).value_counts()
+    is_common = rows >= MIN_ROWS
     if groups is not None:
-        enough &= group_counts(values, groups).reindex(rows.index) >= min_groups(groups)
-    return rows[enough]
+        n_groups = pd.Series(groups).groupby(values).nunique()
+        is_common &= n_groups.reindex(rows.index) >= min_groups(groups)
+    return rows[is_common]
 
 
 def inner_range(
-    column: Column, filled: np.ndarray, share: float = 0, groups: np.ndarray | None = None
+    column: Column, filled: np.ndarray, tail: float = 0, groups: np.ndarray | None = None
 ) -> tuple[float, float]:
-    """Return round ends of the values, without a `share` of them at either end.
+    """Return the rounded range of non-missing values, without the proportion `tail` at each end.
 
-    Five rows or groups reach each end, so it tells nothing about any one of them.
+    At least five rows, or `min_groups` groups, reach each end, so an end reveals none of them.
     """
-    outside = min(max(round(share * len(filled)), MIN_ROWS - 1), (len(filled) - 1) // 2)
+    outside = min(max(round(tail * len(filled)), MIN_ROWS - 1), (len(filled) - 1) // 2)
     low, high = np.partition(filled, [outside, -1 - outside])[[outside, -1 - outside]].tolist()
     if groups is not None:
         by_group = pd.Series(filled).groupby(groups)
         low = max(low, by_group.min().nsmallest(min_groups(groups)).max())
         high = max(low, min(high, by_group.max().nlargest(min_groups(groups)).min()))
+    # Keep two significant digits of the range. Halving the ends first avoids an overflow.
     digits = 1 - math.floor(math.log10(high / 2 - low / 2 or abs(high) / 2 or 0.5) + math.log10(2))
     if column.kind == "date" or not (low % 1 or high % 1):
         digits = min(digits, 0)
-    # An end near 0 keeps its size, by which a change of unit is told.
+    # An end near 0 keeps one significant digit, because its size reveals a change of unit.
     low, high = (round(float(end), digits) or float(f"{end:.1g}") for end in (low, high))
     return low, high
 
@@ -95,6 +100,28 @@ def shown(column: Column, value: Any, digits: int = 10) -> str:
     return f"{text} ({label})" if label else text
 
 
+def shown_column(column: Column, values: np.ndarray) -> pa.Array:
+    """Return what `shown` does for each of a column's values, and "missing" where there is none."""
+    if column.kind != "number" or column.percent or column.value_labels:
+        return _shown_one_by_one(column, values)
+    # Arrow prints the shortest digits of a number. Rounded to ten significant digits, and within
+    # this range, those are the digits that `shown` gives.
+    is_quick = (np.abs(values) >= 1e-4) & (np.abs(values) < 1e9)
+    numbers = np.where(is_quick, values, 1)
+    scale = _POWERS_OF_TEN[9 - np.floor(np.log10(np.abs(numbers))).astype(int)]
+    digits = np.rint(numbers * scale)
+    is_quick &= np.abs(numbers * scale - digits) < 0.499  # A near tie needs exact arithmetic.
+    texts = pa.array(digits / scale).cast(pa.string())
+    return pc.replace_with_mask(texts, ~is_quick, _shown_one_by_one(column, values[~is_quick]))
+
+
+def _shown_one_by_one(column: Column, values: np.ndarray) -> pa.Array:
+    positions, distinct = pd.factorize(values, use_na_sentinel=False)
+    pairs = zip(distinct, missing_mask(distinct), strict=True)
+    texts = ["missing" if is_missing else shown(column, value) for value, is_missing in pairs]
+    return pa.array(texts, pa.string()).take(positions)
+
+
 def described(column: Column) -> str:
     """Return what a column is read as, in a few words."""
     if column.kind == "date":
@@ -105,3 +132,33 @@ def described(column: Column) -> str:
     if column.decimal == ",":
         words.append("decimal comma")
     return ", ".join(words)
+
+
+def subgroups_of(column: Column, values: np.ndarray, groups: np.ndarray | None) -> pd.Series:
+    """Return each row's subgroup by one column, as a categorical Series of names.
+
+    A column of many numbers is divided at its quartiles, and rare values are pooled. Raises
+    TableError if fewer than two subgroups result.
+    """
+    is_missing = missing_mask(values)
+    filled = values[~is_missing]
+    if column.kind == "category" or len(pd.unique(filled)) <= _MAX_NUMBER_SUBGROUPS:
+        common = shareable_values(filled, None if groups is None else groups[~is_missing])
+        levels = sorted(common.index[:_MAX_SUBGROUPS])
+        positions = pd.Index(levels).get_indexer(values)
+        names = [shown(column, level) for level in levels]
+    else:
+        quartiles = np.unique(np.quantile(filled, [0.25, 0.5, 0.75], method="lower"))
+        positions = quartiles.searchsorted(values)
+        ends = [shown(column, quartile) for quartile in quartiles]
+        middle = map("over {}, up to {}".format, ends, ends[1:])
+        names = [f"up to {ends[0]}", *middle, f"over {ends[-1]}"]
+    labels = np.array([*names, "(missing)", "(others)"], dtype=object)
+    subgroups = pd.Categorical(labels[np.where(is_missing, -2, positions)], pd.unique(labels))
+    subgroups = subgroups.remove_unused_categories()
+    if len(subgroups.categories) < 2:
+        raise TableError(
+            f"{option('by')} needs two values of {MIN_ROWS} rows or more, which {column.name!r} "
+            "lacks."
+        )
+    return pd.Series(subgroups, name=column.name)

@@ -1,7 +1,7 @@
 """What a column looked like in training, and whether new rows still look like that."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -15,83 +15,92 @@ from symclass.tables.parsers.arrays import missing_mask
 from symclass.tables.parsers.text import fold
 from symclass.tables.spellings import MIN_ROWS
 
-_RARE = 0.005  # No share is expected to be smaller, however many training rows there were.
-_ODDS = 100  # A share is reported only if the odds against it, by chance, are longer.
-_MOST_WORDS = 300  # that are compared with each other
-_YEAR = 365.25
-LARGE_PSI = 0.25  # the customary limit of a major shift
-_MAX_BINS, _ROWS_PER_BIN = 10, 20
+LARGE_PSI = 0.25  # From this population stability index, a shift is customarily called major.
+_MIN_PROPORTION = 0.005  # No proportion is expected to be smaller, however large training was.
+_ODDS = 100  # A proportion is reported only if the odds against it by chance are longer.
+_MAX_WORDS = 300  # At most this many categories are compared in the search for typos.
+_MAX_UNSEEN = 10_000  # At most this many unseen categories are counted by name.
+_MAX_QUOTED = 1000  # A note quotes the median of at most this many unusual values.
+_DAYS_PER_YEAR = 365.25
+_MAX_BINS = 10
+_ROWS_PER_BIN = 20
 
 
 class Profile(NamedTuple):
-    """A column's training rows in brief. Shares are of all those rows, and None if unknown.
+    """A summary of a column's training rows, which reveals no single row (see `inner_range`).
 
-    No number in it is one row's own: see `inner_range`.
+    Proportions are of all training rows, unless stated otherwise. They are None if the model was
+    saved without them. The fields' names are keys of model.json.
     """
 
-    missing: float | None
-    novelty: float | None = None  # The share whose category is too rare to be kept.
-    shares: tuple[float, ...] = ()  # Of each of the column's categories.
+    missing: float | None  # The proportion of missing values.
+    novelty: float | None = None  # The proportion whose category is too rare to be kept.
+    shares: tuple[float, ...] = ()  # The proportion of each of the column's categories.
     quantiles: tuple[float, ...] = ()  # The low end, the 1st and 99th percentile, the high end.
-    rows: int = 0  # How many rows or groups had a value, if that is known.
+    rows: int = 0  # How many rows or groups had a value, or 0 if that is not known.
     sizes: tuple[float, ...] = ()  # The 10th and 90th percentile of absolute values other than 0.
-    edges: tuple[float, ...] = ()  # Round deciles of a number. Each bin includes its upper edge.
-    proportions: tuple[float, ...] = ()  # Of the rows that have a value, in each bin.
+    edges: tuple[float, ...] = ()  # Rounded deciles. Each bin includes its upper edge.
+    proportions: tuple[float, ...] = ()  # Of the rows that have a value, the part in each bin.
 
 
 def profile_of(column: Column, values: np.ndarray, groups: np.ndarray | None = None) -> Profile:
-    """Summarise a column's training values. `groups` says which rows are of one subject."""
+    """Return the profile of a column's training values. Rows of one of `groups` count as one."""
+
+    def n_units(rows: np.ndarray) -> int:
+        return int(rows.sum()) if groups is None else len(np.unique(groups[rows]))
+
+    def ends(numbers: np.ndarray, rows: np.ndarray, tail: float) -> tuple[float, float]:
+        return inner_range(column, numbers[rows], tail, None if groups is None else groups[rows])
+
     is_missing = missing_mask(values)
     missing = float(is_missing.mean())
     if column.kind == "category":
         counts = category_counts(values)
         known = [counts[name] for name in column.categories]
         novelty = (len(values) - counts[""] - sum(known)) / len(values)
-        shares = tuple(round(rows / len(values), 4) for rows in known)
-        return Profile(missing, novelty, shares, rows=_n_units(~is_missing, groups))
-
-    def inner(numbers: np.ndarray, rows: np.ndarray, tail: float) -> tuple[float, float]:
-        return inner_range(column, numbers[rows], tail, None if groups is None else groups[rows])
+        proportions = tuple(round(count / len(values), 4) for count in known)
+        return Profile(missing, novelty, proportions, rows=n_units(~is_missing))
 
     filled = ~is_missing & ~np.isin(values, column.codes)
     if not filled.any():
         return Profile(missing)
-    rows = _n_units(filled, groups)
-    edges, proportions = bins_of(values[filled], rows)
+    edges, proportions = bins_of(values[filled], n_units(filled))
+    profile = Profile(missing, rows=n_units(filled), edges=edges, proportions=proportions)
     if column.kind == "boolean":
-        return Profile(missing, rows=rows, edges=edges, proportions=proportions)
-    least, most = inner(values, filled, 0)
-    low, high = inner(values, filled, 0.01)
+        return profile
+    least, most = ends(values, filled, 0)
     nonzero = filled & (values != 0)
-    sizes = inner(np.abs(values), nonzero, 0.1) if nonzero.any() else ()
-    return Profile(missing, None, (), (least, low, high, most), rows, sizes, edges, proportions)
-
-
-def _n_units(rows: np.ndarray, groups: np.ndarray | None) -> int:
-    return int(rows.sum()) if groups is None else len(np.unique(groups[rows]))
+    return profile._replace(
+        quantiles=(least, *ends(values, filled, 0.01), most),
+        sizes=ends(np.abs(values), nonzero, 0.1) if nonzero.any() else (),
+    )
 
 
 def bins_of(values: np.ndarray, n_units: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """Return the edges of up to ten bins at round quantiles, and the values' proportion in each."""
+    """Return the edges of up to ten bins at round quantiles, and the values' proportion in each.
+
+    `n_units` is the number of independent rows or groups, which limits the number of bins.
+    """
     n_bins = min(max(n_units // _ROWS_PER_BIN, 2), _MAX_BINS)
     ordered = np.sort(values[:: 1 + len(values) // 20_000])
     quantiles = ordered[np.arange(1, n_bins) * len(ordered) // n_bins].tolist()
     edges = set()
     for at, quantile in enumerate(quantiles):
         # An edge needs only the digits that tell it from its neighbours.
-        gaps = [abs(quantile - other) for other in quantiles[max(at - 1, 0) : at + 2]]
-        gap = min(filter(None, gaps), default=abs(quantile) / 10) or 1
-        edges.add(round(quantile, -math.floor(math.log10(gap)) + 1))
-    if max(edges) >= ordered[-1] > ordered[0]:  # The largest value is common, and gets its own bin.
-        below = float(ordered[ordered < ordered[-1]][-1])
-        edges = {e for e in edges if e < ordered[-1]} | {
-            float(f"{below / 2 + ordered[-1] / 2:.6g}")
-        }
+        distances = [abs(quantile - other) for other in quantiles[max(at - 1, 0) : at + 2]]
+        distance = min(filter(None, distances), default=abs(quantile) / 10) or 1
+        edges.add(round(quantile, -math.floor(math.log10(distance)) + 1))
+    largest = ordered[-1]
+    if max(edges) >= largest > ordered[0]:  # The largest value is common, so it gets its own bin.
+        second_largest = float(ordered[ordered < largest][-1])
+        edges = {edge for edge in edges if edge < largest}
+        edges.add(float(f"{second_largest / 2 + largest / 2:.6g}"))
     counts = bin_counts(sorted(edges), values)
     return tuple(sorted(edges)), tuple((counts / counts.sum()).round(4).tolist())
 
 
 def bin_counts(edges: Sequence[float], values: np.ndarray) -> np.ndarray:
+    """Return the number of values in each bin, (edges + 1,)."""
     at_most = [np.count_nonzero(values <= edge) for edge in edges]
     return np.diff([0, *at_most, len(values)])
 
@@ -99,7 +108,8 @@ def bin_counts(edges: Sequence[float], values: np.ndarray) -> np.ndarray:
 def psi(proportions: np.ndarray, counts: np.ndarray) -> float:
     """Return the population stability index of `counts`, against the training `proportions`.
 
-    A bin counts as at least half a new row, or a 2,000th, so that an empty one is not infinite.
+    Each bin counts as at least half a new row, and a 2,000th of all rows. An empty bin would
+    otherwise make the index infinite.
     """
     least = max(0.5 / counts.sum(), 0.0005)
     before, now = proportions.clip(least), (counts / counts.sum()).clip(least)
@@ -107,161 +117,224 @@ def psi(proportions: np.ndarray, counts: np.ndarray) -> float:
 
 
 def is_drift(index: float, n_bins: int, n_new: int, n_training: int) -> bool:
-    """Return whether an index is large, and far beyond what sampling gives: about a chi-square."""
+    """Return whether a population stability index is large, and far beyond sampling error.
+
+    Without drift, the scaled index is about chi-square. The limit is five standard deviations up.
+    """
     by_chance = (n_bins + 5 * math.sqrt(2 * n_bins)) * (1 / n_new + 1 / (n_training or n_new))
     return index > max(LARGE_PSI, by_chance)
 
 
 class Shift(NamedTuple):
-    psi: float  # NaN if the model has not kept the training distribution
+    """How far a column's distribution has moved since training."""
+
+    psi: float  # NaN if the model was saved without the training distribution
     has_drifted: bool
-    training: str  # the category or range whose share has changed most, with that share
-    now: str
+    training: str  # the category or range that has changed most, with its proportion in training
+    now: str  # its proportion in the new rows
 
 
 def shift_of(column: Column, profile: Profile, values: np.ndarray) -> Shift:
-    """Compare a column with its training rows. Missing values and unseen categories are bins."""
-    if profile.missing is None or not (profile.shares or profile.proportions) or not len(values):
-        return Shift(math.nan, False, "", "")
-    if column.kind == "category":
-        counted = category_counts(values)
-        known = [counted[name] for name in column.categories]
-        counts = np.array([*known, len(values) - counted[""] - sum(known), counted[""]])
-        before = np.array([*profile.shares, profile.novelty or 0, profile.missing])
-        names = [*(shown(column, name) for name in column.categories), "rare or unseen", "missing"]
-    else:
-        is_missing = np.isnan(values)
-        filled = values[~is_missing & ~np.isin(values, column.codes)]
-        counts = bin_counts(profile.edges, filled) * (1 - is_missing.mean()) / max(len(filled), 1)
-        counts = np.append(counts * len(values), is_missing.sum())
-        before = np.append(np.multiply(profile.proportions, 1 - profile.missing), profile.missing)
-    index, now = psi(before, counts), counts / max(counts.sum(), 1)
-    has_drifted = is_drift(index, len(before), len(values), profile.rows)
-    if column.kind == "boolean":
-        names, before, now = [shown(column, True), "missing"], before[-2:], now[-2:]
-    elif column.kind != "category":  # A range's share tells more than one bin's does.
-        names = [*(f"up to {shown(column, edge, 6)}" for edge in profile.edges), "missing"]
-        before, now = (np.append(p[:-2].cumsum(), p[-1]) for p in (before, now))
-    # Of two categories that have changed equally, name the one that has grown.
-    at = int((np.abs(now - before) + 1e-3 * (now > before)).argmax())
-    return Shift(index, has_drifted, f"{names[at]}: {before[at]:.0%}", f"{now[at]:.0%}")
+    """Compare a column's new values with its training rows, as `DriftMonitor.shift` does."""
+    monitor = DriftMonitor(column, profile)
+    monitor.add(values)
+    return monitor.shift()
 
 
-def drift_notes(column: Column, profile: Profile, values: np.ndarray) -> list[Note]:
-    """Return notes on how a new table's column differs from training."""
-    changed = _unseen_note if column.kind == "category" else _range_note
-    notes = [_missing_note(column, profile, values), changed(column, profile, values)]
-    # New rows are later than the training rows as a matter of course.
-    if not any(notes) and len(values) >= 5 * _ROWS_PER_BIN and not _is_time(column, profile):
-        shift = shift_of(column, profile, values[:: 1 + len(values) // 50_000])
-        if shift.has_drifted:
-            notes.append(note("drift", column.name, **shift._asdict()))
-    return list(filter(None, notes))
+class DriftMonitor:
+    """Compares a column's new values, batch by batch, with the profile of its training rows."""
+
+    def __init__(self, column: Column, profile: Profile) -> None:
+        self._column = column
+        self._profile = profile
+        self._known = dict.fromkeys(column.categories, 0)  # Each category's number of rows.
+        self._unseen: Counter[str] = Counter()
+        self._bins = np.zeros(len(profile.edges) + 1, dtype=int)
+        self._n_rows = self._n_missing = self._n_nonzero = 0
+        # For each test of `_unusual`: the number of values that meet it, and the first of them.
+        self._n_unusual: Counter[str] = Counter()
+        self._quoted: defaultdict[str, list[float]] = defaultdict(list)
+
+        least, low, high, most = profile.quantiles or (0, 0, 0, 0)
+        self._usual_range = (least, most) if low == high else (low, high)
+        self._has_range = self._usual_range[0] != self._usual_range[1]
+        is_year = 1900 <= least <= most <= 2100 and not (least % 1 or most % 1)
+        self._is_time = column.kind == "date" or is_year
+        margin = 10 * (most - least)
+        if self._is_time:  # New rows are later than the training rows as a matter of course.
+            margin = max(most - least, 10 * (1 if column.kind != "date" else _DAYS_PER_YEAR))
+        # If the training values were all of one size, a far smaller one is extreme too.
+        tiny = least / 20 if 5 * least > most and not self._is_time else 0
+        self._extreme_limits = least - margin, most + margin, tiny
+
+    def add(self, values: np.ndarray) -> None:
+        """Count a batch of the column's values."""
+        self._n_rows += len(values)
+        if self._column.kind == "category":
+            for name, count in category_counts(values).items():
+                if not name:
+                    self._n_missing += count
+                elif name in self._known:
+                    self._known[name] += count
+                elif name in self._unseen or len(self._unseen) < _MAX_UNSEEN:
+                    self._unseen[name] += count
+            return
+        is_left_out = np.isnan(values)
+        self._n_missing += np.count_nonzero(is_left_out)
+        for code in self._column.codes:
+            is_left_out |= values == code
+        if is_left_out.any():
+            values = values[~is_left_out]
+        self._bins += bin_counts(self._profile.edges, values)
+        self._n_nonzero += np.count_nonzero(values != 0)
+        for test, mask in self._unusual(values).items():
+            self._n_unusual[test] += np.count_nonzero(mask)
+            room = _MAX_QUOTED - len(self._quoted[test])
+            if room:
+                self._quoted[test] += values[mask][:room].tolist()
+
+    def is_ordinary(self, value: Any) -> bool:
+        """Return whether a table of one row with this value would get no note."""
+        if value == "" or value != value:  # It is missing.
+            missing = self._profile.missing
+            return missing is None or not _exceeds(1, 1, missing, by=0)
+        if self._column.kind == "category":
+            return value in self._known
+        # One row is too few to be significant in any other test of `_unusual`.
+        return math.isfinite(value) and not (self._has_range and self._is_extreme(value))
+
+    def _is_extreme(self, values: Any) -> Any:
+        lowest, highest, tiny = self._extreme_limits
+        return (values < lowest) | (values > highest) | ((values > 0) & (values < tiny))
+
+    def _unusual(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """Return a mask of the values that meet each test, in the order of their precedence."""
+        if not self._has_range:  # Nearly all training rows had one value, so nothing is known.
+            return {}
+        masks = {}
+        if not self._is_time:
+            low, high = self._usual_range
+            margin = (high - low) / 4
+            masks["outside"] = (values < low - margin) | (values > high + margin)
+            if self._profile.sizes:
+                # In another unit, values may crowd near 0 and still be within the range.
+                small, large = self._profile.sizes
+                sizes = np.abs(values)
+                masks["small"] = (sizes > 0) & (sizes < small / 2)
+                masks["large"] = sizes > 2 * large
+        return masks | {"extreme": self._is_extreme(values)}
+
+    def shift(self) -> Shift:
+        """Return the population stability index. Missing values and unseen categories are bins."""
+        column, profile, n_rows = self._column, self._profile, self._n_rows
+        if profile.missing is None or not (profile.shares or profile.proportions) or not n_rows:
+            return Shift(math.nan, False, "", "")
+        if column.kind == "category":
+            counts = np.array([*self._known.values(), self._n_unseen, self._n_missing])
+            before = np.array([*profile.shares, profile.novelty or 0, profile.missing])
+            names = [*(shown(column, name) for name in column.categories), "rare or unseen"]
+        else:
+            # Missing-value codes are in no bin, so the bins are scaled up to cover their rows.
+            scale = (n_rows - self._n_missing) / max(self._bins.sum(), 1)
+            counts = np.append(self._bins * scale, self._n_missing)
+            before = np.multiply(profile.proportions, 1 - profile.missing)
+            before = np.append(before, profile.missing)
+        index = psi(before, counts)
+        has_drifted = is_drift(index, len(before), n_rows, profile.rows)
+        now = counts / max(counts.sum(), 1)
+        if column.kind == "boolean":
+            names, before, now = [shown(column, True)], before[-2:], now[-2:]
+        elif column.kind != "category":  # A cumulative proportion tells more than one bin's does.
+            names = [f"up to {shown(column, edge, 6)}" for edge in profile.edges]
+            before, now = (np.append(bins[:-2].cumsum(), bins[-1]) for bins in (before, now))
+        # Of two categories that have changed equally, name the one that has grown.
+        at = int((np.abs(now - before) + 1e-3 * (now > before)).argmax())
+        name = [*names, "missing"][at]
+        return Shift(index, has_drifted, f"{name}: {before[at]:.0%}", f"{now[at]:.0%}")
+
+    def notes(self) -> list[Note]:
+        """Return notes on how the values differ from the training rows."""
+        is_category = self._column.kind == "category"
+        notes = self._missing_notes()
+        notes += self._unseen_notes() if is_category else self._range_notes()
+        if not notes and self._n_rows >= 5 * _ROWS_PER_BIN and not self._is_time:
+            shift = self.shift()
+            if shift.has_drifted:
+                notes.append(note("drift", self._column.name, **shift._asdict()))
+        return notes
+
+    @property
+    def _n_unseen(self) -> int:
+        return self._n_rows - self._n_missing - sum(self._known.values())
+
+    def _missing_notes(self) -> list[Note]:
+        count, n_rows, expected = self._n_missing, self._n_rows, self._profile.missing
+        if expected is None:
+            is_notable = count == n_rows >= 10
+            before = ""
+        else:
+            is_notable = _exceeds(count, n_rows, expected, by=0 if count == n_rows else 0.2)
+            before = f", against {expected:.0%} in training"
+        if not is_notable:
+            return []
+        return [note("more_missing", self._column.name, rows=self._rows(count), before=before)]
+
+    def _unseen_notes(self) -> list[Note]:
+        column, profile = self._column, self._profile
+        unseen, count = self._unseen, self._n_unseen
+        if profile.novelty is None or not count:
+            return []
+        # A small proportion matters too if it has replaced a category that should be there.
+        expected = zip(self._known.values(), profile.shares, strict=False)
+        has_vanished = any(not seen and part * self._n_rows >= 10 for seen, part in expected)
+        excess = 0.02 if has_vanished else 0.1
+        if profile.novelty and not _exceeds(count, self._n_rows, profile.novelty, by=excess):
+            # Training had as many rare categories, so only those that look like typos are notable.
+            words = [fold(name) for name in column.categories[:_MAX_WORDS] if name.isalpha()]
+            names = list(unseen)[:_MAX_WORDS]
+            typos = [name for name in names if get_close_matches(fold(name), words, 1, 0.8)]
+            unseen = Counter({name: unseen[name] for name in typos})
+            count = unseen.total()
+        if not count:
+            return []
+        listing = listed((name for name, _ in unseen.most_common()), 5)
+        fields = {"rows": self._rows(count), "known": listed(column.categories, 5)}
+        return [note("unseen_category", column.name, unseen=listing, **fields)]
+
+    def _range_notes(self) -> list[Note]:
+        column, profile, n_filled = self._column, self._profile, self._bins.sum()
+        # Four training rows may lie beyond each end, which in a small table is a large proportion.
+        trimmed = min(2 * (MIN_ROWS - 1) / profile.rows, 1) if profile.rows else 0
+        for test, count in self._n_unusual.items():
+            if test == "outside":
+                is_notable = _exceeds(count, n_filled, max(trimmed, 0.02), by=0.15)
+            elif test != "extreme":
+                is_notable = _exceeds(count, self._n_nonzero, max(trimmed, 0.1), by=0.4)
+            else:  # Even one extreme value is notable, unless it is a time.
+                is_notable = _exceeds(count, n_filled, 0, by=0.1) if self._is_time else count > 0
+            if is_notable:
+                median = np.quantile(self._quoted[test], 0.5, method="lower")
+                cell, low, high = (shown(column, x, 6) for x in (median, *profile.quantiles[1:3]))
+                hint = "" if column.kind == "date" else "; check its unit"
+                fields = {"cell": cell, "low": low, "high": high, "hint": hint}
+                return [note("out_of_range", column.name, rows=self._rows(count), **fields)]
+        return []
+
+    def _rows(self, count: int) -> str:
+        part = count / self._n_rows
+        percent = f"{part:.0%}" if 0.01 <= part <= 0.99 or part == 1 else f"{100 * part:.3g}%"
+        return f"{percent} of the rows ({count:,} of {self._n_rows:,})"
 
 
-def _is_time(column: Column, profile: Profile) -> bool:
-    """Return whether a column holds dates, or whole numbers that look like years."""
-    least, *_, most = profile.quantiles or (0, 0)
-    return column.kind == "date" or (1900 <= least <= most <= 2100 and not (least % 1 or most % 1))
+def _exceeds(count: int, n_rows: int, expected: float, by: float) -> bool:
+    """Return whether count / n_rows exceeds the `expected` proportion `by` so much, significantly.
 
-
-def _missing_note(column: Column, profile: Profile, values: np.ndarray) -> Note | None:
-    count, rows = int(missing_mask(values).sum()), len(values)
-    if profile.missing is None:
-        is_news = count == rows >= 10
-        before = ""
-    else:
-        is_news = _exceeds(count, rows, profile.missing, by=0 if count == rows else 0.2)
-        before = f", against {profile.missing:.0%} in training"
-    if not is_news:
-        return None
-    return note("more_missing", column.name, rows=_rows(count, rows), before=before)
-
-
-def _unseen_note(column: Column, profile: Profile, values: np.ndarray) -> Note | None:
-    if profile.novelty is None:
-        return None
-    counts, rows = category_counts(values), len(values)
-    known = {"", *column.categories}
-    unseen = Counter({name: count for name, count in counts.items() if name not in known})
-    # A small share matters too if it has taken the place of a category that should be there.
-    expected = zip(column.categories, profile.shares, strict=False)
-    vanished = any(share * rows >= 10 and name not in counts for name, share in expected)
-    if not _exceeds(unseen.total(), rows, profile.novelty, by=0.02 if vanished else 0.1):
-        # Any at all is news if training had no rare ones. Otherwise, one that looks like a typo is.
-        words = [fold(name) for name in column.categories[:_MOST_WORDS] if name.isalpha()]
-        typos = (n for n in list(unseen)[:_MOST_WORDS] if get_close_matches(fold(n), words, 1, 0.8))
-        unseen = Counter({name: unseen[name] for name in (typos if profile.novelty else unseen)})
-    if not unseen:
-        return None
-    return note(
-        "unseen_category",
-        column.name,
-        unseen=listed((name for name, _ in unseen.most_common()), 5),
-        rows=_rows(unseen.total(), rows),
-        known=listed(column.categories, 5),
-    )
-
-
-def _range_note(column: Column, profile: Profile, values: np.ndarray) -> Note | None:
-    if not profile.quantiles:
-        return None
-    if column.codes:
-        values = np.where(np.isin(values, column.codes), np.nan, values)
-    odd = _out_of_range(column, profile, values)
-    if not odd.any():
-        return None
-    typical = np.quantile(values[odd], 0.5, method="lower")
-    low, high = (shown(column, value, 6) for value in profile.quantiles[1:3])
-    hint = "" if column.kind == "date" else "; check its unit"
-    rows = _rows(odd.sum(), len(values))
-    cell = shown(column, typical, 6)
-    return note("out_of_range", column.name, cell=cell, rows=rows, low=low, high=high, hint=hint)
-
-
-def _out_of_range(column: Column, profile: Profile, values: np.ndarray) -> np.ndarray:
-    """The rows to report, if any."""
-    least, low, high, most = profile.quantiles
-    if low == high:
-        low, high = least, most
-    if low == high:  # All but a few rows had one value, so nothing is known of the others.
-        return np.zeros(len(values), dtype=bool)
-    filled = np.count_nonzero(~np.isnan(values))
-
-    def beyond(start: float, end: float, margin: float) -> np.ndarray:
-        return (values < start - margin) | (values > end + margin)
-
-    # New rows are later than the training rows as a matter of course.
-    if _is_time(column, profile):
-        far = beyond(least, most, max(most - least, 10 * (_YEAR if column.kind == "date" else 1)))
-        return far & _exceeds(far.sum(), filled, 0, by=0.1)
-
-    # Four training rows may lie beyond each end, which in a small table is a large share.
-    trimmed = min(2 * (MIN_ROWS - 1) / profile.rows, 1) if profile.rows else 0
-    outside = beyond(low, high, (high - low) / 4)
-    if _exceeds(outside.sum(), filled, max(trimmed, 0.02), by=0.15):
-        return outside
-    if profile.sizes:  # In another unit, values may crowd near 0 and still be within the range.
-        sizes = np.abs(values)
-        for resized in ((sizes > 0) & (sizes < profile.sizes[0] / 2), sizes > 2 * profile.sizes[1]):
-            if _exceeds(resized.sum(), np.count_nonzero(sizes > 0), max(trimmed, 0.1), by=0.4):
-                return resized
-    # Even one row is reported if it is far above the range, or far nearer to 0 than any was.
-    shrunk = (values > 0) & (values < least / 20) & (5 * least > most)
-    return beyond(least, most, 10 * (most - least)) | shrunk
-
-
-def _exceeds(count: Any, rows: Any, expected: float, by: float) -> bool:
-    """Whether `count` of `rows` is a share above the `expected` one `by` so much, beyond chance."""
-    share, expected = count / max(rows, 1), max(expected, _RARE)
-    if share <= expected or share < expected + by - _RARE:
+    The test is Chernoff's bound on the tail of the binomial distribution.
+    """
+    observed, expected = count / max(n_rows, 1), max(expected, _MIN_PROPORTION)
+    if observed <= expected or observed < expected + by - _MIN_PROPORTION:
         return False
-    # Chernoff's bound on the binomial tail.
-    rest = (1 - share) * math.log((1 - share) / (1 - expected)) if share < 1 else 0
-    return rows * (share * math.log(share / expected) + rest) > math.log(_ODDS)
-
-
-def _rows(count: Any, rows: int) -> str:
-    share = count / rows
-    percent = f"{share:.0%}" if 0.01 <= share <= 0.99 or share == 1 else f"{100 * share:.3g}%"
-    return f"{percent} of the rows ({count:,} of {rows:,})"
+    divergence = observed * math.log(observed / expected)
+    if observed < 1:
+        divergence += (1 - observed) * math.log((1 - observed) / (1 - expected))
+    return n_rows * divergence > math.log(_ODDS)

@@ -1,6 +1,7 @@
-"""The one encoder: typed columns as numbers, with medians and categories from training rows.
+"""Encode parsed columns as numbers, with medians and categories from the training rows.
 
-Each feature computes its values, and can write itself into a formula's graph.
+A number is imputed with its median, and a category is one-hot encoded. Each resulting feature has
+`values`, which computes it, and `node`, which writes it into a formula's graph.
 """
 
 import math
@@ -17,17 +18,20 @@ from symclass.tables.spellings import MIN_ROWS
 
 Frequencies = dict[str, float]  # each known category's proportion of the rows; "" is "missing"
 
-MAX_CATEGORIES = 30  # that get an indicator in one column; the others share one effect
-_MIN_OTHER_ROWS = 10  # in rare categories, for them to get an indicator together
-_MIN_COLUMNS_KEPT = 1000  # of a wide table
-_DRAWS = 32  # of known categories, over which a black box is averaged
+MAX_CATEGORIES = 30  # At most this many of a column's categories get an indicator each.
+_MIN_OTHER_ROWS = 10  # Rare categories get one indicator together if they have this many rows.
+_MIN_COLUMNS_KEPT = 1000  # `screened` keeps at least this many numeric columns.
+_DRAWS = 32  # An unknown category is averaged over this many draws of known ones.
 
 
 class Number(NamedTuple):
-    """(clip(column, low, high) - origin) * factor, with `fill` for missing values and `codes`."""
+    """The feature (clip(column, low, high) - origin) * factor.
+
+    Missing values and missing-value `codes` are first replaced with `fill`.
+    """
 
     column: int
-    fill: float | None  # None if the model takes no missing values
+    fill: float | None  # the imputed value, or None if the model takes no missing values
     low: float = -math.inf
     high: float = math.inf
     origin: float = 0.0
@@ -38,8 +42,8 @@ class Number(NamedTuple):
 
     @property
     def n_nodes(self) -> int:
-        limits = math.isfinite(self.low) + math.isfinite(self.high)
-        return 1 + limits + (limits > 0)
+        n_limits = math.isfinite(self.low) + math.isfinite(self.high)
+        return 2 + n_limits if n_limits else 1
 
     def values(self, cells: np.ndarray) -> np.ndarray:
         filled = coalesce(cells, self.fill or 0.0, self.codes)
@@ -65,7 +69,7 @@ class Indicator(NamedTuple):
     test: str = "is_missing"  # or "is_code" or "is_other"
     code: float = 0
     frequencies: Frequencies | None = None
-    direction: int = 0  # Always: such a cell is neither high nor low.
+    direction: int = 0  # It has no monotonic constraint, as such a cell is neither high nor low.
 
     @property
     def n_nodes(self) -> int:
@@ -82,7 +86,7 @@ class Indicator(NamedTuple):
 
 
 class Members(NamedTuple):
-    """1 where the column's category is one of `members`, and the mean where it is unknown."""
+    """1 where the column's category is one of `members`. An unknown category gets the mean."""
 
     column: int
     members: tuple[str, ...]
@@ -112,10 +116,10 @@ def encode(
     direction: int = 0,
     counts: np.ndarray | None = None,
 ) -> list[Feature]:
-    """Return the features of column j, given its training values.
+    """Return the features of the column at position j, given its training values.
 
-    Each row stands for `counts` rows, above 0. An indicator needs five rows, as fewer would only
-    add noise to a formula.
+    `direction` is a monotonic constraint: 1, -1 or 0. `counts` are positive frequency weights. An
+    indicator needs five rows, because with fewer it would only add noise to a formula.
     """
     counts = np.ones(len(cells)) if counts is None else counts / min(counts.min(), 1)
     if column.kind == "category":
@@ -154,12 +158,12 @@ def _encode_categories(
     frequencies = {name: round(size / total, 4) for name, size in known.items()}
 
     features: list[Feature]
-    if column.ordered:  # With a step up to each level, one sign for all keeps the order.
+    if column.ordered:  # Each feature is a step up to one level, so one sign keeps the order.
         steps = (column.categories[k:] for k in range(1, len(column.categories)))
         features = [Members(j, step, 1, direction, frequencies) for step in steps]
     else:
         if len(levels) == len(known) <= 2:
-            levels = levels[1:]  # The first follows from the other.
+            levels = levels[1:]  # Of two categories, one indicator tells both.
         features = [Members(j, (name,), len(levels), 0, frequencies) for name in levels]
     if "" in known:
         features.append(Indicator(j, frequencies=frequencies))
@@ -183,12 +187,14 @@ def feature_matrix(features: Sequence[Any], columns: Sequence[np.ndarray]) -> np
 def frequencies_of(features: Sequence[Feature]) -> dict[int, Frequencies]:
     """Return the known categories of each column that has any, by the column's position."""
     return {
-        f.column: f.frequencies for f in features if not isinstance(f, Number) and f.frequencies
+        feature.column: feature.frequencies
+        for feature in features
+        if not isinstance(feature, Number) and feature.frequencies
     }
 
 
 def feature_record(feature: Feature) -> dict[str, Any]:
-    """Return one of `encode`'s features as plain data, without what its column's others share."""
+    """Return one of `encode`'s features as plain data, without its frequencies and codes."""
     keys = ("column", "fill", "members", "test", "code")
     return {key: value for key, value in feature._asdict().items() if key in keys}
 
@@ -241,9 +247,9 @@ def averaged_over_unknown(
 
 
 def screened(columns: Sequence[np.ndarray], y: np.ndarray) -> np.ndarray:
-    """Return which columns to keep, as a mask.
+    """Return a mask of the columns to keep, by univariate screening.
 
-    Of far more numeric columns than rows, those are kept whose means differ most between the
+    At most max(1,000, 2 * rows) numeric columns are kept: those whose means differ most between the
     classes. The others would take nearly all of a fit's time.
     """
     kept = np.ones(len(columns), dtype=bool)
@@ -254,7 +260,8 @@ def screened(columns: Sequence[np.ndarray], y: np.ndarray) -> np.ndarray:
     X = np.column_stack([columns[j] for j in numeric])
     means = np.nansum(X, axis=0) / np.maximum(np.sum(~np.isnan(X), axis=0), 1)
     X = np.nan_to_num(X - means)
+    # The between-class sum of squares, as a proportion of the total, is the correlation ratio.
     between = sum(X[y == k].sum(axis=0) ** 2 / np.sum(y == k) for k in np.unique(y))
-    explained = between / np.maximum(np.square(X).sum(axis=0), 1e-300)
-    kept[np.take(numeric, np.argsort(-explained, kind="stable")[limit:])] = False
+    ratios = between / np.maximum(np.square(X).sum(axis=0), 1e-300)
+    kept[np.take(numeric, np.argsort(-ratios, kind="stable")[limit:])] = False
     return kept

@@ -2,11 +2,11 @@
 
 
 class TableError(ValueError):
-    """A table or an option that cannot be used, with the reason in one sentence."""
+    """Raised for a table or an option that cannot be used. The message gives the reason."""
 
 
 class UnreadableCell(TableError):
-    """A cell that does not fit the type of its column."""
+    """Raised for a cell that does not fit the type of its column."""
 
 
 class TableWarning(UserWarning):

@@ -1,4 +1,4 @@
-"""Decide each column's type, and how it is written. This looks at cells, and never at labels."""
+"""Infer each column's type, and how it is written, from its cells. The labels play no part."""
 
 import re
 from collections import Counter
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symclass.tables.ambiguities import date_notes, decimal_notes, unit_notes
 from symclass.tables.io import RawTable, Stored
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column, read_column
@@ -34,21 +33,25 @@ from symclass.tables.parsers.samples import (
     decimal_mark,
     folded_texts,
     holds_text,
+    proportion_read,
     sample_texts,
-    share_read,
 )
 from symclass.tables.parsers.text import BOOLEANS, MISSING, category_key, fold
 from symclass.tables.parsers.times import CENTURY, SECONDS, SHORT_CLOCK, parse_date, parse_duration
 from symclass.tables.spellings import (
     MIN_ROWS,
     Spellings,
+    date_notes,
+    decimal_notes,
     find_spellings,
     lookalikes,
     spelling_notes,
+    unit_notes,
 )
 
 Inference = tuple[Column, list[Note]]
-# Words for "missing" that may also be answers, from the least likely one. NA is North America.
+# Words for "missing" that may also be real answers, as NA is for North America. The word that is
+# least likely to be an answer comes first.
 _ANSWERS = ("na", "n/a", "-", "none")
 _PANDAS_TYPES = {
     "number": ("floating", "integer", "mixed-integer-float", "decimal", "empty"),
@@ -60,13 +63,17 @@ _PANDAS_TYPES = {
 _LARGEST_EXACT = 2**53  # Beyond it, floats round different integers together.
 # What people write for "unknown", "refused" or "does not apply": 99, 998, -999.9, -8 and so on.
 _CUSTOMARY_CODE = re.compile(r"-?9{1,8}[789]\.0|-?9{2,4}\.99?|-[789]\.0")
-# Distances from a column's other values, in multiples of their range.
+# A code's distance from the column's other values, in multiples of their range, at which it counts
+# as apart from them, and as implausible.
 _APART = 2
 _IMPLAUSIBLE = 5
 
 
 class TypeInference:
-    """Infers the types of one table's columns, which settle each other's ambiguities."""
+    """Infers the types of one table's columns.
+
+    A column that shows the table's decimal mark or order of dates settles it for the others.
+    """
 
     def __init__(self, table: RawTable) -> None:
         self._table = table
@@ -77,7 +84,10 @@ class TypeInference:
         self._conventions = Conventions(decimal_mark(samples), day_order(samples))
 
     def infer(self, name: str, declared: Mapping[str, Any] | None = None) -> Inference:
-        """Return how to read a column, and notes. `declared` has the fields that the user gave."""
+        """Return the `Column` of this name, and notes on how it is read.
+
+        `declared` has the fields of `Column` that the user gave, which overrule the evidence.
+        """
         declared = declared or {}
         cells = self._table.cells[name]
         missing = tuple(declared.get("missing", ()))
@@ -92,7 +102,9 @@ class TypeInference:
             case "category":
                 column, notes = category_column(cells, missing)
             case "number":
-                column, notes = self._as_number(name, _at_their_limits(texts), conventions.decimal)
+                column, notes = self._as_number(
+                    name, _without_limit_signs(texts), conventions.decimal
+                )
             case "boolean":
                 column, notes = _boolean_column(cells), []
             case "date":
@@ -112,6 +124,7 @@ class TypeInference:
     def _from_cells(
         self, name: str, texts: Texts, conventions: Conventions, declared: Mapping[str, Any]
     ) -> Inference:
+        """Infer a type that the user did not declare. `texts` is a sample of the column."""
         cells = self._table.cells[name]
         missing = declared.get("missing", ())
         pandas_type = pd.api.types.infer_dtype(cells, skipna=True)
@@ -127,38 +140,42 @@ class TypeInference:
         if kind == "category" or not texts:
             return category_column(cells, missing)
 
-        texts = _at_their_limits(texts)
+        texts = _without_limit_signs(texts)
         number, notes = self._as_number(name, texts, conventions.decimal)
-        unread = [t for t in texts if parse_number(t, number.decimal, number.affix) is None]
-        # A single letter is no proof of time: 5 m is likelier a length.
+        not_numbers = [
+            text for text in texts if parse_number(text, number.decimal, number.affix) is None
+        ]
+        # A single letter does not prove a unit of time, since 5 m is more likely a length.
         has_time_unit = len(number.affix) > 1 and parse_duration(f"1 {number.affix}") is not None
-        if not unread and not has_time_unit:
+        if not not_numbers and not has_time_unit:
             return number, notes
-        untimed = [text for text in texts if parse_duration(text) is None]
-        if not untimed or (len(untimed) < len(unread) and _are_typos(untimed, texts)):
+        not_durations = [text for text in texts if parse_duration(text) is None]
+        if not not_durations or (
+            len(not_durations) < len(not_numbers) and _are_typos(not_durations, texts)
+        ):
             return self._as_duration(name, texts)
-        if _are_typos(unread, texts):
+        if _are_typos(not_numbers, texts):
             return number, notes
         date = _as_date(name, texts, conventions.day_first)
         if date:
             return date, date_notes(name, texts, training=True)
 
         column, notes = category_column(cells, missing)
-        half_numbers = 2 * sum(texts[text] for text in unread) <= texts.total()
-        half_amounts = share_read(texts, lambda text: unit_of(text) or None) >= 0.5
+        half_numbers = 2 * sum(texts[text] for text in not_numbers) <= texts.total()
+        half_amounts = proportion_read(texts, lambda text: unit_of(text) or None) >= 0.5
         if half_numbers or (half_amounts and len(texts) > FEW_VALUES):
-            notes.insert(0, note("numbers_and_text", name, cell=unread[0]))
+            notes.insert(0, note("numbers_and_text", name, cell=not_numbers[0]))
         return column, notes
 
     def _holds_codes(self, name: str, texts: Texts, declared: Mapping[str, Any]) -> bool:
-        """Whether a column's digits name things, and measure nothing."""
+        """Return whether a column's numbers are codes, such as postcodes, and not measurements."""
         cells = self._table.cells[name]
         labels = self._table.value_labels.get(name)
         if labels and set(map(category_key, cells.dropna().unique())) <= labels.keys():
             return True
         if cells.dtype.kind in "iu":
             return bool((cells > _LARGEST_EXACT).any()) and "codes" not in declared
-        if "codes" in declared or not texts:  # The user wants its numbers as they are.
+        if "codes" in declared or not texts:  # With `codes`, the user has declared numbers.
             return False
         # Postcodes have one width, with zeros in front. Long identifiers do not fit in a float.
         widths = Counter(len(text) if text.isdecimal() else 0 for text in texts.elements())
@@ -173,7 +190,7 @@ class TypeInference:
         stored = table.stored.get(name)
         decimal = "." if stored else decimal
         affix = "%" if stored == Stored.PERCENT else common_unit(texts, MOSTLY)
-        readable = {mark: share_read(texts, parse_number, mark, affix) for mark in ".,"}
+        readable = {mark: proportion_read(texts, parse_number, mark, affix) for mark in ".,"}
         usual = decimal or table.decimal or "."
         mark = max(readable, key=lambda mark: (readable[mark], mark == usual))
         percent = stored == Stored.FRACTION or (affix != "%" and any(map(PERCENT.search, texts)))
@@ -193,7 +210,7 @@ class TypeInference:
         return column, notes
 
     def _as_duration(self, name: str, texts: Texts) -> Inference:
-        """Count it in the unit that its cells name, or else in the largest that fits twice."""
+        """Choose the unit that the cells name, or else the largest that fits twice in one."""
         if texts:
             seconds = np.array([parse_duration(text) for text in texts.elements()], np.float64)
         else:
@@ -202,20 +219,26 @@ class TypeInference:
         typical = np.median(lengths) if len(lengths) else 0
         fitting = [unit for unit in SECONDS if typical >= 2 * SECONDS[unit]]
         affix = common_unit(texts, MOSTLY)
-        named = [u for u in SECONDS if len(affix) > 1 and parse_duration(f"1 {affix}", u) == 1]
-        unit = ["seconds", *fitting, *named][-1]
-        short = [text for text in texts if SHORT_CLOCK.fullmatch(text)]
-        notes = [note("short_clock", name, cell=text) for text in short[:1]]
+        named = [
+            unit for unit in SECONDS if len(affix) > 1 and parse_duration(f"1 {affix}", unit) == 1
+        ]
+        unit = (named or fitting or ["seconds"])[-1]
+        short = next(filter(SHORT_CLOCK.fullmatch, texts), None)
+        notes = [note("short_clock", name, cell=short)] if short else []
         return Column(name, "duration", unit=unit), notes
 
 
 def category_column(cells: pd.Series, missing: tuple[Any, ...] = ()) -> Inference:
-    """Read a column as categories whatever it holds, with all of them but the `missing` ones."""
+    """Return a categorical `Column` for any cells, and notes on their spellings.
+
+    The words in `missing` are read as missing values. Everything else becomes a category.
+    """
     counts = _counts(cells)
     spellings = find_spellings(counts)
     key = spellings.key
     declared = {category_key(word, spellings.literal) for word in missing}
-    # One spelling is the column's word for "missing". A common one beside it says something else.
+    # A column has one word for "missing". If it also has a common second one, such as "None" beside
+    # empty cells, that second word is an answer.
     blanks = [forms for forms in spellings.categories if key(forms) in MISSING | declared]
     blanks.sort(key=lambda forms: _ANSWERS.index(key(forms)) if key(forms) in _ANSWERS else -1)
     answers = [
@@ -241,10 +264,11 @@ def category_column(cells: pd.Series, missing: tuple[Any, ...] = ()) -> Inferenc
 
 
 def with_codes(column: Column, values: np.ndarray) -> Column:
-    """Return a column of numbers with its suspected missing-value codes, and `code_limits`.
+    """Return a column of numbers with its suspected missing-value codes, and its `code_limits`.
 
-    A customary code is suspected if it is implausibly far from the other values. One that several
-    rows hold is also suspected if it is well apart from them, or is negative where none of them is.
+    A customary code, such as 999, is suspected if it is implausibly far from the other values. If
+    five rows hold it, it is also suspected when it is well apart from them, or is negative where
+    none of them is.
     """
     if column.kind != "number" or column.percent:
         return column
@@ -253,7 +277,7 @@ def with_codes(column: Column, values: np.ndarray) -> Column:
     ends = [*range(len(distinct))[:10], *range(len(distinct))[10:][-10:]]
     customary = [at for at in ends if _CUSTOMARY_CODE.fullmatch(repr(float(distinct[at])))]
     others = np.delete(distinct, customary)
-    if len(others) < 3:  # Two values make no scale for a code to lie outside.
+    if len(others) < 3:  # Two values are too few to show that a code lies apart.
         return column
     low, high = float(others[0]), float(others[-1])
     codes = []
@@ -272,12 +296,16 @@ def code_limits(column: Column, low: float, high: float) -> tuple[float, ...]:
     margin = _IMPLAUSIBLE * (high - low)
     below = [code for code in UNMISTAKABLE_CODES if code < 0 and (code < low - margin or low >= 0)]
     above = [code for code in UNMISTAKABLE_CODES if code > max(high + margin, 0)]
-    never = 1e300  # JSON has no infinity.
-    return max(below, default=-never), never if column.affix else min(above, default=never)
+    no_limit = 1e300  # JSON has no infinity.
+    return max(below, default=-no_limit), no_limit if column.affix else min(above, default=no_limit)
 
 
 def century_of(days: list[float | None], otherwise: list[float | None]) -> int:
-    """Return the first of the hundred years that lie nearest to `days`, or else to the others."""
+    """Return the first year of the century that two-digit years should be read in.
+
+    That century is centred on `days`, which count from 1970-01-01. If none of them is known, the
+    dates in `otherwise` are used.
+    """
     for sample, tail in (days, 0.02), (otherwise, 0):
         known = [day for day in sample if day is not None and not np.isnan(day)]
         if known:
@@ -287,32 +315,36 @@ def century_of(days: list[float | None], otherwise: list[float | None]) -> int:
 
 
 def _has_missing_word_level(cells: pd.Series) -> bool:
-    """A level of a Categorical is meant as a category, whatever it is called."""
+    """Return whether a Categorical has a level such as "NA", which is then a real category."""
     levels = getattr(cells.dtype, "categories", ())
     return any(category_key(level) in MISSING - {""} for level in levels)
 
 
-def _at_their_limits(texts: Texts) -> Texts:
-    """Among many measurements, "<3" is one too. Among a few values it is a band's name."""
+def _without_limit_signs(texts: Texts) -> Texts:
+    """Drop the sign from "<3" among many measurements. Among a few values, it names a band."""
     if sum(text[0].isdecimal() for text in texts) <= FEW_VALUES // 2:
         return texts
     return Counter(LIMIT.sub("", text) or text for text in texts.elements())
 
 
 def _as_date(name: str, texts: Texts, usual: bool | None) -> Column | None:
-    day, month = (share_read(texts, parse_date, day_first) for day_first in (True, False))
+    """Return a column of dates, or None. `usual` is whether the table puts the day first."""
+    as_day_first, as_month_first = (
+        proportion_read(texts, parse_date, day_first) for day_first in (True, False)
+    )
     # 2011-12 is a month, unless it stands beside the season 2012-13.
-    seasons = all(re.fullmatch(r"\d{4}[-/]\d\d", text) for text in texts)
-    if max(day, month) < (1 if seasons else MOSTLY):
+    may_be_seasons = all(re.fullmatch(r"\d{4}[-/]\d\d", text) for text in texts)
+    if max(as_day_first, as_month_first) < (1 if may_be_seasons else MOSTLY):
         return None
     usual = usual if any(map(SLASHED_DATE.match, texts)) else None
-    day_first = usual if day == month else day > month
+    day_first = usual if as_day_first == as_month_first else as_day_first > as_month_first
     # A date whose year has four digits is the same in any century.
     days = {text: parse_date(text, day_first is not False) for text in texts}
-    whole = [
-        at for text, at in days.items() if at == parse_date(text, day_first is not False, 1000)
+    certain = [
+        day for text, day in days.items() if day == parse_date(text, day_first is not False, 1000)
     ]
-    return Column(name, "date", day_first=day_first, century=century_of(whole, list(days.values())))
+    century = century_of(certain, list(days.values()))
+    return Column(name, "date", day_first=day_first, century=century)
 
 
 def _boolean_column(cells: pd.Series) -> Column:
@@ -333,7 +365,7 @@ def _counts(cells: pd.Series) -> Counter[str]:
 
 
 def _is_boolean(cells: pd.Series, sample: Texts, missing: tuple[Any, ...]) -> bool:
-    """Whether every cell says yes or no. Single letters count only as a pair."""
+    """Return whether every cell says yes or no. Single letters count only as a pair."""
     if not set(map(category_key, sample)) <= BOOLEANS.keys() or _has_missing_word_level(cells):
         return False
     keys = set(map(category_key, folded_texts(cells))) - set(map(category_key, missing))
@@ -342,7 +374,7 @@ def _is_boolean(cells: pd.Series, sample: Texts, missing: tuple[Any, ...]) -> bo
 
 
 def _are_typos(unread: list[str], texts: Texts) -> bool:
-    """Whether the `unread` texts are few enough to be slips in a column of numbers or durations."""
+    """Return whether the `unread` texts are few enough to be typos among numbers or durations."""
     counts = [texts[text] for text in unread]
     if counts and min(counts) >= 5 and len(texts) <= FEW_VALUES:
         return False  # It is a short scale, such as 0, 1, 2, 3+.

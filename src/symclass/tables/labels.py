@@ -9,6 +9,7 @@ import pandas as pd
 
 from symclass._errors import option
 from symclass.tables.errors import TableError
+from symclass.tables.io.typed import place_of
 from symclass.tables.notes import Note, listed, note
 from symclass.tables.parsers.numbers import PERCENT, parse_number
 from symclass.tables.parsers.text import BOOLEANS, MISSING, category_key, tidy
@@ -18,65 +19,77 @@ MAX_CLASSES = 100
 
 
 class Labels(NamedTuple):
+    """A target column as classes."""
+
     classes: list[Any]
-    codes: np.ndarray  # Each row's position in `classes`, or -1 if it has no label.
+    y: np.ndarray  # Each row's position in `classes`, or -1 if it has no label.
     notes: list[Note]
 
 
 def read_labels(cells: pd.Series, typed: bool, categorical: bool = False) -> Labels:
-    """Only an empty cell means "no label": NA or None may well be a class.
+    """Find the classes of a training table's target, or raise TableError if it has none.
 
-    Labels of a `typed` source stay just as they are. A file's "0" and "1" become integers.
-    `categorical` labels are classes even if they look like measurements.
+    Only an empty cell means "no label", because NA or None may well be a class. The labels of a
+    `typed` source stay as they are, and a text file's "0" and "1" become integers. `categorical`
+    labels are classes even if they look like measurements.
     """
-    name, labels = str(cells.name), _plain_labels(cells, typed)
-    spellings = find_spellings({y: rows for y, rows in Counter(labels).items() if category_key(y)})
+    name = str(cells.name)
+    labels, positions = _distinct_labels(cells, typed)
+    counts: Counter[Any] = Counter()
+    for label, count in zip(labels, np.bincount(positions).tolist(), strict=True):
+        if category_key(label):
+            counts[label] += count
+    spellings = find_spellings(counts)
     numbers = {key: _number(key) for key in map(spellings.key, spellings.categories)}
 
-    def order(forms: list[Any]) -> tuple[Any, ...]:
+    def numeric_order(forms: list[Any]) -> tuple[Any, ...]:
         key = spellings.key(forms)
         return numbers[key] is None, numbers[key] or 0, key, str(forms[0])
 
-    written = sorted(spellings.categories, key=order)
-    keys = list(map(spellings.key, written))
-    # Nobody writes both 2.1 and 2.10 in every few rows of a measurement.
-    coded = categorical or (spellings.literal and len(keys) * MIN_ROWS <= len(cells))
-    _check_classes(name, [None if coded else numbers[key] for key in keys], len(cells))
+    written = sorted(spellings.categories, key=numeric_order)
+    # Labels such as 2.1 and 2.10 that each have many rows are codes, and not measurements.
+    are_codes = categorical or (spellings.literal and len(written) * MIN_ROWS <= len(cells))
+    as_numbers = [None if are_codes else numbers[spellings.key(forms)] for forms in written]
+    _check_classes(name, as_numbers, len(cells))
     classes = [forms[0] for forms in written]
-    classes = classes if typed else _whole_numbers(classes)
-    if all(isinstance(label, str) for label in classes):  # in the order that scikit-learn assumes
-        classes, written, keys = map(
-            list, zip(*sorted(zip(classes, written, keys, strict=True)), strict=True)
-        )
-    code_of = {label: code for code, forms in enumerate(written) for label in forms}
-    codes = np.array([code_of.get(label, -1) for label in labels])
+    if not typed:
+        classes = _whole_numbers(classes)
+    if all(isinstance(label, str) for label in classes):  # scikit-learn assumes sorted classes.
+        classes.sort()
+        written.sort()
     if len(classes) == 1:
         raise TableError(f"The target {name!r} has a single class, {classes[0]!r}; it needs two.")
-    _check_counts(cells, classes, codes)
+    class_of = {label: k for k, forms in enumerate(written) for label in forms}
+    y = np.array([class_of.get(label, -1) for label in labels])[positions]
+    _check_counts(cells, classes, y)
 
+    keys = list(map(spellings.key, written))
     notes = spelling_notes(name, spellings) + _synonym_notes(keys, classes)
-    for code, key in enumerate(keys):
+    for k, key in enumerate(keys):
         if key in MISSING and (key != "-" or "+" not in keys):
-            count = np.sum(codes == code)
-            notes.append(note("missing_word_label", name, label=classes[code], count=count))
-    return Labels(classes, codes, notes + _unlabelled_notes(cells, codes))
+            notes.append(note("missing_word_label", name, label=classes[k], count=np.sum(y == k)))
+    return Labels(classes, y, notes + _unlabelled_notes(cells, y))
 
 
 def read_known_labels(cells: pd.Series, classes: list[Any]) -> Labels:
-    """The labels of test rows, each of which must be one of the training table's `classes`."""
-    positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+    """Read the labels of new rows. Raises TableError if one is not among the `classes`."""
+    labels, positions = _distinct_labels(cells, typed=False)
     known = []
-    for at, label in enumerate(_plain_labels(pd.Series(distinct), typed=False)):
-        place = f" in {cells.index.name} {cells.index[np.argmax(positions == at)]}"
+    for at, label in enumerate(labels):
+        place = f" in {place_of(cells.index, np.argmax(positions == at))}"
         known.append(-1 if label == "" else class_position(classes, label, place))
-    codes = np.take(known, positions)
-    if codes.max() < 0:
+    y = np.take(known, positions)
+    if y.max() < 0:
         raise TableError(f"The target {cells.name!r} is empty in every row.")
-    return Labels(classes, codes, _unlabelled_notes(cells, codes))
+    return Labels(classes, y, _unlabelled_notes(cells, y))
 
 
 def class_position(classes: Sequence[Any], label: Any, place: str = "") -> int:
-    """The class that `label` spells: as written, or as a number, or as a word for yes or no."""
+    """Return the position of the class that `label` spells, or raise TableError.
+
+    The label may be written as another form of the same number, or as another word for yes or no.
+    `place` says where it stands, for the error.
+    """
     literal = are_literal(classes)
     keys = [category_key(name, literal) for name in classes]
     key = category_key(label, literal)
@@ -84,39 +97,50 @@ def class_position(classes: Sequence[Any], label: Any, place: str = "") -> int:
     matches = [at for at in alike if len(alike) == 1 or tidy(classes[at]) == tidy(label)]
     if matches:
         return matches[0]
-    truths = list(map(BOOLEANS.get, keys))
-    if set(truths) == {0, 1} and len(truths) == 2 and key in BOOLEANS:
-        return truths.index(BOOLEANS[key])
+    booleans = list(map(BOOLEANS.get, keys))
+    if set(booleans) == {0, 1} and len(booleans) == 2 and key in BOOLEANS:
+        return booleans.index(BOOLEANS[key])
     raise TableError(
         f"The label {label!r}{place} is not one of the classes: {listed(classes, 12)}."
     )
 
 
-def _plain_labels(cells: pd.Series, typed: bool) -> list[Any]:
-    """Values that JSON can hold, with "" for no label."""
+def _distinct_labels(cells: pd.Series, typed: bool) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct labels as values that JSON can hold, and each row's position among them.
+
+    A missing label is "".
+    """
+    if cells.dtype == object:  # A cell may be a list, which pandas cannot factorize.
+        cells = cells.where(cells.map(pd.api.types.is_hashable), cells.astype(str))
+    positions, distinct = cells.factorize(use_na_sentinel=False)
     labels = []
-    for cell, empty in zip(cells.tolist(), cells.isna().tolist(), strict=True):
-        cell = cell.item() if isinstance(cell, np.number | np.bool_) else cell
-        if empty or not isinstance(cell, int | float):
-            cell = "" if empty else str(cell) if typed else str(cell).strip()
-        labels.append(cell)
-    return labels
+    for cell, is_missing in zip(distinct.tolist(), distinct.isna().tolist(), strict=True):
+        label = cell.item() if isinstance(cell, np.number | np.bool_) else cell
+        if is_missing:
+            label = ""
+        elif not isinstance(label, int | float):
+            label = str(label) if typed else str(label).strip()
+        labels.append(label)
+    return labels, positions
 
 
 def _synonym_notes(keys: list[str], classes: list[Any]) -> list[Note]:
-    truths = [BOOLEANS.get(key) for key in keys]
-    if None in truths or len(set(truths)) == len(truths):
+    """Point out two classes that both mean yes, or both mean no."""
+    booleans = [BOOLEANS.get(key) for key in keys]
+    if None in booleans or len(set(booleans)) == len(booleans):
         return []
-    twice = max(truths, key=truths.count)
-    first, second, *_ = (c for c, truth in zip(classes, truths, strict=True) if truth == twice)
+    repeated = max(booleans, key=booleans.count)
+    first, second, *_ = (
+        c for c, boolean in zip(classes, booleans, strict=True) if boolean == repeated
+    )
     return [note("synonym_labels", first=first, second=second)]
 
 
-def _unlabelled_notes(cells: pd.Series, codes: np.ndarray) -> list[Note]:
-    lines = cells.index[codes < 0]
-    if not lines.size:
-        return []
-    return [note("unlabelled_rows", count=lines.size, place=f"{lines.name} {lines[0]}")]
+def _unlabelled_notes(cells: pd.Series, y: np.ndarray) -> list[Note]:
+    lines = cells.index[y < 0]
+    return (
+        [note("unlabelled_rows", count=len(lines), place=place_of(lines, 0))] if len(lines) else []
+    )
 
 
 def _number(text: str) -> float | None:
@@ -127,7 +151,7 @@ def _number(text: str) -> float | None:
 
 
 def _whole_numbers(labels: list[Any]) -> list[Any]:
-    """Labels such as "0" and "1" as integers, which is how any other reader returns them."""
+    """Return labels such as "0" and "1" as integers, as other CSV readers do."""
     try:
         numbers = [int(str(label)) for label in labels]
     except ValueError:
@@ -136,14 +160,22 @@ def _whole_numbers(labels: list[Any]) -> list[Any]:
 
 
 def _check_classes(name: str, parsed: list[float | None], rows: int) -> None:
+    """Refuse a target that is empty, continuous, or has too many classes.
+
+    `parsed` has each class as a number, or None if it is no number.
+    """
     numbers = [number for number in parsed if number is not None]
     if not parsed:
         raise TableError(f"The target {name!r} is empty in every row.")
     if not np.isfinite(numbers).all():
         raise TableError(f"The target {name!r} holds an infinity; correct or empty that cell.")
-    fractional = any(number % 1 for number in numbers)
-    crowded = len(numbers) > 10 and (fractional or len(numbers) * MIN_ROWS > rows)
-    if crowded or len(numbers) > MAX_CLASSES // 2 or (fractional and 2 * len(numbers) > rows):
+    has_fractions = any(number % 1 for number in numbers)
+    has_many_values = len(numbers) > 10 and (has_fractions or len(numbers) * MIN_ROWS > rows)
+    if (
+        has_many_values
+        or len(numbers) > MAX_CLASSES // 2
+        or (has_fractions and 2 * len(numbers) > rows)
+    ):
         raise TableError(
             f"The target {name!r} looks continuous, with {len(numbers):,} different numbers in "
             f"{rows:,} rows; to classify, group its values into named classes, or if they are "
@@ -156,11 +188,11 @@ def _check_classes(name: str, parsed: list[float | None], rows: int) -> None:
         )
 
 
-def _check_counts(cells: pd.Series, classes: list[Any], codes: np.ndarray) -> None:
-    counts = np.bincount(codes[codes >= 0])
-    rarest = int(counts.argmin())
-    if (count := counts[rarest]) < MIN_ROWS:
-        place = f"{cells.index.name} {cells.index[np.argmax(codes == rarest)]}"
+def _check_counts(cells: pd.Series, classes: list[Any], y: np.ndarray) -> None:
+    counts = np.bincount(y[y >= 0])
+    rarest, count = int(counts.argmin()), counts.min()
+    if count < MIN_ROWS:
+        place = place_of(cells.index, np.argmax(y == rarest))
         rows = f"1 row ({place})" if count == 1 else f"{count} rows (the first in {place})"
         raise TableError(
             f"The class {classes[rarest]!r} has only {rows}, too rare to score; each class needs "

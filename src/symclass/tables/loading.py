@@ -1,5 +1,6 @@
-"""Read a table for training: infer its schema, and return its rows as a `Dataset`."""
+"""Read a table as a `Dataset`: for training, which infers its schema, or to evaluate a model."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -9,25 +10,24 @@ import pandas as pd
 
 from symclass._errors import option
 from symclass.tables import checks
-from symclass.tables.ambiguities import number_notes
 from symclass.tables.dataset import Dataset, Dependence
-from symclass.tables.display import min_groups, shareable_values
+from symclass.tables.display import min_groups, shareable_values, subgroups_of
 from symclass.tables.encode import MAX_CATEGORIES
 from symclass.tables.errors import TableError, UnreadableCell
 from symclass.tables.inference import TypeInference, category_column, with_codes
-from symclass.tables.io import RawTable, open_table, raw
-from symclass.tables.io.raw import resolve_name, resolve_names
+from symclass.tables.io import RawTable, open_table, typed
+from symclass.tables.io.typed import place_of
 from symclass.tables.labels import Labels, read_known_labels, read_labels
 from symclass.tables.notes import Note, about_test_table, note
-from symclass.tables.overrides import Declared, declared_columns
+from symclass.tables.overrides import Declared, declared_columns, resolve_name, resolve_names
 from symclass.tables.parsers import Column, read_column
 from symclass.tables.parsers.text import category_key, find_column
+from symclass.tables.reading import ColumnReader, code_notes
 from symclass.tables.roles import Roles, dependence_of
-from symclass.tables.schema import Schema, Values, code_notes, read_cells
-from symclass.tables.subgroups import subgroups_of
+from symclass.tables.schema import Schema, Values, read_cells
 
-_MAX_COMPARED = 1000  # predictors of a new table. Of more, only those that are needed are read.
-_LARGEST = 1e100  # Its square, summed over a column, is still finite.
+_MAX_COMPARED = 1000  # If a new table has this many predictors, only the needed ones are read.
+_LARGEST = 1e100  # The square of this value, summed over a column, is still finite.
 
 
 def load_table(
@@ -62,8 +62,8 @@ def load_table(
     )
     ignored = resolve_names(header, ignore)
     by = None if by is None else resolve_name(header, by)
-    of_target = declared.pop(target, {})
-    if target in (*ignored, by) or of_target.get("role", "predictor") != "predictor":
+    target_fields = declared.pop(target, {})
+    if target in (*ignored, by) or target_fields.get("role", "predictor") != "predictor":
         raise TableError(f"The target {target!r} cannot be ignored, or have another role.")
     by_role = {fields.get("role"): name for name, fields in declared.items()}
     if independent and by_role.keys() & {"group", "time"}:
@@ -73,14 +73,14 @@ def load_table(
     table.check_computed(filter(None, [target, by, *map(by_role.get, given_roles)]))
 
     table, weights = _weighted_rows(table, by_role.get("weight"))
-    target_cells = _target_cells(table, target, of_target)
-    labels = read_labels(target_cells, table.typed, of_target.get("kind") == "category")
+    target_cells = _target_cells(table, target, target_fields)
+    labels = read_labels(target_cells, table.typed, target_fields.get("kind") == "category")
     table, y, weights = _labelled_rows(table, labels, weights)
 
     names = [name for name in header if name != target]
     unused = {*ignored, *(name for name in declared if declared[name].get("role") == "ignore")}
-    typed, values, cell_notes = _read_columns(table, names, declared, unused)
-    roles = Roles(typed, values, y, declared, ignored)
+    inferred, values, cell_notes = _read_columns(table, names, declared, unused)
+    roles = Roles(inferred, values, y, declared, ignored)
     roles.assign(table, independent)
     schema, column_notes = _final_schema(roles, declared, resolve_names(header, monotonic), target)
     # A column that is left out needs no notes on its cells, unless they say why.
@@ -103,8 +103,8 @@ def load_table(
         lines=table.cells.index,
         notes=table.notes + labels.notes + cell_notes + roles.notes + column_notes,
     )
-    _check_predictors(dataset, table)
-    notes = checks.outlier_notes(dataset, table.where) + checks.leak_notes(dataset, roles.originals)
+    _check_predictors(dataset)
+    notes = checks.outlier_notes(dataset) + checks.leak_notes(dataset, roles.originals)
     if weights is None:
         notes += checks.weight_notes(dataset)
     dataset = replace(dataset, notes=dataset.notes + notes)
@@ -117,7 +117,7 @@ def load_table(
     if by is not None:
         is_group = by == schema.name_of("group")
         groups = None if is_group else dataset.groups
-        dataset = replace(dataset, subgroups=subgroups_of(typed[by], values[by], groups))
+        dataset = replace(dataset, subgroups=subgroups_of(inferred[by], values[by], groups))
     return dataset
 
 
@@ -130,10 +130,11 @@ def load_new_rows(
     group: str | None = None,
     weight: str | None = None,
 ) -> Dataset:
-    """Read rows to evaluate a model on. A row without a label has the class -1.
+    """Read rows to evaluate a model on, and return them. A row without a label has the class -1.
 
     The table must have the `needed` predictors. The model's other predictors, its target, and the
-    group, time and weight of its training table are read if they are there.
+    group, time and weight of its training table are read if they are there. `by`, `group` and
+    `weight` are the options of `symclass.evaluate`.
     """
     header = list(table.cells)
 
@@ -143,26 +144,30 @@ def load_new_rows(
 
     table, weights = _weighted_rows(table, column_for("weight", weight))
     wanted = {column.name for column in needed}
-    present = [c for c in schema.predictors if c.name in wanted or find_column(header, c.name)]
+    present = [
+        column
+        for column in schema.predictors
+        if column.name in wanted or find_column(header, column.name)
+    ]
     values, notes = schema.transform(table, present if len(present) < _MAX_COMPARED else needed)
     y, target = np.full(len(table.cells), -1), find_column(header, schema.target)
     if target and any(str(cell).strip() for cell in table.cells[target].dropna().unique()):
         table.check_computed([target])
         labels = read_known_labels(_target_cells(table, target, {}), classes)
-        y, notes = labels.codes, notes + labels.notes
+        y, notes = labels.y, notes + labels.notes
 
-    role, splitter = "group", column_for("group", group)
-    if not splitter:
-        role, splitter = "time", column_for("time")
+    role, split_by = "group", column_for("group", group)
+    if not split_by:
+        role, split_by = "time", column_for("time")
     by = by and resolve_name(header, by)
-    names = [name for name in dict.fromkeys([by, splitter]) if name]
-    declared: Declared = {splitter: {"role": role}} if splitter else {}
-    typed, extra, _ = _read_columns(
+    names = [name for name in dict.fromkeys([by, split_by]) if name]
+    declared: Declared = {split_by: {"role": role}} if split_by else {}
+    inferred, extra, _ = _read_columns(
         replace(table, cells=table.cells[names]), names, declared, set()
     )
-    dependence = dependence_of(splitter, role, extra) if splitter else None
-    if splitter and splitter not in schema.by_name:
-        schema = replace(schema, columns=(*schema.columns, typed[splitter]))
+    dependence = dependence_of(split_by, role, extra) if split_by else None
+    if split_by and split_by not in schema.by_name:
+        schema = replace(schema, columns=(*schema.columns, inferred[split_by]))
     weights = None if weights is None else weights / weights.mean()
     dataset = Dataset(
         schema,
@@ -177,8 +182,8 @@ def load_new_rows(
     )
     if not by:
         return dataset
-    groups = None if by == splitter else dataset.groups
-    return replace(dataset, subgroups=subgroups_of(typed[by], extra[by], groups))
+    groups = None if by == split_by else dataset.groups
+    return replace(dataset, subgroups=subgroups_of(inferred[by], extra[by], groups))
 
 
 def _weighted_rows(table: RawTable, name: str | None) -> tuple[RawTable, np.ndarray | None]:
@@ -191,7 +196,7 @@ def _weighted_rows(table: RawTable, name: str | None) -> tuple[RawTable, np.ndar
     weights = read_cells(table, table.cells[name], column)
     for is_wrong, problem in ((np.isnan(weights), "empty"), (weights < 0, "negative")):
         if is_wrong.any():
-            place = table.where(int(is_wrong.argmax()))
+            place = place_of(table.cells.index, is_wrong.argmax())
             raise TableError(f"The weight {name!r} is {problem} in {place}.")
     if not weights.any():
         raise TableError(f"The weight {name!r} is 0 in every row.")
@@ -202,7 +207,7 @@ def _weighted_rows(table: RawTable, name: str | None) -> tuple[RawTable, np.ndar
 
 
 def _target_cells(table: RawTable, target: str, declared: dict[str, Any]) -> pd.Series:
-    """Return the target's cells. Classes are named by their value labels, if each has its own."""
+    """Return the target's cells, as their value labels if each class has a different one."""
     cells = table.cells[target]
     if declared.get("missing"):
         missing = set(map(category_key, declared["missing"]))
@@ -219,17 +224,18 @@ def _labelled_rows(
     table: RawTable, labels: Labels, weights: np.ndarray | None
 ) -> tuple[RawTable, np.ndarray, np.ndarray | None]:
     """Return the rows that have a label, their classes, and their weights with a mean of 1."""
-    labelled = labels.codes >= 0
+    labelled = labels.y >= 0
     if not labelled.all():
         table = replace(table, cells=table.cells[labelled])
     if weights is not None:
         weights = weights[labelled] / weights[labelled].mean()
-        # In single precision, a constant factor leaves no trace in the last bits.
+        # After rounding to single precision, weights that differ only by a factor are identical.
         weights = weights.astype(np.float32).astype(np.float64).clip(1e-30)
-    return table, labels.codes[labelled], weights
+    return table, labels.y[labelled], weights
 
 
 def _class_order(cells: pd.Series) -> list[Any]:
+    """Return the classes of an ordered Categorical from the lowest, or else an empty list."""
     if not getattr(cells.dtype, "ordered", False):
         return []
     return [label for label in cells.dtype.categories if (cells == label).any()]
@@ -238,7 +244,10 @@ def _class_order(cells: pd.Series) -> list[Any]:
 def _read_columns(
     table: RawTable, names: list[str], declared: Declared, unused: set[str]
 ) -> tuple[dict[str, Column], Values, list[Note]]:
-    """Infer each column's type and read it. An `unused` column that cannot be read is text."""
+    """Infer each column's type, and return the columns, their values, and notes on their cells.
+
+    An `unused` column whose cells do not fit one type is read as text, rather than refused.
+    """
     inference = TypeInference(table)
     columns, values, notes = {}, {}, []
     for name in names:
@@ -247,25 +256,27 @@ def _read_columns(
             fields = {"kind": "category"} | fields  # The codes 2.1 and 2.10 are two subjects.
         try:
             column, remarks = inference.infer(name, fields)
-            values[name] = read_cells(table, cells, column)
+            reader = ColumnReader(column)
+            values[name] = reader.read(cells)
         except TableError as error:
-            if name not in unused and isinstance(error, UnreadableCell):
+            if name in unused:
+                column = category_column(cells)[0]
+                values[name] = read_column(cells, column)
+            elif isinstance(error, UnreadableCell):
                 hint = f", or name the column in {option('categorical')} or {option('ignore')}."
                 raise TableError(str(error).removesuffix(".") + hint) from None
-            if name not in unused:
+            else:
                 raise
-            column, remarks = category_column(cells)
-            values[name] = read_column(cells, column)
         columns[name] = column
         if name not in unused:
-            notes += remarks + number_notes(column, cells, values[name], dashes=True)
+            notes += remarks + reader.notes(is_training=True)
     return columns, values, notes
 
 
 def _final_schema(
     roles: Roles, declared: Declared, monotonic: list[str], target: str
 ) -> tuple[Schema, list[Note]]:
-    """Return the schema to save: with missing-value codes, and with nothing of rare values."""
+    """Return the schema to save, which has missing-value codes but no rare categories."""
     groups = roles.groups
     columns, notes = [], []
     for name, column in roles.columns.items():
@@ -280,7 +291,8 @@ def _final_schema(
         codes = declared.get(name, {}).get("codes")
         if codes is None:
             column = with_codes(column, values)
-            notes += code_notes("suspected_code", column, values[np.isin(values, column.codes)])
+            counts = Counter(values[np.isin(values, column.codes)].tolist())
+            notes += code_notes("suspected_code", name, counts)
         elif codes:
             column = with_codes(column, values)._replace(codes=codes)
         columns.append(column)
@@ -290,6 +302,7 @@ def _final_schema(
 def _without_rare_values(
     column: Column, values: np.ndarray, groups: np.ndarray | None
 ) -> tuple[Column, list[Note]]:
+    """Drop the categories and value labels that are rare enough to identify a person."""
     if column.ordered:  # A scale needs all of its levels.
         return column, []
     common = set(shareable_values(values, groups).index)
@@ -312,7 +325,8 @@ def _without_rare_values(
     return column._replace(categories=categories, value_labels=value_labels), notes
 
 
-def _check_predictors(dataset: Dataset, table: RawTable) -> None:
+def _check_predictors(dataset: Dataset) -> None:
+    """Raise TableError if no predictor is left, a value is huge, or the encoding is too large."""
     schema = dataset.schema
     if not dataset.columns:
         reasons = "".join(f"; {column.name!r}: {column.reason}" for column in schema.columns[:5])
@@ -327,12 +341,12 @@ def _check_predictors(dataset: Dataset, table: RawTable) -> None:
         if (np.abs(values) > _LARGEST).any():
             row = int(np.nanargmax(np.abs(values)))
             raise TableError(
-                f"Column {column.name!r} holds {values[row]:g} in {table.where(row)}, which is too "
-                "large; put a smaller number there, or empty the cell."
+                f"Column {column.name!r} holds {values[row]:g} in {place_of(dataset.lines, row)}, "
+                "which is too large; put a smaller number there, or empty the cell."
             )
-    if n_features * dataset.n_rows > raw.MAX_CELLS:
+    if n_features * dataset.n_rows > typed.MAX_CELLS:
         raise TableError(
-            f"With a column for each category, the table is past the limit of {raw.MAX_CELLS:,} "
+            f"With a column for each category, the table is past the limit of {typed.MAX_CELLS:,} "
             f"cells; use fewer rows, or name columns with many categories in {option('ignore')}."
         )
 
@@ -340,7 +354,10 @@ def _check_predictors(dataset: Dataset, table: RawTable) -> None:
 def _with_test_rows(
     dataset: Dataset, values: Values, source: Any, by: str | None, encoding: str
 ) -> tuple[Dataset, Values]:
-    """Append a test table's rows. `values` has every training column, and is extended too."""
+    """Return the dataset and `values` with a test table's rows appended.
+
+    `values` has every column of the training table, and not only the predictors.
+    """
     schema = dataset.profiled_schema()
     table = open_table(source, [schema.target, *dataset.values], encoding, labelled=True)
     target = resolve_name(table.cells, schema.target)
@@ -354,14 +371,16 @@ def _with_test_rows(
     notes = list(map(about_test_table, labels.notes + notes))
 
     dependence = dataset.dependence
-    splitter = dependence and dependence.column
-    others = [by, splitter if splitter and find_column(table.cells, splitter) else None]
-    unread = [schema.by_name[name] for name in others if name and name not in new]
-    # The schema has dropped their categories, which are needed to match spellings.
-    unread = [
-        c._replace(categories=tuple(set(values[c.name]) - {""})) if c.kind == "category" else c
-        for c in unread
-    ]
+    split_by = dependence and dependence.column
+    others = [by, split_by if split_by and find_column(table.cells, split_by) else None]
+    unread = []
+    for name in others:
+        if name and name not in new:
+            column = schema.by_name[name]
+            if column.kind == "category":
+                # The schema has dropped its categories, which are needed to match spellings.
+                column = column._replace(categories=tuple(set(values[name]) - {""}))
+            unread.append(column)
     new |= schema.transform(table, unread)[0]
     values = {name: np.concatenate([values[name], new[name]]) for name in new}
     if dependence and dependence.column in values:

@@ -1,22 +1,22 @@
-"""What the user decides about columns: columns.yaml, and the options that say the same."""
+"""What the user declares about columns, in a columns.yaml or in options, and how they are named."""
 
 import os
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from symclass._errors import option
 from symclass.tables.errors import TableError
-from symclass.tables.io.raw import resolve_name, resolve_names
+from symclass.tables.notes import listed
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.column import KINDS, ROLES
+from symclass.tables.parsers.text import find_column
 from symclass.tables.parsers.times import SECONDS
 from symclass.tables.schema import Schema
 
-Declared = dict[str, dict[str, Any]]  # by column: fields of `Column`
+Declared = dict[str, dict[str, Any]]  # By column name, the fields of `Column` that the user gave.
 
 COLUMNS_FILE = "columns.yaml"
 # Each key of the file, with its allowed values or else their type.
@@ -42,22 +42,32 @@ _HEADING = f"""\
 """
 
 
+def resolve_name(header: Iterable[str], name: str) -> str:
+    """Return the column that a user means by `name`, or raise TableError with the nearest one."""
+    names, name = list(header), str(name)
+    match = name if name in names else find_column(names, name.strip())
+    if match is not None:
+        return str(match)
+    nearest = get_close_matches(name, names, n=1)
+    if nearest:
+        raise TableError(f"The table has no column {name!r}; did you mean {nearest[0]!r}?")
+    raise TableError(f"The table has no column {name!r}; it has {listed(names, 12)}.")
+
+
+def resolve_names(header: Iterable[str], names: Iterable[str] | str) -> list[str]:
+    """Return the columns that a user's names mean. A name may be a comma-separated list."""
+    header, resolved = list(header), []
+    for name in map(str, [names] if isinstance(names, str) else names):
+        is_whole = find_column(header, name.strip()) is not None
+        parts = [name] if is_whole else name.split(",")
+        resolved += [resolve_name(header, part) for part in parts]
+    return list(dict.fromkeys(resolved))
+
+
 def read_columns_file(source: Any) -> dict[str, dict[str, Any]]:
-    """Return the checked entries of a columns.yaml, or of a dict of the same shape."""
+    """Return each column's checked settings, from the path of a columns.yaml or from a dict."""
     if isinstance(source, str | os.PathLike):
-        try:
-            text = Path(source).read_text(encoding="utf-8-sig")
-            entries = yaml.safe_load(text) or {}
-            # YAML would take columns named `no` and `007` for a boolean and a number.
-            names = yaml.load(text, yaml.BaseLoader) or {}
-        except (OSError, UnicodeError, yaml.YAMLError, RecursionError) as error:
-            reason = getattr(error, "strerror", None) or " ".join(str(error).split())
-            raise TableError(f"Cannot read {source}: {reason}.") from error
-        if isinstance(entries, dict) and len(names) != len(entries):
-            raise TableError(f"In {source}, put the columns' names in quotes.")
-        source = (
-            dict(zip(names, entries.values(), strict=True)) if isinstance(entries, dict) else text
-        )
+        source = _load_yaml(source)
     if not isinstance(source, Mapping):
         raise TableError(
             f"{option('columns')} must give each column's name and settings, as in "
@@ -66,7 +76,26 @@ def read_columns_file(source: Any) -> dict[str, dict[str, Any]]:
     return {str(name): _checked(str(name), entry or {}) for name, entry in source.items()}
 
 
+def _load_yaml(path: Any) -> Any:
+    import yaml  # `predict` needs this module, but not the time that importing YAML takes.
+
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        entries = yaml.safe_load(text) or {}
+        # The usual loader takes columns named `no` and `007` for a boolean and a number.
+        names = yaml.load(text, yaml.BaseLoader) or {}
+    except (OSError, UnicodeError, yaml.YAMLError, RecursionError) as error:
+        reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise TableError(f"Cannot read {path}: {reason}.") from error
+    if not isinstance(entries, dict):
+        return entries
+    if len(names) != len(entries):
+        raise TableError(f"In {path}, put the columns' names in quotes.")
+    return dict(zip(names, entries.values(), strict=True))
+
+
 def _checked(name: str, entry: Any) -> dict[str, Any]:
+    """Return one column's settings, or raise TableError if one is unknown or has a wrong value."""
     if not isinstance(entry, Mapping):
         raise TableError(f"Column {name!r} needs settings such as {{role: ignore}}, not {entry!r}.")
     checked = {}
@@ -101,7 +130,11 @@ def declared_columns(
     keep: Iterable[str],
     roles: Mapping[str, str | None],
 ) -> Declared:
-    """Merge `columns` with the options, which win. `roles` names the group, time and weight."""
+    """Merge the option `columns` with the other options, which take precedence.
+
+    `roles` maps "group", "time" and "weight" to a column's name or to None. Raises TableError if
+    the declarations contradict each other.
+    """
     declared: Declared = {}
     known = set(header)
     for name, entry in read_columns_file({} if columns is None else columns).items():
@@ -140,10 +173,16 @@ def declared_columns(
 
 def columns_yaml(schema: Schema) -> str:
     """Return the schema as a columns.yaml, with the reason for each role as a comment."""
+    import yaml
+
+    flow: dict[str, Any] = {
+        "default_flow_style": True,
+        "allow_unicode": True,
+        "width": float("inf"),
+    }
     lines = []
     for column in schema.columns:
-        # One line for each column. A name unfit for that is written as YAML sees fit.
-        flow = {"default_flow_style": True, "allow_unicode": True, "width": float("inf")}
+        # Each column takes one line, unless YAML forbids that for its name.
         name = yaml.safe_dump([column.name], **flow).strip()[1:-1]
         text = f"{name}: {yaml.safe_dump(_entry(column), sort_keys=False, **flow)}"
         if len(name) > 1000 or not name.isprintable():

@@ -1,11 +1,18 @@
-"""Tables whose cells have types already: frames and records in memory, and binary files."""
+"""`RawTable`, the limits on its size, and the sources whose cells already have types.
 
+Those are frames and records in memory, Parquet, Feather, JSON lines, Stata, SAS and SPSS.
+"""
+
+import gzip
 import struct
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -13,15 +20,89 @@ import pyarrow as pa
 
 from symclass._errors import option
 from symclass.tables.errors import TableError
-from symclass.tables.io.raw import MAX_ROWS, RawTable, check_names, check_size, open_binary
-from symclass.tables.notes import listed
+from symclass.tables.notes import Note, listed
 from symclass.tables.parsers.text import category_key
 
+# These admit PMLB's largest datasets, which have 1,025,010 rows or 55 million cells.
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 50_000
+MAX_CELLS = 100_000_000
+MAX_BYTES = 2_000_000_000
 _TABLES = "a pandas or Polars DataFrame, an Arrow table, a dict of columns or a list of dicts"
 
 
+class Stored(IntEnum):
+    """What a workbook's cell stores. A column with several of these counts as the largest."""
+
+    NUMBER = 1
+    PERCENT = 2  # It stores 62.5, and shows 62.5%.
+    FRACTION = 3  # It stores 0.625, and shows 62.5%.
+    DATE = 4
+
+
+@dataclass
+class RawTable:
+    """A table, or one batch of its rows, whose cells have not been parsed yet.
+
+    The index of `cells` numbers the rows as the user sees them, and is named "line" or "row".
+    """
+
+    cells: pd.DataFrame
+    notes: list[Note] = field(default_factory=list)
+    typed: bool = False  # whether the source tells the text "1" from the number 1
+    decimal: str | None = None  # the decimal mark that the file's format suggests
+    offset: int = 0  # the number of rows in earlier batches
+    is_last: bool = True  # whether no batch follows
+    # The rest are by column name.
+    stored: dict[str, Stored] = field(default_factory=dict)  # a workbook's columns that are no text
+    uncomputed: dict[str, str] = field(default_factory=dict)  # the first formula with no value
+    labels: dict[str, str] = field(default_factory=dict)  # Stata's, SAS's or SPSS's variable label
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by `category_key`
+
+    def uncomputed_problem(self, name: str) -> str:
+        """Return the message for a workbook's column whose formulas were never calculated."""
+        return (
+            f"Column {name!r} has formulas with no stored value, the first in cell "
+            f"{self.uncomputed[name]}; open the workbook in a spreadsheet program and save it."
+        )
+
+    def check_computed(self, names: Iterable[str]) -> None:
+        """Raise TableError if one of these columns has formulas that were never calculated."""
+        for name in names:
+            if name in self.uncomputed:
+                raise TableError(self.uncomputed_problem(name))
+
+
+def place_of(index: pd.Index, row: Any) -> str:
+    """Name the row at this position of a `RawTable`'s index, as in "line 12"."""
+    return f"{index.name} {index[row]}"
+
+
+def check_size(rows: int = 0, columns: int = 0, n_bytes: int = 0) -> None:
+    """Raise TableError if a table of at least this size is past a limit."""
+    for size, limit, unit in [
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+        (n_bytes, MAX_BYTES, "bytes, uncompressed"),
+    ]:
+        if size > limit:
+            raise TableError(f"The table is past the limit of {limit:,} {unit}; use a part of it.")
+
+
+def check_names(names: Sequence[str]) -> None:
+    """Raise TableError if two columns have the same name."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise TableError(f"The header has {count} columns named {name!r}; rename all but one.")
+
+
+def open_binary(path: Path) -> IO[bytes]:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
+
+
 def read_frame(source: Any, layouts: Sequence[Sequence[str]] = ()) -> RawTable:
-    """Take a table in memory. An array gets the names of the first of `layouts` as wide."""
+    """Return a table in memory as a `RawTable`. `layouts` is as in `open_table`."""
     frame = as_frame(source, layouts)
     check_size(*frame.shape)
     names = [str(name).strip() for name in frame.columns]
@@ -33,12 +114,12 @@ def read_frame(source: Any, layouts: Sequence[Sequence[str]] = ()) -> RawTable:
 
 
 def as_frame(source: Any, layouts: Sequence[Sequence[str]] = ()) -> pd.DataFrame:
-    """Return any table in memory as a pandas DataFrame."""
+    """Return any table in memory as a pandas DataFrame. `layouts` is as in `open_table`."""
     if isinstance(source, pd.DataFrame):
         return source
     if isinstance(source, Mapping):
-        one_row = source and all(map(pd.api.types.is_scalar, source.values()))
-        return pd.DataFrame([source] if one_row else dict(source))
+        is_one_row = source and all(map(pd.api.types.is_scalar, source.values()))
+        return pd.DataFrame([source] if is_one_row else dict(source))
     if isinstance(source, np.ndarray | list | tuple):
         return _from_rows(source, layouts)
 
@@ -50,6 +131,24 @@ def as_frame(source: Any, layouts: Sequence[Sequence[str]] = ()) -> pd.DataFrame
     if isinstance(frame, narwhals.DataFrame):
         return from_arrow(frame.to_arrow())
     raise TableError(f"A {type(source).__name__} is not a table; pass a file's path, {_TABLES}.")
+
+
+def single_row(source: Any) -> Mapping[Any, Any] | None:
+    """Return the cells by name if `source` is one row, as a DataFrame or a dict; or else None."""
+    if isinstance(source, list) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, dict):
+        return source if all(map(pd.api.types.is_scalar, source.values())) else None
+    if not isinstance(source, pd.DataFrame) or len(source) != 1 or not source.columns.is_unique:
+        return None
+    cells = source.to_numpy(object)[0].tolist()
+    for position, dtype in enumerate(source.dtypes.tolist()):
+        # `to_numpy` has widened a float32, whose own precision tells what number it stands for.
+        if dtype.kind == "f" and type(cells[position]) is float:
+            n_bytes = getattr(dtype, "itemsize", 8)
+            if n_bytes < 8:
+                cells[position] = np.dtype(f"f{n_bytes}").type(cells[position])
+    return dict(zip(source.columns.tolist(), cells, strict=True))
 
 
 def _from_rows(rows: Any, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
@@ -70,7 +169,10 @@ def _from_rows(rows: Any, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
 
 
 def from_arrow(table: Any) -> pd.DataFrame:
-    """Convert an Arrow table. As floats, large integers beside a null would lose digits."""
+    """Convert an Arrow table to a DataFrame.
+
+    Integers get nullable types, because as floats the large ones would lose digits.
+    """
     check_names(table.column_names)
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     frame = table.to_pandas(types_mapper=exact.get)
@@ -94,18 +196,18 @@ def _feather(path: Path, _encoding: str) -> RawTable:
 
 
 def _json_lines(path: Path, encoding: str) -> RawTable:
-    as_they_are: dict[str, Any] = {"dtype": False, "convert_dates": False, "precise_float": True}
-    frame = pd.read_json(path, lines=True, nrows=MAX_ROWS + 1, encoding=encoding, **as_they_are)
+    unconverted: dict[str, Any] = {"dtype": False, "convert_dates": False, "precise_float": True}
+    frame = pd.read_json(path, lines=True, nrows=MAX_ROWS + 1, encoding=encoding, **unconverted)
     return read_frame(frame)
 
 
 def _statistical(function: str, path: Path, encoding: str) -> RawTable:
-    """Read a file of Stata, SAS or SPSS with this function of pyreadstat."""
+    """Read a Stata, SAS or SPSS file and its labels, with the named function of pyreadstat."""
     import pyreadstat
 
     try:
         with open_binary(path) as file:
-            frame, about = getattr(pyreadstat, function)(
+            frame, metadata = getattr(pyreadstat, function)(
                 file,
                 row_limit=MAX_ROWS + 1,
                 dates_as_pandas_datetime=True,
@@ -114,10 +216,10 @@ def _statistical(function: str, path: Path, encoding: str) -> RawTable:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise ValueError(str(error)) from error
     table = read_frame(frame)
-    table.labels = {name: label for name, label in about.column_names_to_labels.items() if label}
+    table.labels = {name: label for name, label in metadata.column_names_to_labels.items() if label}
     table.value_labels = {
         name: {category_key(value): label for value, label in labels.items()}
-        for name, labels in about.variable_value_labels.items()
+        for name, labels in metadata.variable_value_labels.items()
     }
     return table
 
@@ -138,11 +240,11 @@ TYPED_FORMATS: dict[str, tuple[str, Callable[[Path, str], RawTable]]] = {
 
 
 def read_typed_file(path: Path, suffix: str, encoding: str) -> RawTable:
-    """Read a file of one of the TYPED_FORMATS."""
+    """Read a file whose `suffix` is one of the TYPED_FORMATS, or raise TableError."""
     name, read = TYPED_FORMATS[suffix]
     check_size(n_bytes=path.stat().st_size)
     try:
-        with warnings.catch_warnings(action="ignore"):  # They are about parts that are not read.
+        with warnings.catch_warnings(action="ignore"):  # They concern parts that are not read.
             return read(path, encoding)
     except (TableError, MemoryError):
         raise

@@ -1,4 +1,8 @@
-"""Workbooks. openpyxl reads xlsx, as it also tells formats and formulas; calamine the rest."""
+"""Read a table from a workbook.
+
+openpyxl reads xlsx files, because it also reports number formats and formulas. calamine reads the
+other formats.
+"""
 
 import re
 import warnings
@@ -13,20 +17,18 @@ from typing import Any, NamedTuple
 
 from symclass._compat import worksheet_xml
 from symclass.tables.errors import TableError
-from symclass.tables.io.layout import Header, Row, find_header, read_rows
-from symclass.tables.io.raw import RawTable, Stored, check_size
+from symclass.tables.io.text import SAMPLE_ROWS, Body, Header, Row, find_header
+from symclass.tables.io.typed import RawTable, Stored, check_size
 from symclass.tables.notes import note
 
 WORKBOOK_FORMATS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 _HIDDEN_ROW = re.compile(rb'<(\w+:)?row [^>]*hidden="(1|true)"')
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-_QUOTED = re.compile(r'"[^"]*"|\\.')  # In a number format, text that is merely shown.
-_PADDING = re.compile(r"[_*].")  # In a number format, room as wide as a character.
-_STYLED_ROWS = 100  # How many rows' formats are looked at.
-_HEADER_ROWS = 100  # among which a header is looked for
+_QUOTED = re.compile(r'"[^"]*"|\\.')  # In a number format, this is literal text.
+_PADDING = re.compile(r"[_*].")  # In a number format, this is blank space.
 
-Span = tuple[int, int, int, int]  # Of merged cells, from 1: left, top, right and bottom.
+Span = tuple[int, int, int, int]  # Merged cells, counted from 1: left, top, right and bottom.
 
 
 class _Sheet(NamedTuple):
@@ -38,6 +40,7 @@ class _Sheet(NamedTuple):
     has_hidden_rows: bool = False
 
     def rows(self) -> Iterator[Row]:
+        """Yield each row as text, without the empty cells at its end."""
         for line, values in enumerate(self.values(), start=1):
             cells = list(map(_cell_text, values))
             while cells and not cells[-1]:
@@ -52,7 +55,10 @@ def _cell_text(value: Any) -> str:
 
 
 def read_workbook(path: Path, expected: Sequence[str], labelled: bool) -> RawTable:
-    """Read the sheet whose header has most of the `expected` names."""
+    """Return the table in the sheet whose header has most of the `expected` names.
+
+    `labelled` says that the rows are for training. A damaged file raises TableError.
+    """
     from python_calamine import CalamineError
 
     suffix = path.suffix.lower()
@@ -72,13 +78,13 @@ def read_workbook(path: Path, expected: Sequence[str], labelled: bool) -> RawTab
 
 def _read_xlsx(path: Path, expected: Sequence[str], labelled: bool) -> RawTable:
     with (
-        warnings.catch_warnings(action="ignore"),  # They are about styles, which are not read.
+        warnings.catch_warnings(action="ignore"),  # They concern styles, which are not read.
         closing(_open(path, values=True)) as book,
     ):
         sheets = list(map(_scan, book.worksheets))
         table, sheet, header = _read_best_sheet(sheets, expected, labelled)
         worksheet = book[sheet.title]
-        for row in worksheet.iter_rows(min_row=header.line + 1, max_row=header.line + _STYLED_ROWS):
+        for row in worksheet.iter_rows(min_row=header.line + 1, max_row=header.line + SAMPLE_ROWS):
             _record_types(table, header, [(cell.value, cell.number_format) for cell in row])
         if sheet.has_formulas:
             table.uncomputed = _uncomputed_columns(path, worksheet, header)
@@ -90,24 +96,24 @@ def _read_other(path: Path, expected: Sequence[str], labelled: bool) -> RawTable
 
     sheets = []
     with CalamineWorkbook.from_path(path) as book:
-        for about in book.sheets_metadata:
-            cells = book.get_sheet_by_name(about.name)
+        for metadata in book.sheets_metadata:
+            cells = book.get_sheet_by_name(metadata.name)
             areas = cells.merged_cell_ranges if path.suffix.lower() == ".xls" else None
             merged = [
                 (left + 1, top + 1, right + 1, bottom + 1)
                 for (top, left), (bottom, right) in areas or ()
             ]
             values = partial(cells.to_python, skip_empty_area=False)
-            visible = about.visible == SheetVisibleEnum.Visible
-            sheets.append(_Sheet(about.name, visible, values, merged))
+            visible = metadata.visible == SheetVisibleEnum.Visible
+            sheets.append(_Sheet(metadata.name, visible, values, merged))
     table, sheet, header = _read_best_sheet(sheets, expected, labelled)
-    for row in islice(sheet.values(), header.line, header.line + _STYLED_ROWS):
+    for row in islice(sheet.values(), header.line, header.line + SAMPLE_ROWS):
         _record_types(table, header, [(value, "") for value in row])
     return table
 
 
 def _open(path: Path, values: bool) -> Any:
-    """The workbook with its formulas' stored values, or else with the formulas themselves."""
+    """Open a workbook with its formulas' stored `values`, or else with the formulas themselves."""
     import openpyxl
 
     book = openpyxl.load_workbook(path, read_only=True, data_only=values)
@@ -124,11 +130,11 @@ def _read_best_sheet(
     if not candidates:
         raise TableError("The workbook is empty.")
 
-    def merit(candidate: tuple[_Sheet, Header]) -> tuple[int, bool, bool]:
+    def score(candidate: tuple[_Sheet, Header]) -> tuple[int, bool, bool]:
         sheet, header = candidate
         return header.matches, len(header.cells) > 1, sheet.visible
 
-    sheet, header = max(candidates, key=merit)
+    sheet, header = max(candidates, key=score)
     table = _read_sheet(sheet, header, labelled)
     if sum(other.matches == header.matches for _, other in candidates) > 1:
         table.notes.append(note("several_sheets", sheet=sheet.title))
@@ -149,7 +155,8 @@ def _read_sheet(sheet: _Sheet, header: Header, labelled: bool) -> RawTable:
             # A sheet does not store the empty cells at the end of a row.
             yield line, cells and (cells + [""] * width)[:width]
 
-    table = read_rows(rows(), header._replace(usual_length=width), "row", labelled)
+    body = Body(header._replace(usual_length=width), "row")
+    [table] = body.tables(body.frames(body.chunks(rows()), None), labelled)
     table.notes += [note("no_header", position=at + 1) for at in sorted(remarks)[:3]]
     table.decimal = "."
     return table
@@ -168,21 +175,25 @@ def _stored_as(value: Any, number_format: str) -> Stored | None:
         return Stored.DATE
     if not isinstance(value, int | float):
         return None
-    form = _PADDING.sub("", number_format)
-    if "%" not in form:
+    unpadded = _PADDING.sub("", number_format)
+    if "%" not in unpadded:
         return Stored.NUMBER
-    return Stored.FRACTION if "%" in _QUOTED.sub("", form) else Stored.PERCENT
+    return Stored.FRACTION if "%" in _QUOTED.sub("", unpadded) else Stored.PERCENT
 
 
 def _scan(sheet: Any) -> _Sheet:
-    """Search the XML for what openpyxl does not tell of a sheet that it reads row by row."""
+    """Search a sheet's XML for formulas, hidden rows and merged cells.
+
+    openpyxl does not report them for a sheet that it reads row by row.
+    """
     from openpyxl.utils import range_boundaries
 
     formulas = hidden_rows = False
     merged, tail = set(), b""
     with worksheet_xml(sheet) as file:
-        while block := file.read(1 << 22):
-            text, tail = tail + block, block[-1000:]
+        for block in iter(lambda: file.read(1 << 22), b""):
+            text = tail + block  # A tag may straddle two blocks.
+            tail = block[-1000:]
             formulas = formulas or bool(_FORMULA.search(text))
             hidden_rows = hidden_rows or bool(_HIDDEN_ROW.search(text))
             merged.update(_MERGED.findall(text))
@@ -192,32 +203,34 @@ def _scan(sheet: Any) -> _Sheet:
 
 
 def _with_headings(rows: Iterator[Row], merged: list[Span]) -> Iterator[Row]:
-    """A row with headings merged over several columns joins the names below, if they need it.
+    """Join a row of headings that span several columns to the row of names below it.
 
-    They do where some are empty or alike, as with "sys" and "dia" under "before" and "after".
+    That is done only if some names are empty or repeated, as with "sys" and "dia" under both
+    "before" and "after".
     """
-    first = dict(islice(rows, _HEADER_ROWS))
-    for line in sorted({top for left, top, right, _ in merged if left < right} & first.keys()):
-        above, below = first[line], first.get(line + 1, [])
-        spans = [(left, right) for left, top, right, _ in merged if top == line and left < right]
+    first_rows = dict(islice(rows, SAMPLE_ROWS))
+    wide_spans = [(top, left, right) for left, top, right, _ in merged if left < right]
+    for line in sorted({top for top, _, _ in wide_spans} & first_rows.keys()):
+        above, below = first_rows[line], first_rows.get(line + 1, [])
+        spans = [(left, right) for top, left, right in wide_spans if top == line]
         names = [cell.strip() for cell in below] + [""] * (len(above) - len(below))
-        named = all(sum(map(bool, names[left - 1 : right])) > 1 for left, right in spans)
-        title = sum(map(bool, above)) == 1 and spans[0][1] - spans[0][0] + 1 >= sum(
-            map(bool, names)
-        )
-        needed = len(set(filter(None, names))) < sum(map(any, zip_longest(above, names)))
-        if named and needed and not title:
+        covers_names = all(sum(map(bool, names[left - 1 : right])) > 1 for left, right in spans)
+        left, right = spans[0]
+        is_title = sum(map(bool, above)) == 1 and right - left + 1 >= sum(map(bool, names))
+        is_needed = len(set(filter(None, names))) < sum(map(any, zip_longest(above, names)))
+        if covers_names and is_needed and not is_title:
             headings = above + [""] * (len(names) - len(above))
             for left, right in spans:
                 headings[left:right] = [headings[left - 1]] * len(headings[left:right])
-            first[line + 1] = [" ".join(pair).strip() for pair in zip(headings, names, strict=True)]
-            first[line] = []
+            pairs = zip(headings, names, strict=True)
+            first_rows[line + 1] = [" ".join(pair).strip() for pair in pairs]
+            first_rows[line] = []
             break
-    return chain(first.items(), rows)
+    return chain(first_rows.items(), rows)
 
 
 def _fill_merged(table: RawTable, header: Header, merged: list[Span]) -> None:
-    """A cell merged over several rows is stored in the first alone, but is meant for all."""
+    """Copy a cell that is merged over several rows into each. The file has it in the first only."""
     lines, names = table.cells.index, dict(enumerate(header.names, start=1))
     filled = {}
     for left, first, _, last in merged:
@@ -232,7 +245,7 @@ def _fill_merged(table: RawTable, header: Header, merged: list[Span]) -> None:
 
 
 def _uncomputed_columns(path: Path, sheet: Any, header: Header) -> dict[str, str]:
-    """For each column with formulas whose values were never worked out, the first such cell.
+    """Return the first uncalculated formula's address, for each column that has one.
 
     Libraries that write workbooks do not calculate. They store no value, or 0 for every formula.
     """

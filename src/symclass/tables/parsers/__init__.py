@@ -1,7 +1,7 @@
-"""From a column's raw cells to its values. No other code reads a cell.
+"""Parse a column's raw cells into its values.
 
-These modules import only the standard library and NumPy, because the Python export carries their
-source.
+These modules import only the standard library and NumPy, because an exported formula.py carries
+their source.
 """
 
 from symclass.tables.parsers.column import Column

@@ -12,12 +12,12 @@ import numpy as np
 
 
 def is_null(cell: Any) -> bool:
-    """Whether a cell is the null of Python, NumPy or pandas, and not a word such as "None"."""
+    """Return whether a cell is a null of Python, NumPy or pandas. The word "None" is not."""
     return not isinstance(cell, str) and str(cell) in ("None", "nan", "NaN", "NaT", "<NA>")
 
 
 def can_factorize(cells: Any) -> bool:
-    """Whether pandas can list the distinct cells. That is quick, and keeps large integers exact."""
+    """Return whether pandas can list the distinct cells, which is quick and exact."""
     return hasattr(cells, "factorize") and str(cells.dtype).startswith(
         ("str", "categ", "Int", "UInt", "int64[", "uint64[")
     )
@@ -57,11 +57,12 @@ def native_values(cells: np.ndarray) -> np.ndarray:
 
 
 def missing_mask(values: np.ndarray) -> np.ndarray:
+    """Return True where a parsed value is missing."""
     return values == "" if values.dtype == object else np.isnan(values)
 
 
 def coalesce(values: np.ndarray, fill: float, codes: Sequence[float] = ()) -> np.ndarray:
-    """Replace missing values, and missing-value `codes`, with `fill`."""
+    """Replace missing values, and missing-value `codes`, with the imputed value `fill`."""
     replaced = np.isnan(values)
     for code in codes:
         replaced |= values == code
@@ -69,6 +70,7 @@ def coalesce(values: np.ndarray, fill: float, codes: Sequence[float] = ()) -> np
 
 
 def is_code(values: np.ndarray, code: float) -> np.ndarray:
+    """Return 1 where the value is this missing-value code, and 0 elsewhere."""
     return (values == code).astype(np.float64)
 
 
@@ -87,12 +89,12 @@ def in_set(
 
 
 def is_missing(values: np.ndarray, frequencies: Mapping[str, float] | None = None) -> np.ndarray:
-    """Return 1 where the value is missing. Among categories, "missing" is one like any other."""
+    """Return 1 where the value is missing. For categories, `frequencies` is as in `in_set`."""
     if frequencies:
         return in_set(values, [""], frequencies)
     return missing_mask(values).astype(np.float64)
 
 
 def is_other(values: np.ndarray, frequencies: Mapping[str, float]) -> np.ndarray:
-    """Return 1 where there is a category, but one that the model does not know."""
+    """Return 1 where the category is neither missing nor one of the keys of `frequencies`."""
     return 1 - in_set(values, ["", *frequencies])

@@ -7,7 +7,7 @@ from symclass.tables.parsers.times import CENTURY
 
 KINDS = ("number", "category", "boolean", "date", "duration")
 ROLES = ("predictor", "ignore", "group", "time", "weight")
-# Far from the training values, these numbers can only mean "unknown".
+# If one of these numbers lies far from the training values, it can only mean "unknown".
 UNMISTAKABLE_CODES = (-999999, -99999, -9999, -999, 999, 9999, 99999, 999999)
 
 
@@ -19,18 +19,18 @@ class Column(NamedTuple):
     role: str = "predictor"  # one of ROLES
     keep: bool = False  # whether a group or a time is a predictor too
     reason: str = ""  # why it has its role
-    label: str = ""  # what a reader calls it
-    unit: str = ""  # for a reader. A duration is counted in it.
+    label: str = ""  # its name in reports
+    unit: str = ""  # its unit in reports. A duration is also counted in it.
     exact_name: bool = False  # whether another column's name differs only in case or spacing
     missing: tuple[float | str, ...] = ()  # values and words that are read as missing
 
     # Numbers
     decimal: str = "."
     affix: str = ""  # the currency or unit beside the numbers in the cells, folded
-    percent: bool = False  # whether they were written as percentages
+    percent: bool = False  # whether the cells were written as percentages
     # Suspected missing-value codes. The reader keeps them, and the encoder gives each an indicator.
     codes: tuple[float, ...] = ()
-    # Any other of UNMISTAKABLE_CODES is missing at or below the first, and at or above the second.
+    # (low, high). Any other of UNMISTAKABLE_CODES is read as missing, unless it lies between them.
     code_limits: tuple[float, ...] = ()
 
     # Dates
@@ -38,8 +38,8 @@ class Column(NamedTuple):
     century: int = CENTURY  # the first of the hundred years that two digits stand for
 
     # Categories
-    categories: tuple[str, ...] = ()  # as training spelled them, without rare ones; or no and yes
-    literal: bool = False  # whether codes such as 2.1 and 2.10 differ
+    categories: tuple[str, ...] = ()  # as spelled in training. A boolean's are its no and yes.
+    literal: bool = False  # whether codes such as 2.1 and 2.10 are different categories
     ordered: bool = False  # whether they form a scale that a monotonic constraint follows
     value_labels: tuple[tuple[str, str], ...] = ()  # codes and their labels, from Stata or SPSS
 
@@ -57,5 +57,5 @@ class Column(NamedTuple):
 
     @property
     def value_kind(self) -> str:
-        """The type of its values in a formula, to which a duration is a number."""
+        """The type of its values in a formula. There, a duration is a number."""
         return "number" if self.kind == "duration" else self.kind

@@ -1,4 +1,4 @@
-"""Numbers as people write them: grouped, with a unit, as percentages, or as in accounts."""
+"""Parse numbers as people write them: grouped, with a unit, as percentages, or as in accounts."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,10 +7,11 @@ from functools import cache
 
 from symclass.tables.parsers.text import PLAIN_NUMBER, tidy
 
-# In a unit that has parts on both sides of the number, this stands for the number.
+# A unit may have parts on both sides of the number, as in $12/h. This stands between the parts.
 AMOUNT = "\N{HORIZONTAL ELLIPSIS}"
 PERCENT = re.compile(r"^% ?| ?(%|per ?cent|pct\.?|\N{PER MILLE SIGN})(?=\)?$)")
 LIMIT_SIGNS = "<>\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}"
+# The sign of a detection limit, as in "<3".
 LIMIT = re.compile(f"^([{LIMIT_SIGNS}]=?) ?")
 _POWER_OF_TEN = re.compile(
     r"^(?:(.+?) ?[x*\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}] ?)?10\^(?=[-+\d])"
@@ -18,7 +19,7 @@ _POWER_OF_TEN = re.compile(
 _MULTIPLIERS = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "thousand": 3, "million": 6, "billion": 9}
 _MULTIPLIER = re.compile(rf"(?<=\d) ?({'|'.join(_MULTIPLIERS)})\b")
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
-_THOUSANDS = {  # In threes, or in India's twos and a three.
+_THOUSANDS = {  # By decimal mark: digits grouped in threes, or in the Indian way.
     ".": re.compile(r"[+-]?[1-9](\d{0,2}([, ']\d{3})+|\d?(,\d\d)+,\d{3})(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
 }
@@ -31,7 +32,7 @@ def parse_number(text: str, decimal: str = ".", unit: str = "") -> float | None:
     percentage becomes a fraction, unless `unit` is the percent sign. An amount of money may have a
     multiplier, so $12k is 12,000.
     """
-    if PLAIN_NUMBER.fullmatch(text):  # Most are, so they get a short cut.
+    if PLAIN_NUMBER.fullmatch(text):  # Most cells are plain, so they are tried first.
         if decimal == "." or not (unit or "." in text):
             return float(text)
         if not unit:
@@ -41,23 +42,29 @@ def parse_number(text: str, decimal: str = ".", unit: str = "") -> float | None:
     if is_currency(unit):
         text = _MULTIPLIER.sub(lambda match: f"e{_MULTIPLIERS[match[1]]}", text)
     text = _POWER_OF_TEN.sub(lambda power: f"{power[1] or 1}e", text.translate(_SIGNS).strip())
-    if unit and text == "-":  # Nought, in accounts.
+    if unit and text == "-":  # Accountants write 0 as a dash.
         return 0.0
-    share = PERCENT.search(text)
+    is_percentage = PERCENT.search(text)
     digits = _plain_digits(PERCENT.sub("", text, count=1), decimal)
-    if not PLAIN_NUMBER.fullmatch(digits) or (share and "e" in digits):
+    if not PLAIN_NUMBER.fullmatch(digits) or (is_percentage and "e" in digits):
         return None
-    if not share:
+    if not is_percentage:
         return float(digits)
-    # Moving the point gives the very float that 0.954 is; 95.4 / 100 does not.
+    # Shifting the decimal point gives exactly the float 0.954, which 95.4 / 100 does not.
     return float(Decimal(digits).scaleb(-3 if "\N{PER MILLE SIGN}" in text else -2))
 
 
 @cache
 def unit_patterns(unit: str) -> list[str]:
-    """Each part of a unit, singular too, but not between digits: 1h30 is not 130 hours."""
-    parts = [re.escape(part) + "?" * is_plural(part) for part in unit.split(AMOUNT) if part]
-    return [rf"(?<!\d){part}|{part}(?!\d)" for part in parts]
+    """Return a regular expression for each part of a unit, which also matches its singular.
+
+    A part does not match between digits, because 1h30 is not 130 hours.
+    """
+    patterns = []
+    for part in filter(None, unit.split(AMOUNT)):
+        pattern = re.escape(part) + ("?" if is_plural(part) else "")
+        patterns.append(rf"(?<!\d){pattern}|{pattern}(?!\d)")
+    return patterns
 
 
 def is_plural(unit: str) -> bool:
@@ -65,8 +72,10 @@ def is_plural(unit: str) -> bool:
 
 
 def _plain_digits(text: str, decimal: str) -> str:
-    text = re.sub(r"(?<=\d)[.,]--?$", "", text)  # A price of 12,- is twelve, not minus twelve.
-    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # As in accounts.
+    """Rewrite a number without its grouping, with a leading sign and a decimal point."""
+    text = re.sub(r"(?<=\d)[.,]--?$", "", text)  # The amount 12,- is twelve, not minus twelve.
+    # Accountants write a negative number as 12- or as (12).
+    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):
         text = "-" + text[:-1].removeprefix("(").strip()
     text = re.sub(r"^([+-]) +", r"\1", text)
     mantissa, e, exponent = text.partition("e")
@@ -78,7 +87,7 @@ def _plain_digits(text: str, decimal: str) -> str:
 
 
 _SYMBOLS = "$¢£¤¥֏؋৳฿៛\u20a0-\u20c0"  # Unicode's currency signs.
-# Codes and abbreviations that can be told from other words even before a whole number.
+# Currency codes and abbreviations that are recognised even before a number without cents.
 _CODES = """
     aed ars aud bdt bgn brl cad chf clp cny cop czk dkk egp eur gbp ghs hkd huf idr ils inr isk jpy
     kes krw kzt lkr mxn myr ngn nok nzd php pkr pln rmb ron rsd rub sar sek sgd thb try twd tzs uah
@@ -97,7 +106,7 @@ _QUANTITY = re.compile(
 
 @cache
 def is_currency(unit: str) -> bool:
-    """Whether a folded unit is a currency, or starts with one as "$" does in "$12/h"."""
+    """Return whether a folded unit is a currency, or starts with one as in "$12/h"."""
     return bool(_CURRENCY.fullmatch(unit.partition(AMOUNT)[0]))
 
 
@@ -114,7 +123,7 @@ def unit_as_written(cell: str, unit: str) -> str:
 
 
 def are_different_units(first: str, second: str) -> bool:
-    """Whether two spellings of a unit symbol mean different things, as mW and MW do.
+    """Return whether two spellings of a unit symbol mean different things, as mW and MW do.
 
     They do if they differ in just one letter, and its case tells milli from mega, pico from peta,
     or bits from bytes. Careless typing, as in "mg" and "MG", changes the other letters too.
@@ -124,14 +133,17 @@ def are_different_units(first: str, second: str) -> bool:
 
 
 def unit_of(text: str) -> str:
-    """The currency before the number in folded text, or the unit after it, or both; or ""."""
+    """Return the unit of the quantity in folded text, or "" if it has none.
+
+    That is the currency before the number, or the unit after it, or both with AMOUNT between.
+    """
     match = _QUANTITY.fullmatch(text)
     if not match or parse_number(text.replace(",", ".")) is not None or PERCENT.search(text):
         return ""
     before, after = match["before"], match["after"]
-    # Any short word before an amount with cents is taken for a currency, but P12 is no price.
-    priced = match["space"] and re.search(r"[.,]\d\d$", match["amount"])
-    if before and not (is_currency(before) or (priced and before.rstrip(".").isalpha())):
+    # Any short word before an amount with cents is taken for a currency, but P12 is an identifier.
+    has_cents = match["space"] and re.search(r"[.,]\d\d$", match["amount"])
+    if before and not (is_currency(before) or (has_cents and before.rstrip(".").isalpha())):
         return ""
     if after and multiplier_of(after):
         currency = before or after.removeprefix(multiplier_of(after)).strip()
@@ -140,16 +152,21 @@ def unit_of(text: str) -> str:
     return AMOUNT.join(filter(None, (before, after)))
 
 
-def common_unit(texts: Counter[str], share: float, fewest: int = 3) -> str:
-    """The unit beside `share` of `fewest` or more texts, or a currency beside any; or ""."""
-    counts: defaultdict[str, list[int]] = defaultdict(list)  # of each text that has the unit
+def common_unit(texts: Counter[str], min_proportion: float, min_texts: int = 3) -> str:
+    """Return the unit of a column, given a sample of its folded texts, or "" if it has none.
+
+    The sample must have `min_texts` different texts, and the unit must stand in `min_proportion`
+    of its cells. A currency sign counts even if it stands in a single cell.
+    """
+    # For each unit, the number of cells of each text that has it.
+    counts: defaultdict[str, list[int]] = defaultdict(list)
     for text, count in texts.items():
         counts[unit_of(text)].append(count)
     counts.pop("", None)
     for plural in list(filter(is_plural, counts)):
         counts[plural] += counts.pop(plural[:-1], [])
     unit = max(counts, key=lambda unit: sum(counts[unit]), default="")
-    # A word beside one number only is its label, as in 1. White, 2. Black.
-    varied = len(texts) >= fewest and len(counts[unit]) >= min(fewest, 2)
-    common = varied and sum(counts[unit]) >= share * texts.total()
-    return unit if common or (is_currency(unit) and not unit.isalpha()) else ""
+    # A word that goes with only one number is its label, as in "1. White" and "2. Black".
+    is_varied = len(texts) >= min_texts and len(counts[unit]) >= min(min_texts, 2)
+    is_common = is_varied and sum(counts[unit]) >= min_proportion * texts.total()
+    return unit if is_common or (is_currency(unit) and not unit.isalpha()) else ""

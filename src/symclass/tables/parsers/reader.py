@@ -1,4 +1,4 @@
-"""The one reader: it finds a table's columns, and reads each one's cells as its `Column` says."""
+"""Find a table's columns, and parse each one's cells as its `Column` says."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -50,12 +50,15 @@ from symclass.tables.parsers.times import (
     parse_duration,
 )
 
-Fault = tuple[int, str]  # the position of a text, and what is wrong with it
+Problem = tuple[int, str]  # the position of a text, and what is wrong with it
 Parsed = list[float | None]  # None where a text cannot be read
 
 
 def find_columns(names: Iterable[Any], columns: Sequence[Column]) -> list[Any]:
-    """Return each column's name among `names`, whatever its letter case and spacing."""
+    """Return each column's name among `names`, whatever its letter case and spacing.
+
+    Raises TableError if any is absent.
+    """
     similar: dict[str, list[Any]] = {}
     for name in names:
         similar.setdefault(name_key(name), []).append(name)
@@ -96,7 +99,7 @@ def read_table(
 
 
 def written_texts(column: Column, cells: Any) -> Texts:
-    """Return a sample of a column of numbers or dates, if its cells are text."""
+    """Return a sample of a column of numbers or dates. It is empty unless the cells are text."""
     is_written = column.kind in ("number", "date") and holds_text(cells)
     return sample_texts(cells) if is_written else Texts()
 
@@ -114,12 +117,16 @@ def table_conventions(columns: Sequence[Column], samples: Sequence[Texts]) -> Co
 
 
 def as_written(column: Column, texts: Texts, conventions: Conventions) -> Column:
-    """Adapt a training column to a new table, which may write its values in another way."""
+    """Return a training column, adapted to the unit, decimal mark or date order of a new table.
+
+    `texts` is a sample of the column's new cells, and `conventions` are those of the new table.
+    """
     if column.kind == "number" and texts:
         affix = column.affix
         if not affix and not column.percent:
-            # A workbook keeps "$" in a format, which the same sheet saved as CSV spells out.
-            affix = common_unit(texts, MOSTLY, fewest=1)
+            # A workbook keeps "$" in a cell's format, but the same sheet saved as CSV has it in
+            # the cell's text.
+            affix = common_unit(texts, MOSTLY, min_texts=1)
         if not column.affix and multiplier_of(affix):
             affix = ""  # After training on 12000, a cell 12k must not be read as 12.
         return column._replace(affix=affix, decimal=conventions.decimal or column.decimal)
@@ -180,7 +187,7 @@ def _read_categories(cells: Any, column: Column) -> np.ndarray:
 
     def category_of(text: str) -> str:
         matches = known.get(key(text)) or labelled.get(key(text), [])
-        if len(matches) > 1:  # Letter case counts only where nothing else tells them apart.
+        if len(matches) > 1:  # These categories differ only in letter case.
             matches = [match for match in matches if tidy(match) == tidy(text)]
         if matches:
             return matches[0]
@@ -194,27 +201,27 @@ def _read_text(cells: Any, column: Column, where: Callable[[int], str]) -> np.nd
     written, positions = distinct_texts(cells)
     missing = MISSING | set(map(fold, column.missing))
     texts = ["" if text in missing else text for text in map(fold, written)]
-    fault = None
+    problem = None
     if column.kind == "boolean":
         values = _parse_all(texts, lambda text: BOOLEANS.get(category_key(text)))
     elif column.kind == "date":
-        values, fault = _read_dates(texts, column)
+        values, problem = _read_dates(texts, column)
     elif column.kind == "duration":
-        values, fault = _read_durations(texts, column)
+        values, problem = _read_durations(texts, column)
     else:
         decimal = column.decimal
-        if not any(isinstance(cell, str) for cell in cells):  # They are Python's own numbers.
+        if not any(isinstance(cell, str) for cell in cells):  # They are Python numbers.
             texts = [{"true": "1", "false": "0"}.get(text, text) for text in texts]
             decimal = "."
         values = _read_numbers(texts, decimal, column.affix)
-        fault = _scale_fault(texts, values, column) or _unit_case_fault(written, column)
+        problem = _scale_problem(texts, values, column) or _unit_case_problem(written, column)
     if None in values:
-        fault = values.index(None), f"which is not {_expected(column)}; correct or empty the cell"
-    if fault:
-        position, problem = fault
+        problem = values.index(None), f"which is not {_expected(column)}; correct or empty the cell"
+    if problem:
+        position, reason = problem
         place = where(int(np.argmax(positions == position)))
         raise UnreadableCell(
-            f"Column {column.name!r} holds {written[position][:80]!r} in {place}, {problem}."
+            f"Column {column.name!r} holds {written[position][:80]!r} in {place}, {reason}."
         )
     return np.array(values, dtype=np.float64)[positions]
 
@@ -233,7 +240,8 @@ def _parse_all(texts: list[str], parse: Callable[[str], float | None]) -> Parsed
 
 
 def _read_numbers(texts: list[str], decimal: str, affix: str) -> Parsed:
-    texts = [LIMIT.sub("", text) or text for text in texts]  # "<3" is the number at its limit.
+    """Parse numbers with the expected decimal mark, or with the other if that reads more."""
+    texts = [LIMIT.sub("", text) or text for text in texts]  # "<3" is read as 3.
     values = _parse_all(texts, partial(parse_number, decimal=decimal, unit=affix))
     if None not in values:
         return values
@@ -242,8 +250,8 @@ def _read_numbers(texts: list[str], decimal: str, affix: str) -> Parsed:
     return others if others.count(None) < values.count(None) else values
 
 
-def _scale_fault(texts: list[str], values: Parsed, column: Column) -> Fault | None:
-    """Find a number that lacks the percent sign or the multiplier of the others, as 450 in 12k."""
+def _scale_problem(texts: list[str], values: Parsed, column: Column) -> Problem | None:
+    """Find a number that lacks the others' percent sign or multiplier, such as 450 beside 12k."""
     multiplier = multiplier_of(column.affix)
     if column.affix and not multiplier:
         return None
@@ -261,7 +269,7 @@ def _scale_fault(texts: list[str], values: Parsed, column: Column) -> Fault | No
     return (unscaled[0], problem) if unscaled and is_mixed else None
 
 
-def _unit_case_fault(written: list[str], column: Column) -> Fault | None:
+def _unit_case_problem(written: list[str], column: Column) -> Problem | None:
     """Find a cell whose unit differs from the column's in a letter case that matters."""
     if not column.affix or fold(column.unit) != column.affix:
         return None
@@ -271,7 +279,8 @@ def _unit_case_fault(written: list[str], column: Column) -> Fault | None:
     return None
 
 
-def _read_dates(texts: list[str], column: Column) -> tuple[Parsed, Fault | None]:
+def _read_dates(texts: list[str], column: Column) -> tuple[Parsed, Problem | None]:
+    """Parse dates in the column's order of day and month, or in the other if that reads more."""
     day_first = column.day_first is not False
     values = _parse_all(texts, partial(parse_date, day_first=day_first, century=column.century))
     if None not in values and column.day_first is not None:
@@ -284,7 +293,7 @@ def _read_dates(texts: list[str], column: Column) -> tuple[Parsed, Fault | None]
     return (others if others.count(None) < values.count(None) else values), None
 
 
-def _read_durations(texts: list[str], column: Column) -> tuple[Parsed, Fault | None]:
+def _read_durations(texts: list[str], column: Column) -> tuple[Parsed, Problem | None]:
     if all(map(PLAIN_NUMBER.fullmatch, filter(None, texts))):  # They are in the column's unit.
         return _parse_all(texts, float), None
     values = _parse_all(texts, partial(parse_duration, unit=column.unit))

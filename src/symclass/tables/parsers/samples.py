@@ -1,4 +1,4 @@
-"""Samples of a table's cells, and the conventions of writing that they show."""
+"""Sample a table's cells, and infer its decimal mark and its order of day and month."""
 
 import re
 from collections import Counter
@@ -11,12 +11,12 @@ from symclass.tables.parsers.arrays import as_array, distinct_texts
 from symclass.tables.parsers.numbers import parse_number
 from symclass.tables.parsers.text import MISSING, fold
 
-Texts = Counter[str]  # The folded text of a column's filled cells, or of a sample of them.
+Texts = Counter[str]  # Counts of the folded text of a column's non-missing cells.
 
 FEW_VALUES = 20
-MOSTLY = 0.8  # With this share of numbers or dates in a column, its other cells are typos.
+MOSTLY = 0.8  # If this proportion of a column is numbers or dates, the other cells are typos.
 SLASHED_DATE = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d\d(?:\d\d)?(?:,? .*)?")
-_SAMPLE = 500
+SAMPLE_SIZE = 500
 _EXAMPLES = 5
 _PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]?\d+)?|NA)?\0)*")
 # A point that cannot group thousands, as in 0.125 and 12.5.
@@ -24,7 +24,10 @@ _DECIMAL_POINT = re.compile(r"(?<=\0)-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?=\0)")
 
 
 class Conventions(NamedTuple):
-    """How a table writes numbers and dates, if some column shows it. It settles the others."""
+    """How a table writes numbers and dates. A field is None if no column shows it.
+
+    A column that shows a convention settles it for the table's ambiguous columns.
+    """
 
     decimal: str | None = None
     day_first: bool | None = None
@@ -35,20 +38,23 @@ def holds_text(cells: Any) -> bool:
 
 
 def sample_texts(cells: Any) -> Texts:
-    """The folded text of filled cells from all over a column, counted."""
-    spaced = cells[:: max(1, len(cells) // _SAMPLE)]
+    """Count the folded texts in an evenly spaced sample of a column's non-missing cells.
+
+    If that sample has few values, all cells are counted.
+    """
+    spaced = cells[:: max(1, len(cells) // SAMPLE_SIZE)]
     examples = _plain_examples(spaced)
     if examples:
         return Counter(examples)
     counts = folded_texts(spaced)
-    sparse = counts.total() < _SAMPLE // 5 and len(cells) > _SAMPLE
-    return folded_texts(cells) if sparse else counts
+    is_sparse = counts.total() < SAMPLE_SIZE // 5 and len(cells) > SAMPLE_SIZE
+    return folded_texts(cells) if is_sparse else counts
 
 
 def _plain_examples(cells: Any) -> list[str]:
-    """If the cells are varied numbers as programs write them, return a few that stand for all.
+    """Return a few examples if the cells are varied, plainly written numbers, or else [].
 
-    That spares a table of thousands of measurements the study of each cell's spelling.
+    The examples stand for all cells, which saves time on a table with thousands of columns.
     """
     written = as_array(cells).tolist()
     if not all(type(cell) is str for cell in written) or 2 * len(set(written)) <= len(written):
@@ -59,7 +65,7 @@ def _plain_examples(cells: Any) -> list[str]:
 
 
 def folded_texts(cells: Any) -> Texts:
-    """The folded text of all of a column's filled cells, counted."""
+    """Count the folded texts of all of a column's non-missing cells."""
     counts: Texts = Counter()
     written, positions = distinct_texts(cells)
     for cell, count in zip(written, np.bincount(positions).tolist(), strict=True):
@@ -69,27 +75,37 @@ def folded_texts(cells: Any) -> Texts:
     return counts
 
 
-def share_read(texts: Texts, parse: Callable[..., Any], *arguments: Any) -> float:
-    """The fraction of the cells for which `parse(text, *arguments)` is not None."""
+def proportion_read(texts: Texts, parse: Callable[..., Any], *arguments: Any) -> float:
+    """Return the proportion of the cells for which `parse(text, *arguments)` is not None."""
     parsed = sum(count for text, count in texts.items() if parse(text, *arguments) is not None)
     return parsed / max(texts.total(), 1)
 
 
 def decimal_mark(samples: Iterable[Texts]) -> str | None:
-    """The mark that the table's numbers show, if they show one: 1,5 does, and 1,500 does not."""
+    """Return the decimal mark that the columns' samples show, or None.
+
+    1,5 shows a decimal comma, but 1,500 is ambiguous.
+    """
     marks = set()
     for texts in samples:
-        point, comma = (share_read(texts, parse_number, mark) for mark in ".,")
+        point, comma = (proportion_read(texts, parse_number, mark) for mark in ".,")
         if point != comma and max(point, comma) >= MOSTLY:
             marks.add("." if point > comma else ",")
     return marks.pop() if len(marks) == 1 else None
 
 
 def day_order(samples: Iterable[Texts]) -> bool | None:
-    """Whether the day comes first, if the table's dates show it: 13/2/24 does, and 1/2/24 not."""
+    """Return whether the day comes first in the columns' samples, or None if they do not show it.
+
+    13/2/24 shows that it does, but 1/2/24 is ambiguous.
+    """
     orders = set()
     for texts in samples:
         dates = list(filter(None, map(SLASHED_DATE.fullmatch, texts)))
-        if len(dates) >= MOSTLY * len(texts):
-            orders |= {int(d[1]) > 12 for d in dates if (int(d[1]) > 12) != (int(d[2]) > 12)}
+        if len(dates) < MOSTLY * len(texts):
+            continue
+        for date in dates:
+            first_is_day, second_is_day = int(date[1]) > 12, int(date[2]) > 12
+            if first_is_day != second_is_day:
+                orders.add(first_is_day)
     return orders.pop() if len(orders) == 1 else None

@@ -1,4 +1,4 @@
-"""Text as people type it: missing values, yes and no, categories and the names of columns."""
+"""Normalise text as people type it: missing values, yes and no, categories and column names."""
 
 import re
 import unicodedata
@@ -10,42 +10,48 @@ MISSING |= {"nat", "null", "none", "missing", "\\n", "\N{EN DASH}", "\N{EM DASH}
 BOOLEANS = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0)
 BOOLEANS |= dict.fromkeys(["false", "no", "f", "n", "0"], 0.0)
 PLAIN_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?")
+# The place between a digit and a superscript.
 RAISED = re.compile("(?<=[0-9])(?=[\u00b2\u00b3\u00b9\u2070\u2074-\u207b])")
 
 
 def tidy(cell: Any) -> str:
-    """A cell as text, without differences of spacing or Unicode form."""
+    """Return a cell as text, with single spaces and in Unicode's normal form NFKC."""
     text = str(cell).strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}")
-    if not text.isascii():  # A raised digit keeps its place: ten to the fourth is not 104.
+    if not text.isascii():
+        # Normalisation alone would turn ten to the fourth into 104.
         text = unicodedata.normalize("NFKC", RAISED.sub("^", text))
     return " ".join(text.split())
 
 
 def fold(cell: Any) -> str:
-    """A cell as text, without differences of letter case either."""
+    """Return a cell as `tidy` does, and in lower case. The parsers call this "folded text"."""
     return tidy(cell).casefold()
 
 
 def category_key(cell: Any, literal: bool = False) -> str:
-    """What all spellings of one category share.
+    """Return the text that all spellings of one category share.
 
-    1 and 1.0 are always the same. So are 2.1 and 2.10, or 7 and 007, unless codes are `literal`.
+    1 and 1.0 are always the same category. So are 2.1 and 2.10, or 7 and 007, unless the column's
+    codes are `literal`.
     """
     text = fold(cell)
     if len(text) >= 16 or not PLAIN_NUMBER.fullmatch(text):
         return text
-    return (
-        re.sub(r"(?<=\d)\.0+$", "", text) if literal else repr(float(text) + 0.0).removesuffix(".0")
-    )
+    if literal:
+        return re.sub(r"(?<=\d)\.0+$", "", text)
+    return repr(float(text) + 0.0).removesuffix(".0")  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def name_key(name: Any) -> str:
-    """What is left of a column's name when it is typed carelessly."""
+    """Return a column's name without differences of letter case, spacing or underscores."""
     return fold(name).replace("_", " ")
 
 
 def find_column(names: Iterable[Any], name: str, exact: bool = False) -> Any:
-    """The one of `names` that is `name`, exactly or else but for case and spacing; or None."""
+    """Return the one of `names` that matches `name`, or None if none or several do.
+
+    An exact match comes first. Unless `exact`, names with the same `name_key` match too.
+    """
     names = list(names)
     matches = [other for other in names if str(other).strip() == name]
     if not matches and not exact:

@@ -1,26 +1,37 @@
-"""Dates and durations as people and programs write them. A time of day counts from midnight."""
+"""Parse dates and durations as people and programs write them.
+
+A time of day without a date is a duration since midnight.
+"""
 
 import contextlib
 import math
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
+# Parts of a date that carry no information, such as the weekday or the "rd" of "3rd".
 FILLER = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* |(?<=\d)(st|nd|rd|th)\b( of\b)?|(?<=sep)t\b"
     r"| at(?= )|[日일]|(?<=\d)\.$"
 )
-MONTH = re.compile(r"^(?=[a-z]{3}-\d\d$)")  # Before Mar-24, which is how spreadsheets show one.
-# A zone's name, such as CET or IST, is passed over: many stand for several offsets.
+# The start of "Mar-24", which is how spreadsheets show a month.
+MONTH = re.compile(r"^(?=[a-z]{3}-\d\d$)")
+# A zone's name, such as CET or IST, is ignored, because many names stand for several offsets.
 DATE_AND_TIME = re.compile(
     r"(.{6,20}?)(?:(?:,? |:)(\d\d?:\d\d)(?:(:\d\d)(?:(\.\d{1,6})\d*)?)? ?([ap]m)?"
     r" ?(?:z|utc|[a-z]{2,3}t)?(?: ?([-+]\d\d)(?::?(\d\d))?)?(?: \(.+\)| [a-z]{3,4})?)?"
 )
 BETWEEN_FIELDS = re.compile(r"[-/., 年月년월]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)")
-CENTURY = 1969  # The first of the hundred years that two digits stand for, unless a column says.
+CENTURY = 1969  # By default, a two-digit year lies in the hundred years that start here.
 
 
+@lru_cache(maxsize=1 << 15)  # The batches of a large file repeat their dates.
 def parse_date(text: str, day_first: bool = True, century: int = CENTURY) -> float | None:
-    """Folded text as days since 1970-01-01 (in UTC, if it has an offset), or None."""
+    """Return the date in folded text as days since 1970-01-01, or None if it is no date.
+
+    A time with an offset is converted to UTC. `day_first` settles dates such as 1/2/2024, and a
+    two-digit year lies in the hundred years that start with `century`.
+    """
     if not any(map(str.isdigit, text)):
         return None
     if re.fullmatch(r"\d{8}\.0", text):  # A missing value has turned 20240331 into a float.
@@ -54,13 +65,14 @@ def _written_date(text: str, day_first: bool, century: int) -> datetime | None:
 
 
 def _date_forms(parts: list[str], day_first: bool, dotted: bool) -> list[str]:
+    """Return the `strptime` formats that a date with these fields may have."""
     if len(parts) == 2 and not dotted:  # A whole month counts as its first day.
         return ["%Y %m", "%m %Y", "%b %Y", "%B %Y"]
     if len(parts) != 3:
         return []
     if _is_year(parts[0]):
         return ["%Y %m %d", "%Y %b %d"]
-    numeric = "%d %m" if day_first or dotted else "%m %d"  # Nobody writes 12.31.2024.
+    numeric = "%d %m" if day_first or dotted else "%m %d"  # Dots imply day first.
     return [f"{start} %Y" for start in (numeric, "%d %b", "%d %B", "%b %d", "%B %d")]
 
 
@@ -69,7 +81,7 @@ def _is_year(field: str) -> bool:
 
 
 SECONDS = {"seconds": 1.0, "minutes": 60.0, "hours": 3600.0, "days": 86400.0}
-# Hours and minutes, as a spreadsheet takes it, though a runner would mean minutes and seconds.
+# 12:30 is read as hours and minutes, as spreadsheets do, though it may be minutes and seconds.
 SHORT_CLOCK = re.compile(r"-?\d+:[0-5]\d")
 LONE_M = re.compile(r"(?!p).*\d ?m\.?")  # The m may stand for minutes or for months.
 CLOCK_UNIT = re.compile(r"\d ?[hs:]")
@@ -97,7 +109,10 @@ _ISO = re.compile(r"p((?:[\d.,]+[wd])*)(?:t((?:[\d.,]+[hms])+))?")
 
 
 def parse_duration(text: str, unit: str = "seconds") -> float | None:
-    """Folded text as a number of `unit`, one of SECONDS, or None."""
+    """Return the duration in folded text as a number of `unit`, or None if it is no duration.
+
+    `unit` is a key of SECONDS.
+    """
     if ":" in text:
         seconds = _clock_seconds(text)
     else:
@@ -109,7 +124,7 @@ def parse_duration(text: str, unit: str = "seconds") -> float | None:
 
 
 def _clock_seconds(text: str) -> float | None:
-    """As in 1:10:48, 2 days 01:10:48, 1:23.45 or 2:30 pm."""
+    """Parse a duration such as 1:10:48, 2 days 01:10:48, 1:23.45 or 2:30 pm."""
     match = _CLOCK.fullmatch(text)
     if not match:
         return None
@@ -122,16 +137,16 @@ def _clock_seconds(text: str) -> float | None:
     if match["half"]:
         hours = hours % 12 + 12 * (match["half"] == "p")
     clock = hours * 3600 + minutes * 60 + seconds
-    # In Python's "-1 days +23:00:00" the sign is the days' alone; in "-1.02:00:00", the whole's.
+    # In "-1 days +23:00:00" only the days are negative. In "-1.02:00:00" the clock is too.
     backward = match["sign"] == "-" or (days < 0 and not match["sign"] and "," not in text)
     return days * 86400 + (-clock if backward else clock)
 
 
 def _worded_seconds(text: str) -> float | None:
-    """As in 1h 10m, 70 min, or 1 hour and 10 minutes."""
+    """Parse a duration such as 1h 10m, 70 min, or 1 hour and 10 minutes."""
     if text == "0":
         return 0.0
-    text = re.sub(r"^(\d+ ?h ?[0-5]\d)$", r"\1m", text)  # 1h10
+    text = re.sub(r"^(\d+ ?h ?[0-5]\d)$", r"\1m", text)  # 1h10 means 1h10m.
     if not text or _PART.sub("", text):
         return None
     total = 0.0

@@ -1,0 +1,486 @@
+"""Find a table in rows of text, from a CSV file or from a workbook's sheet.
+
+People put more than a table in a file: a title above the header, units below it, blank lines, and
+totals at the end. `find_header` finds the header, and `Body` collects the rows of data below it,
+with a note on everything that it leaves out. `DelimitedFile` applies both to a CSV file.
+"""
+
+import codecs
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from statistics import mode
+from typing import NamedTuple, TextIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from symclass._errors import option
+from symclass.tables.errors import TableError
+from symclass.tables.io.typed import RawTable, check_names, check_size, open_binary
+from symclass.tables.notes import Note, note
+from symclass.tables.parsers.numbers import LIMIT, parse_number, unit_of
+from symclass.tables.parsers.samples import MOSTLY
+from symclass.tables.parsers.text import MISSING, fold, name_key
+from symclass.tables.parsers.times import parse_date, parse_duration
+
+Row = tuple[int, list[str]]  # The number of a line in the file, and its cells.
+
+# Each separator, with the decimal mark that usually goes with it.
+_SEPARATORS = {"\t": None, ";": ",", "|": None, ",": "."}
+_TEXT_FORMATS = ("", ".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", ".data")
+_TOTAL = re.compile(
+    r"((grand|overall) )?(totals?|totale|totaal|totalt|sum|summe|gesamt|итого|合计|合計):?"
+)
+BLOCK_CHARACTERS = 1 << 20  # A text file is parsed in blocks of about this length.
+_CHUNK_CELLS = 500_000  # At most about this many cells are Python strings at one time.
+_MAX_SUBHEADERS = 2  # Survey programs write the question, and then its identifier.
+# The header, and what a column holds, are judged from this many rows and columns.
+SAMPLE_ROWS = 100
+_SAMPLE_COLUMNS = 200
+_MIN_ANSWERS = 20  # It takes this many cells to show that a column repeats a few answers.
+
+
+class Header(NamedTuple):
+    """A guess at the header, and the evidence for it."""
+
+    line: int
+    cells: list[str]
+    matches: int  # How many of the expected names are among its cells.
+    rows_alike: int  # How many sampled rows below it have as many cells.
+    usual_length: int  # The commonest number of cells in those rows.
+
+    @property
+    def names(self) -> list[str]:
+        return [cell.strip() for cell in self.cells]
+
+    @property
+    def named_width(self) -> int:
+        """The number of cells up to the last one that has a name."""
+        return max(at for at, name in enumerate(self.names) if name) + 1
+
+
+def find_header(rows: Iterable[Row], expected: Sequence[str]) -> Header | None:
+    """Return the first row that has most of the `expected` names and is as wide as the data.
+
+    Returns None if all rows are blank.
+    """
+    sample = list(islice((row for row in rows if not _is_blank(row[1])), SAMPLE_ROWS))
+    if not sample:
+        return None
+    wanted = set(map(name_key, expected))
+    # For each row, the positions of the cells that are not blank.
+    filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
+    data_width = mode(positions[-1] - positions[0] + 1 for positions in reversed(filled))
+    data_end = mode(positions[-1] for positions in reversed(filled))
+    scores = []
+    for (_, cells), positions in zip(sample, filled, strict=True):
+        is_wide = positions[-1] >= data_end and 2 * len(positions) > data_width
+        scores.append((len(wanted.intersection(map(name_key, cells))), is_wide))
+    best = scores.index(max(scores))
+    line, cells = sample[best]
+    lengths = [len(row) for _, row in sample[best + 1 :]]
+    usual_length = mode(lengths or [len(cells)])
+    return Header(line, cells, scores[best][0], lengths.count(len(cells)), usual_length)
+
+
+def _is_blank(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+class _Chunk(NamedTuple):
+    """Consecutive rows of data."""
+
+    lines: np.ndarray  # (rows,) their numbers in the file
+    cells: pa.Table  # text, with a column for each cell of the header
+
+
+class Body:
+    """One pass over the rows below a header. `row_word` is "line" or "row", for messages."""
+
+    def __init__(self, header: Header, row_word: str) -> None:
+        check_size(columns=sum(map(bool, header.names)))
+        check_names([name for name in header.names if name])
+        self.header = header
+        self._row_word = row_word
+        self._empty_lines: list[int] = []
+        self._repeated_headers: list[int] = []
+        self.last_line = header.line  # Blank lines after this one are not rows.
+
+    def chunks(self, rows: Iterable[Row]) -> Iterator[_Chunk]:
+        """Yield the rows of data among `rows`. A row of the wrong length raises TableError."""
+        width = len(self.header.cells)
+        data = self._data_rows(rows)
+        while True:
+            chunk = dict(islice(data, _CHUNK_CELLS // width + 1))
+            if not chunk:
+                return
+            cells = pa.array(list(chain.from_iterable(chunk.values())), pa.large_string())
+            starts = np.arange(0, len(cells), width)
+            columns = {str(at): cells.take(starts + at) for at in range(width)}
+            yield _Chunk(np.array(list(chunk)), pa.table(columns))
+
+    def _data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
+        header = self.header.cells
+        width = len(header)
+        # A separator may trail the header alone, or every line but the header.
+        lengths = {width, max(self.header.named_width, self.header.usual_length)}
+        for line, cells in rows:
+            if line <= self.header.line:
+                continue
+            # In a file of one column, "" is how a missing value is written.
+            if _is_blank(cells) and not (width == 1 and cells == [""]):
+                self._empty_lines.append(line)
+            elif width > 1 and cells[1:] == header[1:] and fold(cells[0]) == fold(header[0]):
+                self._repeated_headers.append(line)
+            elif len(cells) == width:
+                yield line, cells
+            elif len(cells) in lengths and _is_blank(cells[width:]):
+                yield line, (cells + [""] * width)[:width]
+            else:
+                raise TableError(
+                    f"{self._row_word.capitalize()} {line} has {len(cells)} "
+                    f"{'cell' if len(cells) == 1 else 'cells'} where the header has {width}; "
+                    "look there for a stray separator, a lost one, or text that is not data."
+                )
+            if cells:
+                self.last_line = line
+
+    def frames(self, chunks: Iterable[_Chunk], batch_cells: int | None) -> Iterator[RawTable]:
+        """Join chunks into batches of about `batch_cells` cells, or without that into one table.
+
+        The columns are numbered, and still include those that have no header.
+        """
+        pending: list[_Chunk] = []
+        n_rows = 0
+        for chunk in chunks:
+            if batch_cells is None:
+                check_size(n_rows + len(chunk.lines), sum(map(bool, self.header.names)))
+            elif pending:
+                # One chunk is held back, so that a row of totals is never a batch by itself.
+                n_ready = n_rows - len(pending[-1].lines)
+                if n_ready >= max(batch_cells / len(self.header.cells), SAMPLE_ROWS):
+                    yield RawTable(self._joined(pending[:-1]), is_last=False)
+                    pending = pending[-1:]
+                    n_rows -= n_ready
+            pending.append(chunk)
+            n_rows += len(chunk.lines)
+        if not pending:
+            raise TableError("The table has a header but no rows.")
+        yield RawTable(self._joined(pending))
+
+    def _joined(self, chunks: list[_Chunk]) -> pd.DataFrame:
+        lines, tables = zip(*chunks, strict=True)
+        columns = map(pd.arrays.ArrowStringArray, pa.concat_tables(tables).columns)
+        index = pd.Index(np.concatenate(lines), name=self._row_word)
+        return pd.DataFrame(dict(enumerate(columns)), index=index, copy=False)
+
+    def tables(
+        self,
+        batches: Iterable[RawTable],
+        labelled: bool,
+        read_again: Callable[[], Iterable[RawTable]] | None = None,
+    ) -> Iterator[RawTable]:
+        """Name the columns of what `frames` yields, and drop any subheaders and totals.
+
+        The last table carries the notes on all of them. `labelled` says that the rows are for
+        training. If there are several batches, `read_again` must yield them anew, because only
+        their sums can confirm a row of totals.
+        """
+        names = self.header.names
+        unnamed_in_use: set[int] = set()
+        notes = []
+        offset = 0
+        for table in batches:
+            frame = table.cells
+            for position, name in enumerate(names):
+                if not name and frame.pop(position).str.strip().ne("").any():
+                    unnamed_in_use.add(position)
+            n_subheaders = 0 if offset else _count_subheaders(frame, labelled)
+            if n_subheaders:
+                lines = " and ".join(map(str, frame.index[:n_subheaders]))
+                notes.append(note("subheader", place=f"{self._row_word} {lines}"))
+                frame = frame.iloc[n_subheaders:]
+            if not offset:
+                first_line = frame.index[0]
+            if table.is_last:
+                earlier = read_again() if read_again and offset else [RawTable(frame)]
+                above = (batch.cells.loc[first_line : frame.index[-1] - 1] for batch in earlier)
+                if offset + len(frame) >= 3 and _holds_totals(frame.iloc[-1], above):
+                    notes.append(note("totals_row", place=f"{self._row_word} {frame.index[-1]}"))
+                    frame = frame.iloc[:-1]
+                unnamed = [note("no_header", position=at + 1) for at in sorted(unnamed_in_use)]
+                table.notes = self._skipped_row_notes() + unnamed + notes
+            table.cells = frame.set_axis(list(filter(None, names)), axis="columns")
+            table.offset = offset
+            offset += len(frame)
+            yield table
+
+    def _skipped_row_notes(self) -> list[Note]:
+        skipped = {
+            "empty_rows": [line for line in self._empty_lines if line <= self.last_line],
+            "repeated_header": self._repeated_headers,
+        }
+        return [
+            note(code, count=len(lines), place=f"{self._row_word} {lines[0]}")
+            for code, lines in skipped.items()
+            if lines
+        ]
+
+
+def _holds_totals(row: pd.Series, above: Iterable[pd.DataFrame]) -> bool:
+    """Return whether a row has a word for "total", and then the sum of some column `above` it."""
+    filled = [(position, fold(cell)) for position, cell in row.items() if fold(cell)]
+    if not filled or not _TOTAL.fullmatch(filled[0][1]):
+        return False
+    word_position, word = filled[0]
+    # By column, decimal mark and unit: the number in the row, if it reads as one.
+    totals = {
+        (position, decimal, unit_of(text)): parse_number(text, decimal, unit_of(text))
+        for position, text in filled[1:]
+        for decimal in ".,"
+    }
+    sums = {key: 0.0 for key, total in totals.items() if total}
+    for frame in above:
+        if frame[word_position].str.strip().str.lower().eq(word).any():
+            return False  # The word is one of the column's categories.
+        for position, decimal, unit in sums:
+            for cell, count in frame[position].value_counts().items():
+                number = parse_number(fold(cell), decimal, unit) or 0
+                sums[position, decimal, unit] += count * number
+    # The tolerance allows for cells that were rounded for display.
+    return any(math.isclose(sums[key], totals[key] or 0, rel_tol=1e-3) for key in sums)
+
+
+def _count_subheaders(frame: pd.DataFrame, labelled: bool) -> int:
+    """Count the first rows that continue the header, such as a survey's questions or units."""
+    rows = frame.iloc[:SAMPLE_ROWS, :_SAMPLE_COLUMNS].map(fold).to_numpy()
+    for count in range(min(_MAX_SUBHEADERS, len(rows) - 1), 0, -1):
+        if all(_is_subheader(row, rows[count:].T, labelled) for row in rows[:count]):
+            return count
+    return 0
+
+
+def _is_subheader(row: list[str], columns: list[list[str]], labelled: bool) -> bool:
+    """Return whether some of a row's cells do not fit the `columns` below them, and none does."""
+    above_quantities = above_answers = 0
+    for text, column in zip(row, columns, strict=True):
+        if text in MISSING:
+            continue
+        below = [cell for cell in column if cell not in MISSING]
+        if text in below or _is_quantity(text):
+            return False
+        if below and sum(map(_is_quantity, below)) >= MOSTLY * len(below):
+            above_quantities += 1
+        elif len(below) >= _MIN_ANSWERS and 4 * len(set(below)) <= len(below):
+            above_answers += 1
+    if not above_quantities and not labelled:
+        return False  # It may be a row of unseen categories, which must get its prediction.
+    # One misfit may be a typo, unless the row is otherwise empty, as under a single unit.
+    n_filled = sum(text not in MISSING for text in row)
+    is_single_unit = above_quantities == n_filled == 1 < len(row)
+    return above_quantities + above_answers > 1 or is_single_unit
+
+
+def _is_quantity(text: str) -> bool:
+    text = LIMIT.sub("", text)
+    numbers = parse_number(text), parse_number(text, ",")
+    times = parse_duration(text), parse_date(text), parse_date(text, day_first=False)
+    return bool(unit_of(text)) or any(value is not None for value in numbers + times)
+
+
+def format_of(path: Path) -> str:
+    """Return a file's suffix in lower case, without any ".gz"."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def unsupported_format(path: Path) -> TableError:
+    return TableError(f"Cannot read {format_of(path)} files; save {path} as CSV, xlsx or Parquet.")
+
+
+class DelimitedFile:
+    """A CSV file or one of its relatives, gzipped or not.
+
+    The separator is the one under which some row has most of the `expected` names. With
+    `batch_cells` the file is read in batches of about that size. Without it the file is read whole,
+    and must be within the limits of `check_size`.
+
+    The file is parsed block by block. Arrow parses a block of regular rows. Python's csv module,
+    which is ten times slower, parses any other block, because it can number the lines.
+    """
+
+    def __init__(
+        self, path: Path, expected: Sequence[str], encoding: str, batch_cells: int | None = None
+    ) -> None:
+        with open_binary(path) as file:
+            start = file.read(1024)
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and encoding == "utf-8":
+            encoding = "utf-16"
+        elif b"\0" in start and format_of(path) not in _TEXT_FORMATS:
+            raise unsupported_format(path)
+        self._path = path
+        self._encoding = encoding
+        self._batch_cells = batch_cells
+        self.n_lines = self._count_lines()
+
+        candidates = []
+        for separator in _SEPARATORS:
+            with self._open() as file:
+                # Not strict, because quotes look misplaced under the wrong separator.
+                header = find_header(_parsed_rows(file, separator, strict=False), expected)
+            if header:
+                is_table = header.matches > 0 or len(header.cells) > 1
+                score = header.matches, is_table, header.rows_alike
+                candidates.append((score, separator, header))
+        if not candidates:
+            raise TableError(f"{path} is empty, or is not a table.")
+        _, self._separator, self.header = max(candidates, key=lambda candidate: candidate[0])
+        if batch_cells is None:
+            check_size(self.n_lines - 1, len(self.header.cells))
+
+    def tables(self, labelled: bool) -> Iterator[RawTable]:
+        """Yield the file's batches, or its one table. `labelled` rows are for training."""
+
+        def batches(body: Body) -> Iterator[RawTable]:
+            return body.frames(self._chunks(body), self._batch_cells)
+
+        body = Body(self.header, "line")
+        tables = body.tables(batches(body), labelled, lambda: batches(Body(self.header, "line")))
+        for table in tables:
+            table.decimal = _SEPARATORS[self._separator]
+            yield table
+
+    def _count_lines(self) -> int:
+        """Counting is far quicker than parsing, so an oversized file is refused here."""
+        n_lines = n_bytes = 0
+        has_last_break = True
+        with open_binary(self._path) as file:
+            for block in iter(lambda: file.read(1 << 20), b""):
+                n_lines += _count(block, "\n") or _count(block, "\r")
+                n_bytes += len(block)
+                has_last_break = block.rstrip(b"\0").endswith((b"\n", b"\r"))
+                if self._batch_cells is None:
+                    check_size(rows=n_lines - 1, n_bytes=n_bytes)
+        return n_lines + (not has_last_break)
+
+    @contextmanager
+    def _open(self) -> Iterator[TextIO]:
+        try:
+            file = io.TextIOWrapper(open_binary(self._path), self._encoding, newline="")
+        except LookupError as error:
+            raise TableError(f"There is no text encoding called {self._encoding!r}.") from error
+        try:
+            with file:
+                if file.read(1) != "\N{ZERO WIDTH NO-BREAK SPACE}":  # It is the byte-order mark.
+                    file.seek(0)
+                yield file
+        except UnicodeError as error:
+            if format_of(self._path) not in _TEXT_FORMATS:
+                raise unsupported_format(self._path) from error
+            raise TableError(
+                f"{self._path} is not {self._encoding} text; save it as UTF-8, or give its "
+                f"{option('encoding')}, such as cp1252."
+            ) from error
+
+    def _chunks(self, body: Body) -> Iterator[_Chunk]:
+        # Each column of a block has a fixed cost, so a wide table gets longer blocks.
+        block_length = BLOCK_CHARACTERS * (1 + len(self.header.cells) // 100)
+        n_read = 0  # lines
+
+        def rows_from(block: list[str], file: TextIO) -> Iterator[Row]:
+            """Parse the lines of a block, and more of the file if a quoted cell runs on."""
+            nonlocal n_read
+            start = n_read
+
+            def lines() -> Iterator[str]:
+                nonlocal n_read
+                for line in chain(block, file):
+                    n_read += 1
+                    yield line
+
+            for line, cells in _parsed_rows(lines(), self._separator, True, start):
+                yield line, cells
+                if n_read >= start + len(block):
+                    return
+
+        with self._open() as file:
+            yield from body.chunks(rows_from(list(islice(file, self.header.line)), file))
+            for text in iter(lambda: file.read(block_length) + file.readline(), ""):
+                cells = self._regular_cells(text.encode())
+                if cells is None:
+                    yield from body.chunks(rows_from(list(io.StringIO(text, newline="")), file))
+                else:
+                    yield _Chunk(n_read + 1 + np.arange(len(cells)), cells)
+                    n_read += len(cells)
+                    body.last_line = n_read
+
+    def _regular_cells(self, block: bytes) -> pa.Table | None:
+        """Parse a block with Arrow, or return None unless each line is a plain row of data."""
+        if b'"' in block and not _has_regular_quotes(block, self._separator):
+            return None
+        names = list(map(str, range(len(self.header.cells))))
+        try:
+            cells = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(block) + 1, column_names=names
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self._separator),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+                ),
+            )
+        except pa.ArrowInvalid:  # Some row has the wrong length.
+            return None
+        if len(cells) != _count(block, "\n") + (not block.endswith(b"\n")):
+            return None  # A line is blank, or a cell has several lines.
+        if b" " in block and any(pc.any(pc.starts_with(c, " ")).as_py() for c in cells.columns):
+            return None  # Python's parser drops spaces after a separator.
+        last = self.header.named_width - 1
+        if pc.index(cells.column(last), self.header.cells[last]).as_py() >= 0:
+            return None  # The header may be repeated.
+        blank_rows = cells
+        for name in names:
+            is_blank = pc.equal(pc.utf8_ltrim_whitespace(blank_rows[name]), "")
+            if not pc.any(is_blank).as_py():
+                return cells
+            blank_rows = blank_rows.filter(is_blank)
+        return None
+
+
+def _parsed_rows(
+    lines: Iterable[str], separator: str, strict: bool, n_before: int = 0
+) -> Iterator[Row]:
+    """Parse lines that follow `n_before` others. Unless `strict`, an error just ends the rows."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = n_before + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = n_before + reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            problem = "a stray quotation mark, or a cell that is too long"
+            raise TableError(f"Line {line} has {problem} ({error}).") from error
+
+
+def _count(block: bytes, character: str) -> int:
+    """NumPy counts several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def _has_regular_quotes(block: bytes, separator: str) -> bool:
+    """Return whether quotes only enclose whole cells. Arrow would pass over a stray one."""
+    characters = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    quotes = np.flatnonzero(characters == ord('"'))
+    neighbours = characters[np.r_[quotes[::2] - 1, quotes[1::2] + 1]].tobytes()
+    # A neighbour may be a quote too, because a quote within a cell is doubled.
+    return len(quotes) % 2 == 0 and not neighbours.translate(None, f'{separator}"\r\n'.encode())
