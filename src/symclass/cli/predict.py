@@ -1,6 +1,7 @@
 """`symclass predict`."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -38,10 +39,11 @@ def run(
     force: bool,
 ) -> None:
     """Write the predictions of the model in the folder `model` for the rows in the file `table`."""
-    from symclass.model.output import check_output, output_file
-    from symclass.model.predictions import write_predictions
-    from symclass.model.store import load_model
-    from symclass.tables.io import open_batches
+    with _quick_imports():
+        from symclass.model.output import check_output, output_file
+        from symclass.model.predictions import write_predictions
+        from symclass.model.store import load_model
+        from symclass.tables.io import open_batches
 
     if out:
         if out.exists() and table.exists() and out.samefile(table):
@@ -56,6 +58,23 @@ def run(
             )
         for note in notes:
             print(f"Note: {note}", file=sys.stderr)
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """Keep the garbage collector away from what a new process imports, which is never garbage.
+
+    Searching it, during the imports and again at exit, takes as long as predicting 100,000 rows.
+    """
+    if "pandas" in sys.modules:  # Another program has called the command, so leave it alone.
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -102,6 +102,8 @@ def shown(column: Column, value: Any, digits: int = 10) -> str:
 
 def shown_column(column: Column, values: np.ndarray) -> pa.Array:
     """Return what `shown` does for each of a column's values, and "missing" where there is none."""
+    if column.kind != "category":
+        values = values + 0.0  # This turns -0.0 into 0.0.
     if column.kind != "number" or column.percent or column.value_labels:
         return _shown_one_by_one(column, values)
     # Arrow prints the shortest digits of a number. Rounded to ten significant digits, and within

@@ -254,7 +254,10 @@ class TableReader:
                 return
             if batch.offset == 0:
                 self._adapt(batch)
-            sampled_rows.append(batch.cells.iloc[-batch.offset % stride :: stride])
+            # Arrow's filter copies only the sampled rows, where pandas would copy the whole batch.
+            is_sampled = np.zeros(len(batch.cells), dtype=bool)
+            is_sampled[-batch.offset % stride :: stride] = True
+            sampled_rows.append(pa.table(dict(batch.cells.items())).filter(is_sampled))
             values = {}
             for reader, cells in self._with_cells(batch):
                 plain = reader.read_if_plain(cells)
@@ -267,7 +270,8 @@ class TableReader:
                 yield batch, values
 
         assumed = [reader.written for reader in self._readers]
-        self._adapt(RawTable(pd.concat(sampled_rows), decimal=batch.decimal))
+        sample = pa.concat_tables(sampled_rows).to_pandas(use_threads=False)
+        self._adapt(RawTable(sample, decimal=batch.decimal))
         if is_plain and assumed == [reader.written for reader in self._readers]:
             return
         for reader in self._readers:

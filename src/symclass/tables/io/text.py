@@ -111,9 +111,10 @@ class Body:
         check_names([name for name in header.names if name])
         self.header = header
         self._row_word = row_word
-        self._empty_lines: list[int] = []
-        self._repeated_headers: list[int] = []
-        self.last_line = header.line  # Blank lines after this one are not rows.
+        # By the code of their note: how many lines were skipped, and the first of them.
+        self._n_skipped = {"empty_rows": 0, "repeated_header": 0}
+        self._first_skipped: dict[str, int] = {}
+        self.n_trailing = 0  # Blank lines at the end of a file do not count as empty rows.
 
     def chunks(self, rows: Iterable[Row]) -> Iterator[_Chunk]:
         """Yield the rows of data among `rows`. A row of the wrong length raises TableError."""
@@ -138,9 +139,9 @@ class Body:
                 continue
             # In a file of one column, "" is how a missing value is written.
             if _is_blank(cells) and not (width == 1 and cells == [""]):
-                self._empty_lines.append(line)
+                self._skip("empty_rows", line)
             elif width > 1 and cells[1:] == header[1:] and fold(cells[0]) == fold(header[0]):
-                self._repeated_headers.append(line)
+                self._skip("repeated_header", line)
             elif len(cells) == width:
                 yield line, cells
             elif len(cells) in lengths and _is_blank(cells[width:]):
@@ -151,8 +152,11 @@ class Body:
                     f"{'cell' if len(cells) == 1 else 'cells'} where the header has {width}; "
                     "look there for a stray separator, a lost one, or text that is not data."
                 )
-            if cells:
-                self.last_line = line
+            self.n_trailing = 0 if cells else self.n_trailing + 1
+
+    def _skip(self, code: str, line: int) -> None:
+        self._n_skipped[code] += 1
+        self._first_skipped.setdefault(code, line)
 
     def frames(self, chunks: Iterable[_Chunk], batch_cells: int | None) -> Iterator[RawTable]:
         """Join chunks into batches of about `batch_cells` cells, or without that into one table.
@@ -225,14 +229,11 @@ class Body:
             yield table
 
     def _skipped_row_notes(self) -> list[Note]:
-        skipped = {
-            "empty_rows": [line for line in self._empty_lines if line <= self.last_line],
-            "repeated_header": self._repeated_headers,
-        }
+        self._n_skipped["empty_rows"] -= self.n_trailing
         return [
-            note(code, count=len(lines), place=f"{self._row_word} {lines[0]}")
-            for code, lines in skipped.items()
-            if lines
+            note(code, count=count, place=f"{self._row_word} {self._first_skipped[code]}")
+            for code, count in self._n_skipped.items()
+            if count
         ]
 
 
@@ -420,7 +421,7 @@ class DelimitedFile:
                 else:
                     yield _Chunk(n_read + 1 + np.arange(len(cells)), cells)
                     n_read += len(cells)
-                    body.last_line = n_read
+                    body.n_trailing = 0
 
     def _regular_cells(self, block: bytes) -> pa.Table | None:
         """Parse a block with Arrow, or return None unless each line is a plain row of data."""
@@ -433,15 +434,13 @@ class DelimitedFile:
                 pyarrow.csv.ReadOptions(
                     use_threads=False, block_size=len(block) + 1, column_names=names
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self._separator),
+                pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
                 ),
             )
         except pa.ArrowInvalid:  # Some row has the wrong length.
             return None
-        if len(cells) != _count(block, "\n") + (not block.endswith(b"\n")):
-            return None  # A line is blank, or a cell has several lines.
         if b" " in block and any(pc.any(pc.starts_with(c, " ")).as_py() for c in cells.columns):
             return None  # Python's parser drops spaces after a separator.
         last = self.header.named_width - 1
@@ -453,7 +452,7 @@ class DelimitedFile:
             if not pc.any(is_blank).as_py():
                 return cells
             blank_rows = blank_rows.filter(is_blank)
-        return None
+        return None  # Some row is blank in every column.
 
 
 def _parsed_rows(
@@ -478,9 +477,12 @@ def _count(block: bytes, character: str) -> int:
 
 
 def _has_regular_quotes(block: bytes, separator: str) -> bool:
-    """Return whether quotes only enclose whole cells. Arrow would pass over a stray one."""
+    """Return whether quotes only enclose whole cells of one line. Arrow ignores a stray one."""
     characters = np.frombuffer(b"\n" + block + b"\n", np.uint8)
     quotes = np.flatnonzero(characters == ord('"'))
+    line_breaks = np.flatnonzero((characters == ord("\n")) | (characters == ord("\r")))
+    if (quotes.searchsorted(line_breaks) % 2).any():  # A line ends within quotes.
+        return False
+    # These precede an opening quote or follow a closing one. A quote within a cell is doubled.
     neighbours = characters[np.r_[quotes[::2] - 1, quotes[1::2] + 1]].tobytes()
-    # A neighbour may be a quote too, because a quote within a cell is doubled.
-    return len(quotes) % 2 == 0 and not neighbours.translate(None, f'{separator}"\r\n'.encode())
+    return not neighbours.translate(None, f'{separator}"\r\n'.encode())
