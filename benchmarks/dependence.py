@@ -113,8 +113,8 @@ def auc(dataset, splits):
             trees = lightgbm.LGBMClassifier(
                 n_estimators=40, min_child_samples=5, n_jobs=1, verbose=-1
             )
-            risks = trees.fit(fold.X_train, fold.y_train).predict_proba(fold.X_test)[:, 1]
-            scores.append(roc_auc_score(fold.y_test, risks))
+            probabilities = trees.fit(fold.X_train, fold.y_train).predict_proba(fold.X_test)[:, 1]
+            scores.append(roc_auc_score(fold.y_test, probabilities))
     return np.mean(scores)
 
 
@@ -123,19 +123,19 @@ def simulate():
         outcomes = []
         for seed in range(TABLES):
             rng = np.random.default_rng([2027, kind, seed])
-            X, column, y, truth = make(rng)
+            X, column, y, true_key = make(rng)
             if np.bincount(y, minlength=2).min() < 20:
                 continue
             frame, name, order = table_of(rng, X, column, y)
             inferred = load_table(frame, "y")
             also = "gets both scores" if inferred.possible_dependence else ""
-            if truth is None:
+            if true_key is None:
                 is_lost = len(inferred.columns) < frame.shape[1] - 1
                 outcomes.append("loses a predictor" if is_lost else also or "is left alone")
                 continue
             others = load_table(frame.drop(columns=name), "y", independent=True)
             splitter = GroupSplits if make is subjects else TimeSplits
-            honest = auc(others, splitter(others.y, 0, truth[order]))
+            honest = auc(others, splitter(others.y, 0, true_key[order]))
             if auc(others, RandomSplits(others.y, 0)) - honest >= 0.05:
                 split_by = inferred.dependence and inferred.dependence.column
                 is_caught = split_by == name or (
@@ -143,8 +143,8 @@ def simulate():
                 )
                 outcomes.append("is caught" if is_caught else f"is missed {also}".strip())
         counts = pd.Series(outcomes).value_counts()
-        shares = ", ".join(f"{what}: {n} ({n / len(outcomes):.1%})" for what, n in counts.items())
-        print(f"{make.__name__}, {len(outcomes)} tables. {shares}", flush=True)
+        summary = ", ".join(f"{what}: {n} ({n / len(outcomes):.1%})" for what, n in counts.items())
+        print(f"{make.__name__}, {len(outcomes)} tables. {summary}", flush=True)
 
 
 def report(tables):

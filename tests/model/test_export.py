@@ -57,27 +57,30 @@ def test_exports_give_what_predict_formula_gives(capsys, tmp_path, models, host)
         "FormulaClf": (two, "--positive", 'high";', "--threshold", 0.2),
         "LogisticRegression": (three,),
     }
-    expected, found = {}, {}
+    expected, actual = {}, {}
     for name, (frame, *options) in jobs.items():
-        if not (folder := models / name).exists():
+        folder = models / name
+        if not folder.exists():
             select_command(capsys, frame, "--classifiers", name, *options)
             Path("m").rename(folder)
         expected[name] = predictions(capsys, folder, "new.csv", "--formula", "--copy", "id")
         export = ["export", folder, "--copy", "id", "--to"]
         if host == "libreoffice":
             assert command(capsys, *export, "xlsx", "--rows", 120, "--out", name)[0] == 0
-            found[name] = hosts.filled(Path(name).read_bytes(), new)
+            actual[name] = hosts.filled(Path(name).read_bytes(), new)
         else:
-            found[name] = command(capsys, *export, "sql", "--table", TABLE, "--dialect", host)[1]
-            assert all(column.replace('"', '""') in found[name] for column in NAMES.values())
+            actual[name] = command(capsys, *export, "sql", "--table", TABLE, "--dialect", host)[1]
+            assert all(column.replace('"', '""') in actual[name] for column in NAMES.values())
     if host == "libreoffice":
-        found = hosts.recalculated(found, tmp_path)
+        actual = hosts.recalculated(actual, tmp_path)
     else:
         with hosts.database(host) as run:
-            found = {name: run(hosts.table_script(new, TABLE), sql) for name, sql in found.items()}
+            actual = {
+                name: run(hosts.table_script(new, TABLE), sql) for name, sql in actual.items()
+            }
     for name, table in expected.items():
         assert table.prediction.nunique() == table.shape[1] - 2
-        answers = found[name][list(table)].astype(table.dtypes)
+        answers = actual[name][list(table)].astype(table.dtypes)
         pd.testing.assert_frame_equal(answers, table, rtol=0, atol=1e-12)
 
 

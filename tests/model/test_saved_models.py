@@ -21,7 +21,8 @@ FORMAT_4 = ["FormulaClf-4", "LightGBM-4", "card-4", "Ensemble-4"]
 
 
 def rows_of(name):
-    return own if (own := SAMPLES / name / "rows.csv").exists() else SAMPLES / "rows.csv"
+    path = SAMPLES / name / "rows.csv"
+    return path if path.exists() else SAMPLES / "rows.csv"
 
 
 @pytest.mark.parametrize("name", FORMAT_1 + FORMAT_2 + FORMAT_3 + FORMAT_4)
@@ -29,17 +30,17 @@ def test_a_saved_model_answers_as_it_did_and_when_saved_anew(capsys, name):
     write_folder(Path("anew"), model_files(load_model(SAMPLES / name)), [])
     expected = pd.read_csv(SAMPLES / name / "expected.csv")
     for folder in (SAMPLES / name, "anew"):
-        found = predictions(capsys, folder, rows_of(name))
-        pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-6)
+        actual = predictions(capsys, folder, rows_of(name))
+        pd.testing.assert_frame_equal(actual[expected.columns], expected, atol=1e-6)
 
 
 def test_a_stored_model_of_ordered_classes_gives_the_reasons_that_it_gave():
-    found = load_model(SAMPLES / "ordered-3").reasons(rows_of("ordered-3"), 2)
+    actual = load_model(SAMPLES / "ordered-3").reasons(rows_of("ordered-3"), 2)
     expected = pd.read_csv(SAMPLES / "ordered-3/reasons.csv", keep_default_na=False)
     for place in (1, 2):
-        assert found[f"reason_{place}"].tolist() == expected[f"reason_{place}"].tolist()
+        assert actual[f"reason_{place}"].tolist() == expected[f"reason_{place}"].tolist()
         amounts = pd.to_numeric(expected[f"contribution_{place}"])
-        np.testing.assert_allclose(found[f"contribution_{place}"], amounts)
+        np.testing.assert_allclose(actual[f"contribution_{place}"], amounts)
 
 
 def test_a_model_that_took_percentages_as_they_stood_still_does_in_a_workbook():

@@ -33,30 +33,30 @@ def selected(name, classifiers=("FormulaClf",), **options):
     return quietly(FOLDER / name, target, classifiers=classifiers, **options)
 
 
-def risks(result, table):
+def probabilities(result, table):
     return result.model.predict_proba(table)[:, 1]
 
 
 @pytest.mark.parametrize(
-    ("name", "column", "kind", "least_auc", "note"),
+    ("name", "column", "kind", "least_auc", "code"),
     [
-        ("genotypes.csv", "genotype", "category", 0.8, "differ"),
+        ("genotypes.csv", "genotype", "category", 0.8, "distinct_spellings"),
         ("continent.csv", "continent", "category", 0.8, None),
-        ("postcodes.csv", "postcode", "category", 0.7, "may mark repeated subjects"),
-        ("below-limit.csv", "crp", "number", 0.9, "at its limit"),
+        ("postcodes.csv", "postcode", "category", 0.7, "possible_dependence"),
+        ("below-limit.csv", "crp", "number", 0.9, "detection_limit"),
         ("powers.csv", "colonies", "number", 0.8, None),
         ("offset-dates.csv", "opened", "date", 0.95, None),
-        ("sentinel-scale.csv", "rating", "number", 0.7, "99 in"),
+        ("sentinel-scale.csv", "rating", "number", 0.7, "suspected_code"),
         ("amount-paid.csv", "amount_paid", "number", 0.8, None),
     ],
 )
 def test_a_column_that_tells_the_classes_apart_is_read_for_what_it_is(
-    name, column, kind, least_auc, note
+    name, column, kind, least_auc, code
 ):
     result = selected(name)
-    assert (column, kind) in [each[:2] for each in result.model.needed_columns(formula=True)]
+    assert (column, kind) in [used[:2] for used in result.model.needed_columns(formula=True)]
     assert result.scores["auc"].value > least_auc
-    assert any(note in each for each in result.table.notes) if note else not result.table.notes
+    assert code in [note.code for note in result.table.notes] if code else not result.table.notes
 
 
 def test_the_values_that_those_columns_get():
@@ -74,16 +74,16 @@ def test_the_values_that_those_columns_get():
 
 
 def test_a_short_year_takes_the_century_nearest_the_training_dates():
-    short, whole, later = risks(selected("births.csv"), FOLDER / "births-new.csv")
+    short, whole, later = probabilities(selected("births.csv"), FOLDER / "births-new.csv")
     assert short == whole > 0.9 > 0.5 > later
 
 
 def test_a_code_that_training_never_had_is_missing():
     result, frame = selected("sentinel-train.csv"), pd.read_csv(FOLDER / "sentinel-new.csv")
     with pytest.warns(TableWarning, match="-999 in .* read as a missing value"):
-        found = risks(result, FOLDER / "sentinel-new.csv")
+        actual = probabilities(result, FOLDER / "sentinel-new.csv")
     with warnings.catch_warnings(action="ignore", category=TableWarning):
-        np.testing.assert_array_equal(found, risks(result, frame.replace(-999, np.nan)))
+        np.testing.assert_array_equal(actual, probabilities(result, frame.replace(-999, np.nan)))
 
 
 def test_a_saved_index_is_left_out():
@@ -96,9 +96,9 @@ def test_a_saved_index_is_left_out():
 @pytest.mark.parametrize("name", ["question-row.csv", "units-row.csv"])
 def test_a_second_row_of_the_header_is_skipped_by_select_and_predict(name):
     result = selected(name)
-    assert result.notes[0] == "More of the header, in line 2, is skipped."
-    with pytest.warns(TableWarning, match="More of the header"):
-        assert len(risks(result, FOLDER / name)) == 400
+    assert (result.notes[0].code, "line 2" in result.notes[0]) == ("subheader", True)
+    with pytest.warns(TableWarning, match="line 2"):
+        assert len(probabilities(result, FOLDER / name)) == 400
 
 
 def test_merged_headings_join_the_names_below():
@@ -118,24 +118,24 @@ def test_merged_headings_join_the_names_below():
 
 def test_a_float32_is_the_number_that_it_prints_as():
     result, narrow = selected("float32-train.csv"), pd.read_parquet(FOLDER / "float32-new.parquet")
-    expected = risks(result, FOLDER / "float32-new.csv")
-    np.testing.assert_array_equal(risks(result, FOLDER / "float32-new.parquet"), expected)
-    np.testing.assert_array_equal(risks(result, narrow.astype("Float32")), expected)
+    expected = probabilities(result, FOLDER / "float32-new.csv")
+    np.testing.assert_array_equal(probabilities(result, FOLDER / "float32-new.parquet"), expected)
+    np.testing.assert_array_equal(probabilities(result, narrow.astype("Float32")), expected)
     Path("f.py").write_bytes(export(result.model, "python"))
     np.testing.assert_array_equal(runpy.run_path("f.py")["predict_proba"](narrow)[:, 1], expected)
 
 
 @pytest.mark.parametrize("name", ["FormulaClf", "LogisticRegression", "estimator"])
-def test_an_ordered_categorical_takes_a_direction(name):
+def test_an_ordered_categorical_takes_a_monotonic_constraint(name):
     frame = pd.read_parquet(FOLDER / "ordered.parquet")
     rows = pd.DataFrame({"grade": frame.grade.cat.categories, "size": 20.0})
     if name == "estimator":
         model = FormulaClf(monotonic_cst={"grade": 1}, random_state=0)
-        found = model.fit(frame[list(rows)], frame.relapse).predict_proba(rows)[:, 1]
+        actual = model.fit(frame[list(rows)], frame.relapse).predict_proba(rows)[:, 1]
     else:
-        found = risks(selected("ordered.parquet", [name], increasing=["grade"]), rows)
-    assert (np.diff(found) >= 0).all()
-    assert found[-1] > found[0] + 0.1
+        actual = probabilities(selected("ordered.parquet", [name], increasing=["grade"]), rows)
+    assert (np.diff(actual) >= 0).all()
+    assert actual[-1] > actual[0] + 0.1
 
 
 @pytest.mark.parametrize("name", ["FormulaClf", "LogisticRegression", "LightGBM"])
@@ -158,7 +158,7 @@ def test_no_file_holds_a_persons_name_remark_or_salary(name):
         load_model("m").predict(frame.assign(salary=frame.salary / 1000))
 
 
-def test_a_cell_that_the_model_cannot_place_is_never_silently_a_gap(capsys):
+def test_a_cell_that_the_model_cannot_place_is_never_silently_missing(capsys):
     frame = pd.read_csv(FOLDER / "genotypes.csv").assign(smoker=["yes", "no", "no"] * 100)
     model = quietly(frame, "ill", classifiers=["LogisticRegression"]).model
     with pytest.raises(ValueError, match="'yse' in row 8, which is not 'yes' or 'no'"):
@@ -182,9 +182,9 @@ SAVERS = {
 def test_other_programs_files_hold_the_same_table(name):
     frame = pd.read_csv(FOLDER / "visits.csv").drop(columns="patient_id")[:60]
     SAVERS[name](frame, name)
-    found, expected = load_table(name, "ill"), load_table(frame, "ill")
-    assert (found.classes, found.y.tolist()) == (expected.classes, expected.y.tolist())
-    pd.testing.assert_frame_equal(pd.DataFrame(found.values), pd.DataFrame(expected.values))
+    actual, expected = load_table(name, "ill"), load_table(frame, "ill")
+    assert (actual.classes, actual.y.tolist()) == (expected.classes, expected.y.tolist())
+    pd.testing.assert_frame_equal(pd.DataFrame(actual.values), pd.DataFrame(expected.values))
     if name != "t.txt":
         Path(name).write_bytes(Path(name).read_bytes()[:201])
         with pytest.raises(ValueError, match=re.escape(name)):

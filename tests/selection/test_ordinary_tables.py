@@ -27,13 +27,14 @@ def rising(cells):
     ids=["currency", "percent", "duration", "date"],
 )
 def test_a_written_quantity_is_learned_and_the_formula_names_its_unit(cells, words):
-    result = quietly(frame := rising(cells), classifiers=LOGISTIC, out="m")
+    frame = rising(cells)
+    result = quietly(frame, classifiers=LOGISTIC, out="m")
     assert result.score.value > 0.9
     assert words in result.model.describe()
     assert exported()(frame).tolist() == result.model.predict(frame).tolist()
 
 
-def test_the_ends_of_the_calendar_give_a_model_and_a_page(capsys):
+def test_the_ends_of_the_calendar_give_a_model_and_a_report(capsys):
     days = ["9999-12-31", "0001-01-01", "2024-01-05", "9999-12-31 23:59:59.999999"]
     frame = rising(LEVELS).assign(until=days * (ROWS // 4))
     status, _, err = select_command(capsys, frame, "--classifiers", *LOGISTIC)
@@ -58,4 +59,4 @@ def test_oversampled_noise_scores_no_better_than_chance():
     frame = pd.concat([frame, *[frame[frame.outcome]] * 9])
     result = quietly(frame, classifiers=["LightGBM"])
     assert result.score.low < 0.5 < result.score.high
-    assert any("270 of the 600 rows are copies" in note for note in result.notes)
+    assert any(note.code == "copies" and "270 of the 600" in note for note in result.notes)

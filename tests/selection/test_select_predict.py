@@ -101,8 +101,8 @@ def test_a_changed_column_gets_a_note_or_a_warning_and_ordinary_rows_none(capsys
 def test_rows_in_memory(convert):
     model = load_model(MODEL)
     with warnings.catch_warnings(action="error"):
-        found = model.predict_proba(convert(pd.read_csv(ROWS, dtype=str)))
-    np.testing.assert_array_equal(found, model.predict_proba(ROWS))
+        actual = model.predict_proba(convert(pd.read_csv(ROWS, dtype=str)))
+    np.testing.assert_array_equal(actual, model.predict_proba(ROWS))
 
 
 def test_an_array_of_another_width_is_told_the_order():
@@ -114,13 +114,13 @@ def test_reasons_give_the_rows_value_and_push_toward_its_label(capsys):
     frame = mixed().assign(outcome=lambda frame: frame.outcome == "high")
     model = quietly(frame, classifiers=["LogisticRegression"], out="m").model
     frame.to_csv("t.csv", index=False)
-    found = predictions(capsys, "m", "t.csv", "--reasons", 9)
-    names, values = (found.filter(like=kind).to_numpy() for kind in ("reason", "value"))
-    amounts = found.filter(like="contribution").replace("", "0").to_numpy(float)
-    toward = amounts * np.where(found.prediction, 1, -1)[:, None]
+    actual = predictions(capsys, "m", "t.csv", "--reasons", 9)
+    names, values = (actual.filter(like=kind).to_numpy() for kind in ("reason", "value"))
+    amounts = actual.filter(like="contribution").replace("", "0").to_numpy(float)
+    toward = amounts * np.where(actual.prediction, 1, -1)[:, None]
     assert (toward >= 0).all()
     assert (np.diff(toward) <= 0).all()
-    log_odds = np.log(found.probability_True / found.probability_False)
+    log_odds = np.log(actual.probability_True / actual.probability_False)
     assert (toward.sum(axis=1) > np.sign(amounts[:, 0]) * (log_odds - log_odds.mean()) - 1e-6).all()
     assert set(names[:, 0]) >= {"dose", "ward"}
     doses = frame.dose[(names == "dose").any(axis=1)]

@@ -35,3 +35,9 @@ def left_out(table):
 
 def codes(table):
     return [note.code for note in table.notes]
+
+
+def assert_note(note, code, *facts):
+    """Check a note's code, and that it states some facts, whatever its wording."""
+    assert note.code == code
+    assert [fact for fact in facts if fact not in note] == []

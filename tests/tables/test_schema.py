@@ -202,9 +202,9 @@ def test_xls_and_ods_hold_the_same_table(rng, tmp_path):
             "t.xlsx",
         ]
         subprocess.run(convert, check=True, capture_output=True)
-        found = load_table(f"t.{suffix}", "y")
-        np.testing.assert_equal(found.values, load_table(table, "y").values)
-        assert (found.classes, found.lines[0]) == ([0, 1], 4)
+        actual = load_table(f"t.{suffix}", "y")
+        np.testing.assert_equal(actual.values, load_table(table, "y").values)
+        assert (actual.classes, actual.lines[0]) == ([0, 1], 4)
 
 
 def test_large_integers_beside_a_null_stay_apart():

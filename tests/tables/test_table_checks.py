@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from table_helpers import around, codes, left_out, load, new_rows
+from table_helpers import around, assert_note, codes, left_out, load, new_rows
 
 from symclass.tables.loading import load_table
 
@@ -50,45 +50,40 @@ def test_ordinary_new_rows_are_quiet(trained):
     assert drift(trained, frame) == []
 
 
+MISSING, UNSEEN, RANGE = "more_missing", "unseen_category", "out_of_range"
+
+
 @pytest.mark.parametrize(
-    ("name", "change", "note"),
+    ("name", "change", "code", "facts"),
     [
-        ("height", lambda old: np.nan, "is empty in 100% of the rows (200 of 200), against 0%"),
-        ("glucose", lambda old: np.nan, "is empty in 100% of the rows (200 of 200), against 3"),
-        ("shift", lambda old: old.mask(old.index < 80), "is empty in 40% of the rows"),
-        (
-            "shift",
-            lambda old: old.map({"day": "AM", "night": "PM"}),
-            "not seen in training, in 100%",
-        ),
-        ("shift", lambda old: old.mask(old.index < 50, "N"), "'N', not seen in training, in 25%"),
-        ("town", lambda old: "x" + old, "not seen in training, in 100% of the rows"),
-        ("shift", lambda old: old.mask(old.index == 7, "nihgt"), "'nihgt', not seen in training"),
-        ("height", lambda old: old * 100, "in 100% of the rows (200 of 200), unlike training"),
-        ("height", lambda old: old.mask(old.index < 60, old * 100), "in 30% of the rows"),
-        ("height", lambda old: old.mask(old.index == 7, 175), "such as 175 in 0.5% of the rows"),
-        ("weight", lambda old: old.mask(old.index == 7, 0.075), "such as 0.075 in 0.5% of"),
-        ("weight", lambda old: old * 2.2, "check its unit"),
-        ("income", lambda old: old / 1000, "check its unit"),
-        ("change", lambda old: old / 100, "check its unit"),
-        ("seen", lambda old: old - pd.DateOffset(years=100), "such as 1920-"),
+        ("height", lambda old: np.nan, MISSING, ["(200 of 200)", " 0%"]),
+        ("glucose", lambda old: np.nan, MISSING, ["(200 of 200)", " 3"]),
+        ("shift", lambda old: old.mask(old.index < 80), MISSING, ["40%"]),
+        ("shift", lambda old: old.map({"day": "AM", "night": "PM"}), UNSEEN, ["100%"]),
+        ("shift", lambda old: old.mask(old.index < 50, "N"), UNSEEN, ["'N'", "25%"]),
+        ("town", lambda old: "x" + old, UNSEEN, ["100%"]),
+        ("shift", lambda old: old.mask(old.index == 7, "nihgt"), UNSEEN, ["'nihgt'"]),
+        ("height", lambda old: old * 100, RANGE, ["(200 of 200)"]),
+        ("height", lambda old: old.mask(old.index < 60, old * 100), RANGE, ["30%"]),
+        ("height", lambda old: old.mask(old.index == 7, 175), RANGE, [" 175 ", "0.5%"]),
+        ("weight", lambda old: old.mask(old.index == 7, 0.075), RANGE, [" 0.075 ", "0.5%"]),
+        ("weight", lambda old: old * 2.2, RANGE, ["unit"]),
+        ("income", lambda old: old / 1000, RANGE, ["unit"]),
+        ("change", lambda old: old / 100, RANGE, ["unit"]),
+        ("seen", lambda old: old - pd.DateOffset(years=100), RANGE, [" 1920-"]),
     ],
 )
-def test_a_changed_column_is_named_with_its_share_of_rows(trained, name, change, note):
+def test_a_changed_column_is_named_with_its_proportion_of_rows(trained, name, change, code, facts):
     frame = patients(200, seed=1)
-    (found,) = drift(trained, frame.assign(**{name: change(frame[name])}))
-    assert found.startswith(f"Column {name!r} ")
-    assert note in found
-
-
-def test_yes_and_no_have_other_english_spellings():
-    rows = new_rows(load(["yes", "no"]), {"x": ["Y", "n", "TRUE", "0", "1.0"]})
-    assert (rows.values["x"].tolist(), rows.notes) == ([1, 0, 1, 0, 1], [])
+    [note] = drift(trained, frame.assign(**{name: change(frame[name])}))
+    assert_note(note, code, *facts)
+    assert note.column == name
 
 
 def test_a_row_of_dashes_is_pointed_out():
     rows = new_rows(load(["a", "b"]), {"x": ["a", "-"], "z": ["0.5", "n/a"]}, ["x", "z"])
-    assert rows.notes == ["There is no value at all in row 2; it is read as all missing."]
+    [note] = rows.notes
+    assert_note(note, "blank_row", "row 2")
 
 
 @pytest.mark.parametrize("far", [500, -500])
@@ -96,7 +91,7 @@ def test_a_far_cell_is_named(far):
     cells = np.random.RandomState(0).normal(1, 0.3, 60).round(2)
     cells[41] = far
     (note,) = load(cells).notes
-    assert f"Column 'x' holds {far} in row 42, where the rest lie from 0.23 to 1.68" in note
+    assert_note(note, "outlier", "'x'", f" {far} ", "row 42", "0.23", "1.68")
 
 
 def test_a_long_tail_is_no_far_cell():
@@ -108,7 +103,7 @@ def test_oversampled_rows_are_known_by_their_originals():
     originals = np.r_[np.arange(200), np.flatnonzero(frame.y)[:30].repeat(3)]
     table = load_table(frame.iloc[originals], "y")
     assert table.groups.tolist() == originals.tolist()
-    assert table.notes[0].startswith("90 of the 290 rows are copies")
+    assert_note(table.notes[0], "copies", "90 of", "290")
 
 
 def test_rows_that_are_equal_by_chance_are_no_copies():
@@ -118,7 +113,7 @@ def test_rows_that_are_equal_by_chance_are_no_copies():
 
 def test_training_rows_in_the_test_table_are_pointed_out():
     test = pd.concat([noise(50, seed=1), noise()[:20]])
-    assert "20 of the test table's 70 rows" in load_table(noise(), "y", test=test).notes[0]
+    assert_note(load_table(noise(), "y", test=test).notes[0], "test_overlap", "20 ", "70")
     assert load_table(noise(), "y", test=noise(50, seed=1)).notes == []
 
 
@@ -149,14 +144,14 @@ def test_groups_under_any_name_are_known_by_their_labels():
 )
 def test_a_column_that_gives_the_label_away_is_named(leak):
     (note,) = load_table(noise().assign(closed=leak), "y").notes
-    assert note.startswith("Column 'closed' alone gives the label away")
+    assert_note(note, "leak", "'closed'", "the label")
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("share", [1, 0.9])
-def test_a_column_that_gives_away_nearly_all_of_one_class_is_named(n_classes, share):
+@pytest.mark.parametrize("proportion", [1, 0.9])
+def test_a_column_that_gives_away_nearly_all_of_one_class_is_named(n_classes, proportion):
     frame = noise(600).assign(y=np.arange(600) % n_classes)
-    known = (frame.y == 1) & (np.random.default_rng(0).random(600) < share)
+    known = (frame.y == 1) & (np.random.default_rng(0).random(600) < proportion)
     for cells in frame.a.where(known), np.where(known, "yes", "no"), frame.a + 20 * known:
         (note,) = load_table(frame.assign(closed=cells), "y").notes
         assert (note.code, note.column, note.severity) == ("leak", "closed", "warning")
@@ -168,4 +163,4 @@ def test_a_strong_predictor_is_no_leak():
 
 def test_two_words_for_yes_among_the_labels_are_pointed_out():
     frame = around([1, 2]).assign(y=["yes", "no", "Y"] * 20)
-    assert "'Y' and 'yes' are two classes" in load_table(frame, "y").notes[0]
+    assert_note(load_table(frame, "y").notes[0], "synonym_labels", "'Y'", "'yes'")

@@ -1,56 +1,15 @@
-from datetime import date
+"""What is inferred about a column: its role, its categories and its missing-value codes."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from table_helpers import ROWS, around, left_out, load
 
 from symclass.tables.errors import TableError
 from symclass.tables.io import open_table
 from symclass.tables.loading import load_table
-from symclass.tables.parsers.numbers import parse_number
 from symclass.tables.parsers.reader import find_columns
-from symclass.tables.parsers.text import fold
-from symclass.tables.parsers.times import parse_date
 from symclass.tables.schema import Schema
-
-
-@given(st.floats(-1e12, 1e12))
-def test_numbers_survive_either_convention(number):
-    grouped = f"{number:,.4f}"
-    assert parse_number(repr(number)) == number
-    assert parse_number(grouped) == float(f"{number:.4f}")
-    assert parse_number(grouped.translate(str.maketrans(",.", ".,")), ",") == float(f"{number:.4f}")
-
-
-@given(st.dates(date(1900, 1, 1), date(2200, 1, 1)))
-def test_dates_survive_their_usual_spellings(day):
-    expected = (day - date(1970, 1, 1)).days
-    for form in ["%Y-%m-%d", "%d/%m/%Y", "%d-%b-%Y", "%B %d, %Y"]:
-        assert parse_date(fold(day.strftime(form))) == expected
-    assert parse_date(fold(day.strftime("%m/%d/%Y 6:00 PM")), day_first=False) == expected + 0.75
-    assert parse_date(fold(day.strftime("%Y-%m-%dT14:00+02:00"))) == expected + 0.5
-
-
-@pytest.mark.parametrize(
-    ("cells", "kind"),
-    [
-        (["Yes", "no", ""], "boolean"),
-        (["M", "F"], "category"),
-        (["0", "1", "2", "3", "4", "5+"], "category"),
-        (["1_1", "1_2", "2_1"], "category"),
-        (["$1,200", "$15", "$7.50"], "number"),
-        (["5%", "12.5%", "80%"], "number"),
-        (range(1960, 1960 + ROWS), "number"),
-        (np.arange(ROWS) ** 2, "number"),
-        (pd.to_timedelta([1, 2, 5], "D"), "duration"),
-        (pd.date_range("2024", periods=3, tz="Asia/Tokyo"), "date"),
-    ],
-)
-def test_kinds(cells, kind):
-    assert load(cells).columns[0][:2] == ("x", kind)
 
 
 @pytest.mark.parametrize(
@@ -65,16 +24,13 @@ def test_kinds(cells, kind):
 def test_identifiers_are_left_out_with_a_note_unless_kept(name, cells):
     table = load(cells, name)
     assert left_out(table) == [name]
-    assert repr(name) in table.notes[0]
+    assert (table.notes[0].code, table.notes[0].column) == ("identifier", name)
     assert not left_out(load(cells, name, keep=[name]))
 
 
 def test_numbers_never_become_categories_silently():
     with pytest.raises(TableError, match=r"'l' in row 60.*`categorical`"):
         load(["0", "1"] * 29 + ["0", "l"])
-    with pytest.raises(TableError, match="'about 7 kg'"):
-        load([f"{n} kg" for n in range(59)] + ["about 7 kg"])
-    assert "mixes numbers with text such as '<1'" in load(["<1", "2", "3"]).notes[0]
     assert load(["0", "1"] * 29 + ["0", "l"], categorical=["X"]).columns[0].kind == "category"
 
 
@@ -83,13 +39,6 @@ def test_numbered_answers_are_categories_though_one_is_nearly_all(form):
     answers = [form.format(*pair) for pair in enumerate(["White", "Black", "Asian"], start=1)]
     [column, _] = load(answers[:1] * 140 + answers[1:] * 5, rows=150).columns
     assert (column.kind, column.categories) == ("category", tuple(answers))
-
-
-def test_a_mark_that_could_be_either_is_reported():
-    table = load(["1,234", "567"])
-    assert table.values["x"][0] == 1234
-    assert "'1,234', whose mark could be decimal" in table.notes[0]
-    assert not load(["1.234", "567"]).notes
 
 
 def test_a_new_file_settles_its_own_decimal_mark(tmp_path):
@@ -130,28 +79,7 @@ def test_names_that_differ_only_in_case_never_stand_in_for_each_other():
         find_columns(["n"], columns[:1])
 
 
-@pytest.mark.parametrize(
-    ("cells", "categories"),
-    [
-        (["AA"] * 9 + ["Aa"], ("AA", "Aa")),
-        (["mW", "MW", "kW"], ("kW", "MW", "mW")),
-        (["AaBb", "aabb", "AABB", "unknown"], ("AABB", "AaBb", "aabb", "unknown")),
-        (["north"] * 3 + ["North", "south"], ("north", "south")),
-        (["M", "M", "m", "F", "F", "f"], ("F", "M")),
-        (["ok", "ok", "OK", "Ok", "fail", "fail", "FAIL"], ("fail", "ok")),
-        (["CA"] * 28 + ["ca", "NY"] + ["NY"] * 30, ("CA", "NY")),
-        (["None", "", "mild"], ("mild", "None")),
-        (["None", None, "mild"], ("mild", "None")),
-        (["None", "NA", "mild"], ("mild", "None")),
-        (["NA", "mild", "severe"], ("mild", "severe")),
-        (["02220", "10115", "00501"], ("10115", "02220", "00501")),
-    ],
-)
-def test_what_tells_two_categories_apart(cells, categories):
-    assert set(load(cells).columns[0].categories) == set(categories)
-
-
-def test_a_declared_level_is_never_a_gap():
+def test_a_declared_level_is_never_a_missing_value():
     frame = around(["NA", "EU", "null"]).astype({"x": "category"})
     assert load_table(frame, "y").columns[0].categories == ("EU", "NA", "null")
 

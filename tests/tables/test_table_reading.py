@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from table_helpers import codes, left_out
+from table_helpers import assert_note, codes, left_out
 
 from symclass.tables.errors import TableError
 from symclass.tables.io import open_table
@@ -78,7 +78,7 @@ SAME = {
     "thousands": with_doses("{:,}".format),
     "units": with_doses("{} mg".format),
     "accounts": with_doses(lambda dose: f"({-dose})" if dose < 0 else dose),
-    **{gap: FRAME.to_csv(index=False, na_rep=gap) for gap in ["NA", "n/a", "NaN", "null", "?"]},
+    **{word: FRAME.to_csv(index=False, na_rep=word) for word in ["NA", "n/a", "NaN", "null", "?"]},
     **{
         form: FRAME.to_csv(index=False, date_format=form)
         for form in ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y/%m/%d %H:%M"]
@@ -99,8 +99,8 @@ def test_new_rows_may_be_saved_in_another_way_than_the_training_rows(write, vari
 
 
 def test_a_row_is_kept_if_total_is_a_category(write):
-    grid = open_table(write("cover,x\ntotal,1\npart,2\nTotal,3\n"), ["x"])
-    assert (grid.cells.x.tolist(), grid.notes) == (["1", "2", "3"], [])
+    table = open_table(write("cover,x\ntotal,1\npart,2\nTotal,3\n"), ["x"])
+    assert (table.cells.x.tolist(), table.notes) == (["1", "2", "3"], [])
 
 
 def test_a_last_row_named_total_is_skipped_only_if_it_holds_a_sum(write):
@@ -115,8 +115,9 @@ def test_a_first_row_of_unseen_categories_is_predicted(write):
 
 
 def test_a_blank_line_among_the_rows_gets_a_note_and_one_after_them_none(write):
-    grid = open_table(write("x\n1\n\n2\n\n\n"), ["x"])
-    assert grid.notes == ["Empty rows are skipped: 1, the first in line 3."]
+    table = open_table(write("x\n1\n\n2\n\n\n"), ["x"])
+    [note] = table.notes
+    assert_note(note, "empty_rows", ": 1,", "line 3")
 
 
 @pytest.mark.parametrize(
@@ -263,5 +264,5 @@ def test_limits_admit_pmlbs_largest(rows, columns):
 def test_a_label_that_looks_missing_is_kept_and_an_empty_one_is_reported(write, label):
     table = load_table(write(CLEAN.replace("well", label).replace("ill", "", 2)), "outcome")
     assert (table.classes, len(table.y)) == ([label, "ill"], ROWS - 2)
-    assert f"{label!r} (12 rows) is kept as a class" in table.notes[0]
-    assert "without a label are left out: 2, the first in line 2" in table.notes[1]
+    assert_note(table.notes[0], "missing_word_label", repr(label), "12")
+    assert_note(table.notes[1], "unlabelled_rows", ": 2,", "line 2")

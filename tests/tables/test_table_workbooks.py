@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import openpyxl
 import pytest
-from table_helpers import ROWS, around, load, new_rows
+from table_helpers import ROWS, around, assert_note, load, new_rows
 
 from symclass.tables.errors import TableError
 from symclass.tables.loading import load_table
@@ -82,18 +82,20 @@ def hide_old_sheet(sheet):
 
 
 @pytest.mark.parametrize(
-    ("change", "note"),
+    ("change", "code", "fact"),
     [
-        (hide_row, "Hidden rows are read like the others."),
-        (hide_old_sheet, "Several sheets could hold the table; only 'Sheet' is read."),
-        (lambda sheet: sheet.cell(9, 4, 1.5), "Column 4 has no header, and is left out."),
-        (lambda sheet: sheet.insert_rows(9), "Empty rows are skipped: 1, the first in row 9."),
-        (lambda sheet: sheet.append(["Total", 31.5, 30]), "The totals in row 62 are skipped."),
+        (hide_row, "hidden_rows", ""),
+        (hide_old_sheet, "several_sheets", "'Sheet'"),
+        (lambda sheet: sheet.cell(9, 4, 1.5), "no_header", "4"),
+        (lambda sheet: sheet.insert_rows(9), "empty_rows", "row 9"),
+        (lambda sheet: sheet.append(["Total", 31.5, 30]), "totals_row", "row 62"),
     ],
 )
-def test_what_is_not_as_it_looks_gets_a_note(workbook, change, note):
+def test_what_is_not_as_it_looks_gets_a_note(workbook, change, code, fact):
     table = load_table(workbook([1, 2], change=change), "y")
-    assert (table.values["x"].tolist(), table.notes) == ([1, 2] * 30, [note])
+    assert table.values["x"].tolist() == [1, 2] * 30
+    [note] = table.notes
+    assert_note(note, code, fact)
 
 
 def store_values(path, values):

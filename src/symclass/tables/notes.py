@@ -1,6 +1,7 @@
 """Everything that symclass points out about a table or a result, in one catalogue."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from symclass._errors import option
@@ -18,7 +19,7 @@ class Note(str):
     severity : "info" or "warning"
         A warning means that a score or a prediction may be wrong.
     without_cells : str
-        The sentence as a report has it, which quotes no single cell.
+        The same sentence for a report, with any quoted cell withheld.
     """
 
     code: str
@@ -29,16 +30,11 @@ class Note(str):
 
 class _Entry(NamedTuple):
     severity: str
-    quotes_cells: bool
-    wording: str  # `{option[keep]}` is the option of that name.
+    wording: str  # A format string. `{option[keep]}` is the option of that name.
 
 
-def _info(wording: str, quotes_cells: bool = False) -> _Entry:
-    return _Entry("info", quotes_cells, wording)
-
-
-def _warning(wording: str, quotes_cells: bool = False) -> _Entry:
-    return _Entry("warning", quotes_cells, wording)
+_info = partial(_Entry, "info")
+_warning = partial(_Entry, "warning")
 
 
 _HOLDS = "Column {column!r} holds {cell!r}"
@@ -46,70 +42,62 @@ _HOLDS = "Column {column!r} holds {cell!r}"
 CATALOGUE = {
     # The layout of a file
     "several_sheets": _info("Several sheets could hold the table; only {sheet!r} is read."),
-    "hidden_rows": _info("Hidden rows are read like the others."),
+    "hidden_rows": _info("The sheet has hidden rows, which are read like the others."),
     "no_header": _info("Column {position} has no header, and is left out."),
-    "subheader": _info("More of the header, in {place}, is skipped."),
+    "subheader": _info("The text in {place} seems to continue the header, so it is skipped."),
     "totals_row": _info("The totals in {place} are skipped."),
     "empty_rows": _info("Empty rows are skipped: {count:,}, the first in {place}."),
     "repeated_header": _info("Repeats of the header are skipped: {count:,}, the first in {place}."),
-    "uncomputed": _warning("{problem} Until then it is left out."),
+    "uncomputed": _warning("{problem} Until then the column is left out."),
     # How cells are read
     "decimal_mark": _warning(
-        _HOLDS + ", whose mark could be decimal or group thousands; it is read as {value:.15g}.",
-        quotes_cells=True,
+        _HOLDS + ", whose mark could be decimal or group thousands; it is read as {value:.15g}."
     ),
     "number_without_unit": _info(
-        _HOLDS + " among numbers in {unit!r}; it is taken to be in that unit too.",
-        quotes_cells=True,
+        _HOLDS + " among numbers in {unit!r}; it is taken to be in that unit too."
     ),
     "dash": _warning(
         "Column {column!r} holds '-', which is read as a missing value; if it means 0, write 0."
     ),
     "detection_limit": _info(
         "Column {column!r} holds limits such as {cell!r} in {count:,} of its rows; each is read as "
-        "the number at its limit.",
-        quotes_cells=True,
+        "the number at its limit."
     ),
     "year_first": _warning(
-        _HOLDS + ", which may start with the year; it is read as ending with it.", quotes_cells=True
+        _HOLDS + ", which may start with the year; it is read as ending with it."
     ),
-    "century": _warning(
-        _HOLDS + ", whose century is not given; it is read as {year}.", quotes_cells=True
-    ),
+    "century": _warning(_HOLDS + ", whose century is not given; it is read as {year}."),
     "swapped_dates": _warning(
         "Column {column!r} holds both {cell!r} and {other!r}; if a spreadsheet converted only some "
-        "of its dates, their days and months have changed places.",
-        quotes_cells=True,
+        "of its dates, their days and months have changed places."
     ),
-    "short_clock": _info(_HOLDS + ", which is read as hours and minutes.", quotes_cells=True),
+    "short_clock": _info(_HOLDS + ", which is read as hours and minutes."),
     "numbers_and_text": _warning(
-        "Column {column!r} mixes numbers with text such as {cell!r}, so it is read as text.",
-        quotes_cells=True,
+        "Column {column!r} mixes numbers with text such as {cell!r}, so it is read as text."
     ),
-    "read_as_text": _warning("{problem} The column is read as text.", quotes_cells=True),
+    "read_as_text": _warning("{problem} The column is read as text."),
     "equal_numbers": _warning(
         "In column {column!r}, {cell} and {other} are read as one number; if they are codes, name "
-        "it in {option[categorical]}.",
-        quotes_cells=True,
+        "it in {option[categorical]}."
     ),
     "merged_spellings": _info(
-        "In column {column!r}, spellings such as {cell!r} count as {other!r}.", quotes_cells=True
+        "In column {column!r}, spellings such as {cell!r} count as {other!r}."
     ),
     "distinct_spellings": _info(
-        "In column {column!r}, codes such as {cell!r} and {other!r} differ.", quotes_cells=True
+        "In column {column!r}, codes such as {cell!r} and {other!r} differ."
     ),
     "suspected_code": _info(
-        "Column {column!r} holds {codes} in {count:,} of its rows, apart from its other values. "
-        "That may be a missing-value code, so it gets an effect of its own; to use it as a number, "
-        "name the column in {option[keep]}."
+        "Column {column!r} holds {codes} in {count:,} of its rows, far from its other values. "
+        "That may be a missing-value code, so it is modelled apart from the other numbers; to use "
+        "it as an ordinary number, name the column in {option[keep]}."
     ),
     "rare_categories": _info(
-        "Column {column!r} has categories of fewer than {minimum} {units} ({count:,}); they are "
-        "treated as unseen, and no saved file names them."
+        "Column {column!r} has rare categories ({count:,} of them), each with fewer than "
+        "{minimum} {units}. They are treated as unseen categories, and no saved file names them."
     ),
     "many_categories": _info(
         "Column {column!r} has {count:,} categories; classifiers that take only numbers tell the "
-        "{limit} commonest apart."
+        "{limit} commonest apart, and pool the others."
     ),
     # Labels and weights
     "missing_word_label": _warning(
@@ -117,7 +105,8 @@ CATALOGUE = {
         "unknown, empty those cells."
     ),
     "synonym_labels": _warning(
-        "The labels {first!r} and {second!r} are two classes; if they are one, spell it alike."
+        "The labels {first!r} and {second!r} are treated as two classes; if they mean the same, "
+        "spell them alike."
     ),
     "unlabelled_rows": _info("Rows without a label are left out: {count:,}, the first in {place}."),
     "zero_weights": _info("Rows with a weight of 0 are left out: {count:,}."),
@@ -157,17 +146,18 @@ CATALOGUE = {
         "{count:,} of the test table's {total:,} rows are training rows too, so the score is "
         "higher than it would be on new rows."
     ),
-    "unweighted_test": _info("The test table has no {column!r}, so its rows count equally."),
+    "unweighted_test": _info(
+        "The test table has no weight column {column!r}, so its rows count equally."
+    ),
     "leak": _warning(
-        "Column {column!r} alone gives {what} away; if it is known only after the outcome, the "
-        "score means nothing, so name it in {option[ignore]}."
+        "Column {column!r} alone gives {what} away. If it is known only after the outcome, that "
+        "is target leakage and the scores mean nothing; then name it in {option[ignore]}."
     ),
     "outlier": _warning(
         "Column {column!r} holds {cell} in {place}, where the rest lie from {low} to {high}; it "
-        "can spoil a formula, so correct the cell, or empty it if it stands for no value.",
-        quotes_cells=True,
+        "can spoil a formula, so correct the cell, or empty it if it stands for no value."
     ),
-    "more_outliers": _warning("Other columns with such far values: {count:,}."),
+    "more_outliers": _warning("Further columns that have such outliers: {count:,}."),
     # New rows
     "missing_value_code": _warning(
         "Column {column!r} holds {codes} in {count:,} of its rows, far from its training values; "
@@ -179,11 +169,12 @@ CATALOGUE = {
     ),
     "plain_duration": _warning("Column {column!r} holds plain numbers, which are read as {unit}."),
     "duration_as_number": _warning(
-        "Column {column!r} held plain numbers in training; it is read in days."
+        "Column {column!r} holds durations, where training had plain numbers; they are read in "
+        "days."
     ),
     "new_percentages": _warning(
-        "Column {column!r} holds percentages, where training had plain numbers; 50% is read as "
-        "0.5, so leave out the sign if it stood as 50."
+        "Column {column!r} holds percentages, where training had plain numbers. 50% is read as "
+        "0.5, so if training wrote that as 50, remove the percent signs."
     ),
     "drift": _warning(
         "Column {column!r} has shifted (population stability index {psi:.2f}). In training it was "
@@ -199,27 +190,28 @@ CATALOGUE = {
         "{option[formula]}."
     ),
     "formula_answered": _info(
-        "These are the predictions of the formula; for those of the model ({classifier}), "
-        "leave out "
-        "{option[formula]}."
+        "These are the predictions of the formula; for those of the model ({classifier}), leave "
+        "out {option[formula]}."
     ),
-    "blank_row": _warning("There is no value at all in {place}; it is read as all missing."),
+    "blank_row": _warning(
+        "There is no value at all in {place}; it is predicted as a row of missing values."
+    ),
     "more_missing": _warning("Column {column!r} is empty in {rows}{before}."),
     "unseen_category": _warning(
         "Column {column!r} holds {unseen}, not seen in training, in {rows}; the model knows "
-        "{known}.",
-        quotes_cells=True,
+        "{known}."
     ),
     "out_of_range": _warning(
         "Column {column!r} holds values such as {cell} in {rows}, unlike training, where nearly "
-        "all lay from {low} to {high}{hint}.",
-        quotes_cells=True,
+        "all lay from {low} to {high}{hint}."
     ),
     # The search and its scores
     "classifiers_left_out": _info("Left out {names}, which {reason}."),
-    "more_trials": _info("Each classifier gets a trial, so the search has {count}."),
+    "more_trials": _info(
+        "Each classifier needs at least one trial, so the search has {count} trials."
+    ),
     "ordered_target": _info(
-        "The target is an ordered Categorical, so a formula gives its classes one score."
+        "The target is an ordered Categorical, so the formula treats its classes as ordinal."
     ),
     "stopped_early": _info("{cause} ended the search after {done} of {planned} trials{untried}."),
     "slow_trials": _info(
@@ -229,10 +221,12 @@ CATALOGUE = {
     "final_fit_failed": _warning("{classifier} was passed over after its final fit: {reason}."),
     "baseline_saved": _warning("No other model was ready in time, so the baseline is saved."),
     "baseline_too_large": _info(
-        "Logistic regression has {size:,} nodes, more than {option[max_nodes]}, so could not win."
+        "Logistic regression has {size:,} nodes, more than {option[max_nodes]} allows, so it "
+        "could not be chosen as the formula."
     ),
     "no_splits": _info(
-        "{classifier} could not split the {count:,} rows of a trial, and gave all one probability."
+        "{classifier} could not split the {count:,} rows of a trial, so it gave every row the same "
+        "probability."
     ),
     "one_class_predicted": _warning(
         "The model predicts one class, {label!r}, for every scored row."
@@ -251,8 +245,8 @@ CATALOGUE = {
     "lower_auc": _warning("The AUC is {now:.3f}, clearly below the {before:.3f} of development."),
     "few_events": _warning(
         "The formula has {parameters:,} coefficients for {events:,} rows outside the commonest "
-        "class. "
-        "With fewer than ten such rows for each, its terms may not hold in new data."
+        "class. With fewer than ten such rows for each coefficient, its terms may not hold in new "
+        "data."
     ),
     "few_scored_events": _info(
         "Only {count:,} scored rows are outside the commonest class; a validation usually needs "
@@ -295,8 +289,8 @@ CATALOGUE = {
     ),
     "formula_exported": _info("This is the formula, and not the model, {classifier}."),
     "dialect_needed": _info(
-        "Databases share no function for dates, so this query is for SQLite; for another one, give "
-        "{option[dialect]}."
+        "Databases have no date function in common, so this query is for SQLite; for another "
+        "database, give {option[dialect]}."
     ),
     "expected_input": _info("Column {column!r} must hold {expected}."),
     "similar_names": _warning(
@@ -314,7 +308,6 @@ class _Hidden:
         return repr(self)
 
 
-_HIDDEN = _Hidden()
 _CELL_FIELDS = {"cell", "other", "value", "year", "unseen", "place", "low", "high"}
 
 
@@ -326,24 +319,23 @@ class _Options:
 def note(code: str, column: str | None = None, **fields: Any) -> Note:
     """Return the catalogue's note of this `code`, with `column` and `fields` in its wording."""
     entry = CATALOGUE[code]
-    made = Note(entry.wording.format(column=column, option=_Options(), **fields).strip())
-    made.code = code
-    made.column = column
-    made.severity = entry.severity
-    if entry.quotes_cells:
-        fields |= dict.fromkeys(fields.keys() & _CELL_FIELDS, _HIDDEN)
-        if "problem" in fields:
-            fields["problem"] = f"Column {column!r} has a cell that cannot be read."
-    made.without_cells = entry.wording.format(column=column, option=_Options(), **fields).strip()
-    return made
+    result = Note(entry.wording.format(column=column, option=_Options(), **fields).strip())
+    result.code = code
+    result.column = column
+    result.severity = entry.severity
+    if "cell" in fields or "unseen" in fields:  # It quotes cells, which a report must withhold.
+        fields |= dict.fromkeys(fields.keys() & _CELL_FIELDS, _Hidden())
+    elif code == "read_as_text":
+        fields["problem"] = f"Column {column!r} has a cell that cannot be read."
+    result.without_cells = entry.wording.format(column=column, option=_Options(), **fields).strip()
+    return result
 
 
 def about_test_table(original: Note) -> Note:
     """Return the same note, marked as being about the test table."""
     marked = Note(f"In the test table: {original}")
-    vars(marked).update(
-        vars(original), without_cells=f"In the test table: {original.without_cells}"
-    )
+    vars(marked).update(vars(original))
+    marked.without_cells = f"In the test table: {original.without_cells}"
     return marked
 
 

@@ -138,10 +138,12 @@ def test_units_that_differ_in_letter_case_are_not_one_unit(rng):
         for x, big in zip(rng.integers(1, 600, 600), large, strict=True)
     ]
     table = pd.DataFrame({"power": cells, "z": rng.normal(size=600), "y": draw(rng, 6 * large - 3)})
-    assert is_refused_or(
-        lambda: "power" in notes(result := select(table)) or result.scores["auc"].value > 0.85,
-        "power",
-    )
+
+    def is_noted_or_learned():
+        result = select(table)
+        return "power" in notes(result) or result.scores["auc"].value > 0.85
+
+    assert is_refused_or(is_noted_or_learned, "power")
 
 
 @pytest.mark.parametrize("options", [{}, {"group": "patient_id"}])
@@ -224,4 +226,4 @@ def test_a_column_filled_for_one_class_only_is_reported_as_a_leak(rng):
     table["death_date"] = np.where(
         y == "died", [f"2024-01-0{d}" for d in rng.integers(1, 9, 400)], ""
     )
-    assert "death_date" in notes(select(table))
+    assert ("leak", "death_date") in [(note.code, note.column) for note in select(table).notes]
