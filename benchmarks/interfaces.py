@@ -35,7 +35,7 @@ TABLES = {
     "long": (100_000, 10, 2, 0),
     "wide": (300, 2_000, 2, 0),
     "categories": (10_000, 10, 2, 200),
-    "classes": (5_000, 10, 20, 0),
+    "classes": (2_000, 10, 10, 0),
 }
 PREDICTED_ROWS = 1_000_000
 # These keep the slow estimators short. The others run with their defaults.

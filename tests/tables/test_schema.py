@@ -187,6 +187,7 @@ def test_a_transport_file_keeps_its_last_row_and_its_dates():
     assert (dataset.n_rows, dataset.values["day"][0]) == (21, 19723)
 
 
+@pytest.mark.slow
 def test_xls_and_ods_hold_the_same_table(rng, tmp_path):
     table = pd.DataFrame({"x": rng.normal(size=30).round(3), "ward": ["a", "b", None] * 10})
     table = table.assign(day=pd.date_range("2024", periods=30), y=np.arange(30) % 2)
@@ -215,6 +216,7 @@ def test_large_integers_beside_a_null_stay_apart():
         assert len(set(load_table(table, "y", group="code").groups)) == 11
 
 
+@pytest.mark.slow
 def test_force_deletes_only_what_the_model_lists(visits):
     model = select(visits, "XGBoost").model
     symclass.save_model(model, "m")

@@ -56,7 +56,7 @@ def write_predictions(
         copy_notes.update(batch_notes)
         if has_two_sources:
             by_formula = model.decision.apply(model.probabilities(rows, formula=True))
-            n_agreeing += np.count_nonzero(by_formula == table["prediction"].cat.codes)
+            n_agreeing += (table["prediction"].cat.codes == by_formula).sum()
 
     notes = reader.notes()
     for label in map(str, model.classes):

@@ -180,15 +180,15 @@ class DriftMonitor:
                     self._unseen[name] += count
             return
         is_left_out = np.isnan(values)
-        self._n_missing += np.count_nonzero(is_left_out)
+        self._n_missing += int(np.count_nonzero(is_left_out))
         for code in self._column.codes:
             is_left_out |= values == code
         if is_left_out.any():
             values = values[~is_left_out]
         self._bins += bin_counts(self._profile.edges, values)
-        self._n_nonzero += np.count_nonzero(values != 0)
+        self._n_nonzero += int(np.count_nonzero(values != 0))
         for test, mask in self._unusual(values).items():
-            self._n_unusual[test] += np.count_nonzero(mask)
+            self._n_unusual[test] += int(np.count_nonzero(mask))
             room = _MAX_QUOTED - len(self._quoted[test])
             if room:
                 self._quoted[test] += values[mask][:room].tolist()

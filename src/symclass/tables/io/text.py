@@ -85,6 +85,8 @@ def find_header(rows: Iterable[Row], expected: Sequence[str]) -> Header | None:
     for (_, cells), positions in zip(sample, filled, strict=True):
         is_wide = positions[-1] >= data_end and 2 * len(positions) > data_width
         scores.append((len(wanted.intersection(map(name_key, cells))), is_wide))
+        if scores[-1] == (len(wanted), True):  # No later row can do better.
+            break
     best = scores.index(max(scores))
     line, cells = sample[best]
     lengths = [len(row) for _, row in sample[best + 1 :]]

@@ -57,7 +57,7 @@ def _plain_examples(cells: Any) -> list[str]:
     The examples stand for all cells, which saves time on a table with thousands of columns.
     """
     written = as_array(cells).tolist()
-    if not all(type(cell) is str for cell in written) or 2 * len(set(written)) <= len(written):
+    if set(map(type, written)) != {str} or 2 * len(set(written)) <= len(written):
         return []
     text = "\0".join(["", *written, ""])
     examples = list(dict.fromkeys(_DECIMAL_POINT.findall(text)))[:_EXAMPLES]
