@@ -132,8 +132,7 @@ class Model:
 
     def predict(self, table: Any, *, formula: bool = False) -> np.ndarray:
         """Return a label for each row. With `formula`, the formula predicts instead."""
-        probabilities = self.probabilities(self._read(table, formula), formula)
-        return self._labels[self.decision.apply(probabilities)]
+        return self.labels(self.probabilities(self._read(table, formula), formula))
 
     def predict_proba(self, table: Any, *, formula: bool = False) -> np.ndarray:
         """Return the probabilities, (rows, classes), in the order of `classes`."""
@@ -148,14 +147,17 @@ class Model:
         """
         rows = self._read(table, formula=True)
         predicted = self.decision.apply(self.probabilities(rows, formula=True))
-        table = pd.DataFrame(self.contributions(rows, n, predicted))
-        return table.astype(dict.fromkeys(table.select_dtypes("category"), str))
+        return self.contributions(rows, n, predicted)
 
     def points(self, table: Any) -> np.ndarray:
         """Return each row's total on the points card."""
         if self.card is None:
             raise TableError("This model's formula is not a points card.")
         return self.card.points(sized_values(self._read(table, formula=True)))
+
+    def labels(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the label that the decision rule gives each row of probabilities."""
+        return self._labels[self.decision.apply(probabilities)]
 
     @cached_property
     def _labels(self) -> np.ndarray:
@@ -209,8 +211,13 @@ class Model:
     def _columns_without_imputation(self) -> list[str]:
         return [self.columns[j].name for j in sorted(self.additive.columns_without_imputation())]
 
-    def contributions(self, rows: Dataset, n: int, predicted: np.ndarray) -> dict[str, Any]:
-        """Return the columns `reason_K`, `value_K` and `contribution_K`, for K from 1 to `n`.
+    def contributions(self, rows: Dataset, n: int, predicted: np.ndarray) -> pd.DataFrame:
+        """Return the table of `reasons`, given rows that are read and their `predicted` classes."""
+        table = pd.DataFrame(self.reason_columns(rows, n, predicted))
+        return table.astype(dict.fromkeys(table.select_dtypes("category"), str))
+
+    def reason_columns(self, rows: Dataset, n: int, predicted: np.ndarray) -> dict[str, Any]:
+        """Return the columns of `contributions` by name, with each `reason_K` as a Categorical.
 
         A formula's reasons are the sets of columns that push most toward each row's `predicted`
         class. A card's reasons are its lines that have points, in the same order.

@@ -97,7 +97,7 @@ def prediction_table(
     if model.card:
         results["points"] = model.card.points(sized_values(rows))
     if reasons is not None:
-        results |= model.contributions(rows, reasons, predicted)
+        results |= model.reason_columns(rows, reasons, predicted)
 
     copies, notes = {}, []
     for name in copied:
