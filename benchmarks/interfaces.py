@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 import symclass
-from symclass.model.export import export
+from symclass.model.saving import export
 
 # Rows, columns, classes, and the number of categories in each of the last four columns.
 TABLES = {

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from symclass import CartesianClf, ClaSyCo, GPLearnClf
 from symclass.engine import compile_all
 from symclass.engine.gp.cartesian_search import OFFSPRING
-from symclass.reporting.figures.style import COLOURS
+from symclass.reporting.style import COLOURS
 
 ROWS = [100, 1000, 10_000, 100_000, 1_000_000]
 CLASSES = [2, 4, 8, 16, 26]

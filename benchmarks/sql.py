@@ -13,8 +13,8 @@ import pandas as pd
 import symclass
 from symclass.formulas.additive import AdditiveModel, Link
 from symclass.formulas.graph import Graph
-from symclass.model.export import export
 from symclass.model.model import Model
+from symclass.model.saving import export
 from symclass.tables.loading import load_table
 
 ROWS = 200_000

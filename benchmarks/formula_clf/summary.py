@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from score import GROUPS, HERE, METHODS, SIZES
 
 from symclass.analysis.intervals import ratio_interval
-from symclass.reporting.figures.style import COLOURS, GREY, STYLE
+from symclass.reporting.style import COLOURS, GREY, STYLE
 
 TITLES = {
     "untouched": "untouched half, up to 1,000 rows",

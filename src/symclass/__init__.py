@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from symclass._legacy.moved import forward_moved_modules
+from symclass._legacy import forward_moved_modules
 
 if TYPE_CHECKING:
     from symclass.api import evaluate, inspect, load_model, save_model, select, update

@@ -18,8 +18,8 @@ from symclass.model.output import check_output, output_file
 from symclass.model.predictions import write_csv
 from symclass.model.saving import Report, save, save_report, save_somewhere
 from symclass.model.store import MODEL_FILE, load_model
-from symclass.selection.interrupts import Interrupts
 from symclass.selection.options import COLUMNS, Options, options_under
+from symclass.selection.workers import Interrupts
 from symclass.tables.errors import TableError
 from symclass.tables.inspection import Inspection
 from symclass.tables.io import RawTable, open_table

@@ -33,8 +33,8 @@ from symclass import (
 from symclass.classifiers.base.functions import FunctionSet
 from symclass.engine.core.evaluator import evaluate_tree, new_machine
 from symclass.formulas import Formula
-from symclass.model.export import export
 from symclass.model.model import model_of
+from symclass.model.saving import export
 from symclass.registry import REGISTRY
 
 pytestmark = pytest.mark.slow

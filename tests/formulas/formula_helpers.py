@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from symclass.formulas.additive import AdditiveModel, Link
+from symclass.formulas.algebra import as_additive
 from symclass.formulas.decision import Decision
 from symclass.formulas.export.python import python_source
 from symclass.formulas.graph import Graph
-from symclass.formulas.recover import as_additive
+from symclass.tables.dataset import Schema
 from symclass.tables.parsers import Column, read_column
-from symclass.tables.schema import Schema
 
 CLINIC = ["age", "job", "smoker", "seen"]
 KINDS = ["number", "category", "boolean", "date"]

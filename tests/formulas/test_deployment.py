@@ -25,14 +25,13 @@ from formula_helpers import (
 )
 
 from symclass.formulas import Formula
-from symclass.formulas.algebra import calibrated
+from symclass.formulas.algebra import as_additive, calibrated
 from symclass.formulas.decision import Decision
 from symclass.formulas.export.dialects import dialect_named
 from symclass.formulas.export.sql import sql_source
 from symclass.formulas.export.text import describe
 from symclass.formulas.export.workbook import workbook_bytes
 from symclass.formulas.graph import Graph
-from symclass.formulas.recover import as_additive
 from symclass.tables.errors import TableError
 from symclass.tables.parsers import Column, read_column
 

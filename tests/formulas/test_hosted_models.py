@@ -13,7 +13,7 @@ import sqlglot
 from hosted_tables import KINDS, assert_same_answers, expected_answers, new_rows, selected
 
 from symclass.formulas.export.dialects import DIALECTS
-from symclass.model.export import export
+from symclass.model.saving import export
 
 pytestmark = pytest.mark.slow
 

@@ -11,10 +11,10 @@ import pytest
 from formula_helpers import exported
 
 from symclass.formulas.export.python import _statements, bundle
+from symclass.tables.dataset import Schema
 from symclass.tables.errors import TableError
 from symclass.tables.io import open_table
 from symclass.tables.parsers import Column
-from symclass.tables.schema import Schema
 
 NUMBER, COMMA = Column("c", "number"), Column("c", "number", decimal=",")
 DATE, DURATION = Column("c", "date"), Column("c", "duration", unit="minutes")

@@ -20,10 +20,10 @@ import symclass
 from symclass.formulas.reasons import largest
 from symclass.model.predictions import write_csv
 from symclass.tables import io as table_io
+from symclass.tables.dataset import RowReader
 from symclass.tables.display import shown, shown_column
 from symclass.tables.io import text, typed
 from symclass.tables.parsers import Column
-from symclass.tables.schema import RowReader
 
 ROWS = 1500
 LATE = 1401  # This row is in the last batch, and not in the evenly spaced sample.

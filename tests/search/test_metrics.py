@@ -63,7 +63,9 @@ def test_labels_need_no_probabilities_and_probabilities_cover_a_class_not_traine
 def test_rows_of_different_folds_are_never_ranked_against_each_other():
     first, second = predictions(2, 100), predictions(2, 300, seed=1)
     lower = second._replace(probabilities=second.probabilities * [1, 0.01])
-    pairs = [np.prod(np.bincount(fold.truth)) for fold in (first, second)]
-    areas = [theirs.roc_auc_score(fold.truth, fold.probabilities[:, 1]) for fold in (first, second)]
+    pairs = [np.prod(np.bincount(fold.y_true)) for fold in (first, second)]
+    areas = [
+        theirs.roc_auc_score(fold.y_true, fold.probabilities[:, 1]) for fold in (first, second)
+    ]
     joined = metrics.Predictions.concatenate([first, lower])
     assert metrics.auc(joined).value == pytest.approx(np.average(areas, weights=pairs))

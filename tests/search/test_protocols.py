@@ -9,8 +9,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from symclass.registry import Entry
 from symclass.search import metrics
+from symclass.search.evaluation import Protocol
 from symclass.search.loop import search
-from symclass.search.protocols import Protocol
 from symclass.search.splits import PaperSplits
 from symclass.search.trials import best_trial
 from symclass.tables.dataset import Dataset

@@ -21,8 +21,7 @@ from symclass.selection.choice import (
 from symclass.selection.options import Options
 from symclass.selection.problem import new_problem
 from symclass.tables.dataset import Dataset
-from symclass.validation.calibration import calibration_slope
-from symclass.validation.refitting import fit_calibration
+from symclass.validation.calibration import calibration_slope, fit_calibration
 
 
 def world(n_classes, rows, seed=0):

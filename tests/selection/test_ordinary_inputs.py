@@ -14,7 +14,7 @@ import pytest
 from select_helpers import command, quick, quietly  # noqa: F401
 
 from symclass import FormulaClf, TableWarning, load_model
-from symclass.model.export import export
+from symclass.model.saving import export
 from symclass.tables.io import open_table
 from symclass.tables.loading import load_table
 

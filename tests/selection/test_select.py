@@ -96,9 +96,9 @@ def test_the_search_never_sees_the_hold_out():
     assert [t.score for t in first.trials] == [t.score for t in second.trials]
     assert second.score.value < 0.5 < first.score.value
     assert first.score.value == pytest.approx(
-        balanced_accuracy_score(first.validation.rows.truth, first.validation.rows.predicted)
+        balanced_accuracy_score(first.validation.rows.y_true, first.validation.rows.predicted)
     )
-    assert np.bincount(first.validation.rows.truth) == pytest.approx(
+    assert np.bincount(first.validation.rows.y_true) == pytest.approx(
         np.bincount(first.table.y) / 5, abs=1
     )
     refitted = second.model.black_box

@@ -21,7 +21,7 @@ from select_helpers import (
 from studies import SYMBOLIC
 
 from symclass.api import load_model
-from symclass.model.export import export
+from symclass.model.saving import export
 
 pytestmark = pytest.mark.slow
 

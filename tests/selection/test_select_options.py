@@ -15,7 +15,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from symclass import ClaSyCo, FormulaClf, PointsClf, load_model, save_model
 from symclass.formulas.export.document import ordinal_bands
-from symclass.model.export import export
+from symclass.model.saving import export
 from symclass.search.metrics import Predictions
 from symclass.tables.loading import load_table
 from symclass.validation.intervals import Design

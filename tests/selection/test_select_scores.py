@@ -102,8 +102,8 @@ def test_after_a_hold_out_the_saved_formula_has_the_scored_terms(name, monkeypat
 
     assert terms(saved) == pytest.approx(terms(scored))
     old, new = (f.predict_proba(values)[result.holdout] for f in (scored, saved))
-    assert metrics.log_loss(result.validation.rows.truth, new) < metrics.log_loss(
-        result.validation.rows.truth, old
+    assert metrics.log_loss(result.validation.rows.y_true, new) < metrics.log_loss(
+        result.validation.rows.y_true, old
     )
 
 

@@ -7,9 +7,9 @@ import yaml
 from studies import ROOT
 
 from symclass._errors import StudyError
-from symclass.cli.run import snakemake_arguments
+from symclass.cli import snakemake_arguments
 from symclass.registry import REGISTRY
-from symclass.search.measures import MEASURES
+from symclass.search.trials import MEASURES
 from symclass.study.config import load_study
 from symclass.study.jobs.prepare import OPTIONAL, check_entry
 

@@ -15,7 +15,7 @@ from sklearn.metrics import balanced_accuracy_score
 from studies import QUICK, SYMBOLIC, local_study, untimed
 
 from symclass.datasets.load import load_dataset
-from symclass.search.protocols import Protocol
+from symclass.search.evaluation import Protocol
 from symclass.study.jobs.replicate import run_replicate
 
 pytestmark = pytest.mark.slow

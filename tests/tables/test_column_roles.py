@@ -17,7 +17,7 @@ from user_tables import (
 )
 
 import symclass
-from symclass.model.export import export
+from symclass.model.saving import export
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from table_helpers import ROWS, around, left_out, load
 
+from symclass.tables.dataset import Schema
 from symclass.tables.errors import TableError
 from symclass.tables.io import open_table
 from symclass.tables.loading import load_table
 from symclass.tables.parsers.reader import find_columns
-from symclass.tables.schema import Schema
 
 
 @pytest.mark.parametrize(

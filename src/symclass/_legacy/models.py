@@ -6,15 +6,14 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from symclass.formulas import Formula
-from symclass.formulas.algebra import over_columns
+from symclass.formulas.algebra import as_additive, over_columns
 from symclass.formulas.card import with_whole_points
 from symclass.formulas.decision import Calibration, Decision
-from symclass.formulas.recover import as_additive
+from symclass.tables.dataset import column_record
 from symclass.tables.encode import feature_from_record
 from symclass.tables.inference import century_of, code_limits
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.text import category_key
-from symclass.tables.schema import column_record
 
 Data = dict[str, Any]
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symclass.tables.dataset import Schema
 from symclass.tables.encode import Indicator, Members, Number
 from symclass.tables.parsers import Column
-from symclass.tables.schema import Schema
 
 __all__ = ["Gap", "Members", "Number", "Units", "upgraded_state"]
 

@@ -18,7 +18,7 @@ from statsmodels.stats.multitest import multipletests
 from symclass.analysis.datasets import LEAKS, subgroups
 from symclass.analysis.intervals import ENOUGH_DATASETS, mean_columns, mean_interval
 from symclass.analysis.results import Results
-from symclass.search.measures import MEASURES
+from symclass.search.trials import MEASURES
 
 ALPHA = 0.05
 # With fewer pairs than this, Wilcoxon's two-sided test can never give a p-value below ALPHA.
@@ -124,7 +124,7 @@ class Comparison:
         table = pd.DataFrame({"datasets": len(scores), "mean_rank": mean_ranks(self.scores)})
         table["score"] = scores.mean()
         for prefix, values in {"": scores, "paired_": centred}.items():
-            ends = [mean_interval(values[name], 0, self.measure.most) for name in values]
+            ends = [mean_interval(values[name], 0, self.measure.maximum) for name in values]
             table[[f"{prefix}low", f"{prefix}high"]] = ends
         table["fit_seconds"] = by_source(self.runs, "fit_seconds").median()
         table["n_nodes"] = by_source(self.runs, "n_nodes").median()

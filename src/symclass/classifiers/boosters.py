@@ -5,8 +5,10 @@ rounds. That gives the same model as the library's own estimator. A library is i
 is needed.
 """
 
+import math
 import re
 from contextlib import AbstractContextManager
+from functools import cache, wraps
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -15,6 +17,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
+from symclass import _compat
 from symclass._compat import Interval, StrOptions
 from symclass.classifiers.base.fitting import all_or_nothing, whole_number
 from symclass.classifiers.base.inputs import prediction_data, training_data
@@ -295,3 +298,24 @@ class LightGBMClf(_BoostedTrees):
         import lightgbm
 
         self.booster_ = lightgbm.Booster(model_str=weights.decode())
+
+
+@cache
+def stop_when_diverged() -> None:
+    """Make every EBM in this process stop boosting its interactions once their loss becomes NaN.
+
+    InterpretML 0.7.8 goes on for all 50,000 rounds, which takes hours on the dataset
+    movement_libras. It then returns the best model from before the NaN. With this patch it returns
+    the same model soon after the NaN.
+    """
+    step = _compat.EbmBooster.apply_term_update
+
+    @wraps(step)
+    def apply_term_update(booster: Any) -> float:
+        loss = step(booster)
+        # Main effects are not stopped. The interactions continue from their random state, so
+        # stopping them early would change the model.
+        diverged = math.isnan(loss) and any(len(term) > 1 for term in booster.term_features)
+        return math.inf if diverged else loss
+
+    _compat.EbmBooster.apply_term_update = apply_term_update

@@ -1,19 +1,17 @@
-"""The `symclass` command.
-
-Each verb is a module with the functions `add_options(parser)` and `run(**options)`. A verb's module
-is imported only when that verb is used, and slow imports wait until `run`, so help appears at once.
-"""
+"""The `symclass` command: parsing its arguments, reporting errors, and starting Snakemake."""
 
 import argparse
 import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from pathlib import Path
 
 from symclass import __version__
 from symclass._errors import OPTION_SPELLING
+from symclass.cli import verbs
 from symclass.cli.options import flag
+from symclass.study import workflow_root
 from symclass.tables.errors import TableError
 
 _VERBS = {
@@ -31,15 +29,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, by default with the arguments in `sys.argv`, and return its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments[:1] == ["run"]:  # Everything after it is Snakemake's, even --help.
-        from symclass.cli.run import run_workflow
-
         return run_workflow(arguments[1:])
     options = vars(_parser(arguments[:1])[0].parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Labels may lie outside the locale's alphabet.
     spelling = OPTION_SPELLING.set(flag)
     try:
-        import_module(f"symclass.cli.{options.pop('command')}").run(**options)
+        getattr(verbs, f"run_{options.pop('command')}")(**options)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has gone, as after `| head`.
         # Python flushes the output again on exit, which would fail in the same way.
@@ -75,5 +71,40 @@ def _parser(asked: list[str]) -> tuple[argparse.ArgumentParser, dict[str, argpar
         # Abbreviated flags are refused, because a new option could later make one ambiguous.
         subparser = commands.add_parser(verb, help=summary, description=summary, allow_abbrev=False)
         if verb in asked:
-            import_module(f"symclass.cli.{verb}").add_options(subparser)
+            getattr(verbs, f"add_{verb}_arguments")(subparser)
     return parser, commands.choices
+
+
+_CONFIG_OPTIONS = ("--configfile", "--configfiles")
+_PROFILE_OPTIONS = ("--profile", "--workflow-profile")
+
+
+def snakemake_arguments(arguments: list[str]) -> list[str]:
+    """Return the user's arguments, with paths in place of shipped configs' and profiles' names."""
+    resolved = ["--snakefile", str(workflow_root() / "Snakefile")]
+    option = ""  # The option that the next value belongs to.
+    for argument in arguments:
+        if argument.startswith("-"):
+            option, equals, value = argument.partition("=")
+            resolved.append(f"{option}={_shipped(option, value)}" if equals else argument)
+        else:
+            resolved.append(_shipped(option, argument))
+            option = "" if option in _PROFILE_OPTIONS else option  # They take one value.
+    return resolved
+
+
+def _shipped(option: str, name: str) -> str:
+    """Return the path of a shipped config or profile, unless the user has one of that name."""
+    root = workflow_root()
+    if option in _CONFIG_OPTIONS and not Path(name).is_file():
+        candidates = [root / name, root / "config" / name, root / "config" / f"{name}.yaml"]
+        return str(next((path for path in candidates if path.is_file()), name))
+    if option in _PROFILE_OPTIONS and not Path(name).exists():
+        candidates = [root / name, root / "profiles" / name]
+        return str(next((path for path in candidates if path.is_dir()), name))
+    return name
+
+
+def run_workflow(arguments: list[str]) -> int:
+    """Replace this process by Snakemake, which then gets the signals and sets the exit status."""
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(arguments)])

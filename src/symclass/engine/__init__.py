@@ -35,7 +35,7 @@ def compile_paper_searches() -> None:
 def compile_all() -> None:
     """Compile every kernel, and so fill Numba's disk cache."""
     from symclass.engine.multitree.run import compile_multitree_search
-    from symclass.engine.terms.warm_up import warm_up_terms
+    from symclass.engine.terms.stepwise import warm_up_terms
 
     compile_paper_searches()
     warm_up_terms()

@@ -102,7 +102,7 @@ class Card:
         """Return the total points of each row of `X`."""
         return (self.model.term_values(X) @ self.model.coefficients[:, 0]).astype(np.int64)
 
-    def least_total(self, decision: Decision) -> int | None:
+    def threshold_total(self, decision: Decision) -> int | None:
         """Return the lowest total at which `decision` predicts the positive class, or else None."""
         both = np.column_stack([1 - self.probabilities, self.probabilities])
         predicted = decision.apply(both if self.positive else both[:, ::-1])

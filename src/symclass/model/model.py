@@ -14,19 +14,18 @@ import pyarrow.compute as pc
 
 from symclass.formulas import Formula
 from symclass.formulas.additive import AdditiveModel
+from symclass.formulas.algebra import as_additive
 from symclass.formulas.card import Card
 from symclass.formulas.decision import Calibration, Decision
 from symclass.formulas.formula import LARGEST_SCORE
 from symclass.formulas.reasons import largest, strongest_reasons
-from symclass.formulas.recover import as_additive
-from symclass.tables.dataset import Dataset
+from symclass.tables.dataset import Dataset, RowReader, Schema, Values
 from symclass.tables.display import shown_column
 from symclass.tables.encode import Feature, averaged_over_unknown, feature_matrix
 from symclass.tables.errors import TableError, TableWarning
 from symclass.tables.io import RawTable, open_table
 from symclass.tables.io.typed import single_row
 from symclass.tables.parsers import Column
-from symclass.tables.schema import RowReader, Schema, Values
 
 ENSEMBLE = "Ensemble"  # the `classifier` of a model that has several members
 _MAX_CHECKED_COLUMNS = 1000

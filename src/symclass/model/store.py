@@ -15,6 +15,7 @@ from symclass.formulas.additive import AdditiveModel
 from symclass.formulas.decision import Calibration, Decision
 from symclass.model.model import BlackBox, Ensemble, Member, Model
 from symclass.registry import REGISTRY
+from symclass.tables.dataset import Schema, column_record
 from symclass.tables.drift import Profile
 from symclass.tables.encode import (
     Members,
@@ -26,8 +27,7 @@ from symclass.tables.encode import (
 from symclass.tables.errors import TableError
 from symclass.tables.overrides import COLUMNS_FILE
 from symclass.tables.parsers import Column
-from symclass.tables.parsers.column import KINDS
-from symclass.tables.schema import Schema, column_record
+from symclass.tables.parsers.reader import KINDS
 
 FORMAT_VERSION = 4
 MODEL_FILE = "model.json"

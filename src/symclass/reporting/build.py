@@ -13,9 +13,8 @@ from symclass.analysis.results import Results
 from symclass.analysis.scores import read_scores
 from symclass.reporting import CAPTIONS_FILE, read_captions
 from symclass.reporting.blocks import Report, Table
-from symclass.reporting.figures.style import write_figure
 from symclass.reporting.latex import to_latex
-from symclass.reporting.templating import template
+from symclass.reporting.style import write_figure
 from symclass.reporting.topics import (
     by_dataset,
     coverage,
@@ -26,7 +25,7 @@ from symclass.reporting.topics import (
     tradeoffs,
     wins,
 )
-from symclass.reporting.words import is_numeric
+from symclass.reporting.words import is_numeric, template
 
 _SUFFIXES = {"tables": ("tsv", "tex"), "figures": ("png", "pdf")}
 MAX_HTML_ROWS = 400  # index.html cuts longer tables short. Their files are complete.

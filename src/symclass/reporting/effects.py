@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import stats
 
 from symclass.formulas import Formula
-from symclass.formulas.recover import as_additive
+from symclass.formulas.algebra import as_additive
 from symclass.reporting.words import listing
 from symclass.tables.display import inner_range, shareable_values, shown
 from symclass.tables.parsers import Column

@@ -13,10 +13,10 @@ from markupsafe import Markup
 
 from symclass.formulas import Formula
 from symclass.formulas.additive import AdditiveModel, Link
+from symclass.formulas.algebra import as_additive
 from symclass.formulas.export.document import Writer
 from symclass.formulas.export.text import TEXT, block_text, one_line, symbol, text_notation
-from symclass.formulas.export.wording import plain_fills, shape_rows
-from symclass.formulas.recover import as_additive
+from symclass.formulas.export.wording import footnoted_imputations, shape_rows
 from symclass.formulas.shapes import is_piecewise, readable_score
 from symclass.reporting.effects import (
     Cells,
@@ -27,8 +27,7 @@ from symclass.reporting.effects import (
     sample_rows,
 )
 from symclass.reporting.effects_charts import EffectChart, Panel, heat_map, with_minus_sign
-from symclass.reporting.templating import template
-from symclass.reporting.words import count, listing
+from symclass.reporting.words import count, listing, template
 from symclass.tables.display import shown, title_of
 from symclass.tables.parsers import Column
 
@@ -126,7 +125,7 @@ class EffectsTable:
             self.intervals = OddsRatioIntervals(X, probabilities, ranks, y, groups, weights)
 
         symbols = [symbol(column) for column in self.columns]
-        self._imputed = plain_fills(model)
+        self._imputed = footnoted_imputations(model)
         self._notation = text_notation(model, self._imputed, symbols)
         self.constants = self.effects.intercepts
         # Where `describe` writes a column's piecewise terms as cases, so does this table.

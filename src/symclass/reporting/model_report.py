@@ -20,13 +20,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from symclass._errors import option
-from symclass.formulas.export.html import html_source
+from symclass.formulas.export.text import html_source
 from symclass.model.model import Model
 from symclass.model.predictions import spreadsheet_text
 from symclass.model.store import PAGE_FILE
-from symclass.reporting.figures.style import GREY, INK, STYLE, canvas
-from symclass.reporting.templating import template
-from symclass.reporting.words import count, estimate, listing, number
+from symclass.reporting.style import GREY, INK, STYLE, canvas
+from symclass.reporting.words import count, estimate, listing, number, template
 from symclass.validation import wording
 from symclass.validation.calibration import calibration_curve
 from symclass.validation.evaluate import Evaluation
@@ -209,7 +208,7 @@ def _calibration_figure(validation: Validation) -> Figure:
         xlabel = f"Predicted probability of {_short_label(classes[validation.positive])}"
         axes.set(xlabel=xlabel, ylabel="Observed rate", title="Calibration")
         return figure
-    commonest = pd.Series(validation.rows.truth).value_counts().index[:_MAX_PANELS]
+    commonest = pd.Series(validation.rows.y_true).value_counts().index[:_MAX_PANELS]
     n_columns = 2 if len(commonest) in (2, 4) else 3
     n_rows = math.ceil(len(commonest) / n_columns)
     figure, grid = canvas(0.3 + 2.2 * n_rows, n_rows, n_columns, width=2.4 * n_columns)
@@ -227,7 +226,7 @@ def _draw_calibration(axes: Axes, validation: Validation, k: int) -> None:
     """Draw the binned event rates of class `k`, and a smooth calibration curve."""
     sample = slice(None, None, 1 + len(validation.positions) // _MAX_CALIBRATION_ROWS)
     rows, design = validation.rows.subset(sample), validation.design.subset(sample)
-    predicted, is_event = rows.probabilities[:, k], rows.truth == k
+    predicted, is_event = rows.probabilities[:, k], rows.y_true == k
     # Bins are spaced half by rows and half by expected events. Bins of equally many rows would put
     # all the events of a rare class in the last one.
     n_bins = np.clip(len(predicted) // _MIN_ROWS_PER_BIN, 3, _MAX_BINS)

@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from symclass.registry import REGISTRY
 from symclass.reporting.effects_table import EffectsTable
-from symclass.reporting.figures.style import INK, canvas, log_axis
 from symclass.reporting.model_report import COLOURS, WIDTH, report_files
+from symclass.reporting.style import INK, canvas, log_axis
 from symclass.reporting.words import capital, listing
 from symclass.search import metrics
 from symclass.search.trials import Trial

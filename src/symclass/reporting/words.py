@@ -1,8 +1,9 @@
-"""Formatting numbers and lists for a reader."""
+"""Producing a report's text: numbers and lists as a reader wants them, and Jinja templates."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import jinja2
 import pandas as pd
 
 
@@ -59,3 +60,19 @@ def is_numeric(column: pd.Series) -> bool:
 def capital(name: str) -> str:
     """Capitalise the first letter. Unlike `str.capitalize`, this leaves "AUC" as it is."""
     return name[0].upper() + name[1:]
+
+
+def template(name: str, **filters: Callable[..., Any]) -> jinja2.Template:
+    """Return the template of this name in templates/, with extra `filters`.
+
+    An HTML template escapes every value that is put into it.
+    """
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("symclass.reporting"),
+        undefined=jinja2.StrictUndefined,
+        autoescape=name.endswith(".html.j2"),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(filters)
+    return templates.get_template(name)

@@ -21,7 +21,7 @@ class Predictions(NamedTuple):
     If there are probabilities, labels are encoded as column numbers of `probabilities`.
     """
 
-    truth: np.ndarray  # (rows,) true labels
+    y_true: np.ndarray  # (rows,) true labels
     predicted: np.ndarray  # (rows,) predicted labels
     probabilities: Any = None  # (rows, classes), or None if only labels were predicted
     folds: np.ndarray | None = None  # (rows,) the fold whose model made each prediction
@@ -34,7 +34,7 @@ class Predictions(NamedTuple):
             None if arrays[0] is None else np.concatenate(arrays)
             for arrays in zip(*folds, strict=True)
         ]
-        numbers = np.repeat(np.arange(len(folds)), [len(fold.truth) for fold in folds])
+        numbers = np.repeat(np.arange(len(folds)), [len(fold.y_true) for fold in folds])
         return cls(*fields)._replace(folds=numbers)
 
     def subset(self, rows: np.ndarray | slice) -> "Predictions":
@@ -45,7 +45,7 @@ class Predictions(NamedTuple):
     @property
     def normalised_weights(self) -> np.ndarray:
         """The rows' weights, scaled to sum to 1."""
-        return normalised(self.weights, len(self.truth))
+        return normalised(self.weights, len(self.y_true))
 
     @property
     def risks(self) -> np.ndarray:
@@ -86,7 +86,7 @@ def macro_mean(values: np.ndarray, y: np.ndarray, weights: np.ndarray | None = N
 
 def accuracy(rows: Predictions) -> MetricValue:
     """Return the weighted proportion of correct labels."""
-    return mean(rows.truth == rows.predicted, rows.weights)
+    return mean(rows.y_true == rows.predicted, rows.weights)
 
 
 def balanced_accuracy(rows: Predictions) -> MetricValue:
@@ -95,11 +95,11 @@ def balanced_accuracy(rows: Predictions) -> MetricValue:
     Unweighted recalls are added as exact fractions. In floating point, two equal scores can differ
     in the last bit, and rounding would then break a tie that should go to the earlier trial.
     """
-    is_correct = rows.truth == rows.predicted
-    score = macro_mean(is_correct, rows.truth, rows.weights)
+    is_correct = rows.y_true == rows.predicted
+    score = macro_mean(is_correct, rows.y_true, rows.weights)
     if rows.weights is not None:
         return score
-    _, y, class_sizes = np.unique(rows.truth, return_inverse=True, return_counts=True)
+    _, y, class_sizes = np.unique(rows.y_true, return_inverse=True, return_counts=True)
     n_correct = np.bincount(y[is_correct], minlength=len(class_sizes))
     recalls = map(Fraction, n_correct.tolist(), class_sizes.tolist())
     return score._replace(value=float(sum(recalls) / len(class_sizes)))
@@ -107,7 +107,7 @@ def balanced_accuracy(rows: Predictions) -> MetricValue:
 
 def log_losses(rows: Predictions) -> np.ndarray:
     """Return each row's negative log probability of its true class."""
-    likelihoods = rows.probabilities[np.arange(len(rows.truth)), rows.truth]
+    likelihoods = rows.probabilities[np.arange(len(rows.y_true)), rows.y_true]
     return -np.log(np.maximum(likelihoods, _MIN_PROBABILITY))
 
 
@@ -118,7 +118,7 @@ def log_loss(rows: Predictions) -> MetricValue:
 
 def balanced_log_loss(rows: Predictions) -> MetricValue:
     """Return the log loss with every class counting equally."""
-    return macro_mean(log_losses(rows), rows.truth, rows.weights)
+    return macro_mean(log_losses(rows), rows.y_true, rows.weights)
 
 
 def d2_log_loss(rows: Predictions) -> MetricValue:
@@ -126,8 +126,8 @@ def d2_log_loss(rows: Predictions) -> MetricValue:
 
     This is scikit-learn's `d2_log_loss_score`, also known as McFadden's pseudo-R².
     """
-    totals = np.bincount(rows.truth, rows.weights)
-    null_loss = mean(-np.log(totals[rows.truth] / totals.sum()), rows.weights).value
+    totals = np.bincount(rows.y_true, rows.weights)
+    null_loss = mean(-np.log(totals[rows.y_true] / totals.sum()), rows.weights).value
     return _d2(log_loss(rows), null_loss or 1.0)
 
 
@@ -143,7 +143,7 @@ def _d2(loss: MetricValue, null_loss: float) -> MetricValue:
 def squared_errors(rows: Predictions) -> np.ndarray:
     """Return each row's squared error, summed over the classes, and halved if there are two."""
     errors = rows.probabilities.copy()
-    errors[np.arange(len(errors)), rows.truth] -= 1
+    errors[np.arange(len(errors)), rows.y_true] -= 1
     return np.square(errors).sum(axis=1) / (2 if errors.shape[1] == 2 else 1)
 
 
@@ -165,7 +165,7 @@ def mean_auc(by_class: dict[int, MetricValue]) -> MetricValue:
 
 def class_aucs(rows: Predictions) -> dict[int, MetricValue]:
     """Return the one-vs-rest AUC of each class that occurs. Of two classes, only the second's."""
-    classes = [1] if rows.probabilities.shape[1] == 2 else np.unique(rows.truth).tolist()
+    classes = [1] if rows.probabilities.shape[1] == 2 else np.unique(rows.y_true).tolist()
     return {k: _class_auc(rows, k) for k in classes}
 
 
@@ -175,7 +175,7 @@ def _class_auc(rows: Predictions, k: int) -> MetricValue:
     Rows are compared only within their fold. A fold with many events was predicted by a model that
     trained on few, so comparing across folds would give pure noise an AUC below one half.
     """
-    is_event, scores = rows.truth == k, rows.probabilities[:, k]
+    is_event, scores = rows.y_true == k, rows.probabilities[:, k]
     folds = [] if rows.folds is None else [rows.folds == fold for fold in np.unique(rows.folds)]
     folds = [in_fold for in_fold in folds if 0 < is_event[in_fold].sum() < in_fold.sum()]
     weights = np.ones(len(scores)) if rows.weights is None else rows.weights / rows.weights.min()

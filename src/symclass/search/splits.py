@@ -16,7 +16,7 @@ from sklearn.model_selection import (
 )
 
 from symclass._errors import option
-from symclass.search.seeds import derive_seed
+from symclass.search.trials import derive_seed
 from symclass.tables.dataset import Dataset, Dependence
 from symclass.tables.errors import TableError
 

@@ -1,8 +1,38 @@
-"""The record of a trial, which is one classifier evaluated with one set of hyperparameters."""
+"""A trial's record and seed, and the metrics that trials are compared by.
 
+A trial is one classifier evaluated with one set of hyperparameters. The Snakefile imports this
+module, so it uses only the standard library.
+"""
+
+import hashlib
+import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+
+def derive_seed(*parts: int | str) -> int:
+    """Return a seed that is a hash of `parts`. It is below 2**31, so every library accepts it."""
+    digest = hashlib.sha256(json.dumps(parts).encode()).digest()
+    return int.from_bytes(digest[:4], "big") >> 1
+
+
+class Measure(NamedTuple):
+    """How a metric is stored, named and ordered."""
+
+    column: str  # its column in the table of replicates
+    name: str  # its name in reports
+    sign: int  # 1 if higher values are better, and -1 if lower values are
+    maximum: float
+
+
+# Each key is the name of a function in metrics.py.
+MEASURES = {
+    "balanced_accuracy": Measure("score", "balanced accuracy", 1, 1),
+    "log_loss": Measure("log_loss", "log loss", -1, math.inf),
+    "auc": Measure("auc", "AUC", 1, 1),
+}
 
 
 @dataclass(frozen=True)

@@ -196,7 +196,7 @@ class Chooser:
         """Return whether a candidate has at least this fraction of the gain of `best_score`."""
         rows = candidate.pooled.subset(self._rows)
         shape = rows.probabilities.shape
-        priors: Any = np.bincount(rows.truth, rows.normalised_weights, shape[1])
+        priors: Any = np.bincount(rows.y_true, rows.normalised_weights, shape[1])
         if self._problem.options.class_weight:
             priors = 1 / shape[1]
         constant = self._problem.with_probabilities(rows, np.broadcast_to(priors, shape))
@@ -215,11 +215,11 @@ class Chooser:
         }
         start = [item in leaders and self._keeps_gain(item, 0.5, best_score) for item in candidates]
         rows = candidates[0].pooled.subset(self._rows)
-        positions = np.arange(len(candidates[0].pooled.truth))[self._rows]
-        likelihoods = [item.pooled.probabilities[positions, rows.truth] for item in candidates]
+        positions = np.arange(len(candidates[0].pooled.y_true))[self._rows]
+        likelihoods = [item.pooled.probabilities[positions, rows.y_true] for item in candidates]
         row_weights = rows.normalised_weights
         if self._problem.options.class_weight:
-            row_weights /= np.bincount(rows.truth, row_weights)[rows.truth]
+            row_weights /= np.bincount(rows.y_true, row_weights)[rows.y_true]
         weights = greedy_weights(np.array(likelihoods), np.array(start), row_weights).tolist()
         return {item: weight for item, weight in zip(candidates, weights, strict=True) if weight}
 

@@ -24,8 +24,8 @@ from symclass.selection.problem import Problem
 from symclass.selection.workers import Call, Workers
 from symclass.tables.dataset import Fold
 from symclass.tables.encode import Indicator, averaged_over_unknown
+from symclass.validation.calibration import needed_calibration, refitted
 from symclass.validation.intervals import Design, Estimate
-from symclass.validation.refitting import needed_calibration, refitted
 from symclass.validation.scores import all_scores
 
 _MAX_PRUNED_SIZES = 12
@@ -277,7 +277,7 @@ class FinalFits:
         """Return whether a fit does clearly worse on its training rows than fits without them."""
         # The fit on all rows may know a class that no scored row has. That must not count against
         # it, so the class is removed from its probabilities.
-        is_scored = np.bincount(in_sample.truth, minlength=in_sample.probabilities.shape[1]) > 0
+        is_scored = np.bincount(in_sample.y_true, minlength=in_sample.probabilities.shape[1]) > 0
         kept = in_sample.probabilities * is_scored + 1e-15
         in_sample = in_sample._replace(probabilities=kept / kept.sum(axis=1, keepdims=True))
         actual, expected = self._problem.d2(in_sample), self._problem.d2(out_of_sample)

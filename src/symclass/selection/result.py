@@ -129,7 +129,7 @@ class Result:
             return None
         model, formula = self.validation.rows, self.validations["formula"].rows
         return balanced_accuracy_difference(
-            model.truth, model.predicted, formula.predicted, self.validation.design
+            model.y_true, model.predicted, formula.predicted, self.validation.design
         )
 
     @property

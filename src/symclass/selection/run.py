@@ -23,12 +23,11 @@ from symclass.selection.choice import (
 )
 from symclass.selection.eligibility import EligibleClassifiers
 from symclass.selection.fits import FinalFits, FittedModel
-from symclass.selection.interrupts import Interrupts
 from symclass.selection.options import BASELINE
 from symclass.selection.problem import Problem
 from symclass.selection.result import Result
 from symclass.selection.trials import N_PARALLEL, SearchLog, TrialRunner
-from symclass.selection.workers import Workers, can_fork
+from symclass.selection.workers import Interrupts, Workers, can_fork
 from symclass.tables.errors import TableError
 from symclass.tables.notes import Note, note
 from symclass.validation.intervals import Design, balanced_accuracy_estimate
@@ -228,7 +227,7 @@ def _result_notes(problem: Problem, model: Model, validation: Validation) -> Ite
             last = validation.rows.subset(np.isin(plan.scored_rows, plan.folds[-1].test))
             latest = balanced_accuracy_estimate(last, Design(weights=last.weights))
             if latest.high < validation.scores["balanced_accuracy"].low:
-                yield note("late_decline", count=len(last.truth), score=latest.value)
+                yield note("late_decline", count=len(last.y_true), score=latest.value)
 
     if problem.order and not options.ordered:
         yield note("ordered_target")

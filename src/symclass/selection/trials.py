@@ -14,8 +14,7 @@ from tqdm import tqdm
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.search.loop import Proposal, run_trials
 from symclass.search.metrics import Predictions
-from symclass.search.seeds import derive_seed
-from symclass.search.trials import Trial
+from symclass.search.trials import Trial, derive_seed
 from symclass.selection.choice import Candidate, Form, pareto_front, ranked
 from symclass.selection.eligibility import EligibleClassifiers, first_params, portfolio_of
 from symclass.selection.fits import FittedModel, fit_fold

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from symclass.registry import REGISTRY, Space, final_step, on_backend
-from symclass.search.protocols import Protocol
-from symclass.search.seeds import derive_seed
+from symclass.search.evaluation import Protocol
+from symclass.search.trials import derive_seed
 from symclass.tables.dataset import Dataset
 
 # The margins of equivalence, which were set before any result was seen.

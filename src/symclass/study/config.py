@@ -13,10 +13,9 @@ from jsonschema.exceptions import best_match
 
 from symclass._errors import StudyError, unknown
 from symclass.datasets.source import Source, read_manifest, table_source
-from symclass.study.baselines import Baselines
 from symclass.study.experiment import Experiment
 from symclass.study.experiment_config import load_experiments, new_classifiers
-from symclass.study.study import Study
+from symclass.study.study import Baselines, Study
 from symclass.tables.errors import TableError
 
 PAPER_META_RUNS = 50

@@ -10,7 +10,7 @@ from typing import Any
 
 from symclass.datasets.source import Source
 from symclass.registry import Entry, shipped, takes_frames_by_default
-from symclass.search.seeds import derive_seed
+from symclass.search.trials import derive_seed
 
 # Raise this whenever a change to the splits, seeds, scoring or search loop changes any trial.
 SEARCH_VERSION = 1

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from symclass.tables.dataset import Values
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.arrays import missing_mask
-from symclass.tables.schema import Values
 
 SIGNIFICANT = 3.5  # A z-score must exceed this. Many columns are tested, so 2 would be too low.
 _MAX_PREDICTORS = 40  # Rows are compared in at most this many predictors.

@@ -12,7 +12,6 @@ from symclass.tables.io import RawTable, Stored
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column, read_column
 from symclass.tables.parsers.arrays import distinct_texts
-from symclass.tables.parsers.column import UNMISTAKABLE_CODES
 from symclass.tables.parsers.numbers import (
     AMOUNT,
     LIMIT,
@@ -23,6 +22,7 @@ from symclass.tables.parsers.numbers import (
     unit_as_written,
     unit_of,
 )
+from symclass.tables.parsers.reader import UNMISTAKABLE_CODES
 from symclass.tables.parsers.samples import (
     FEW_VALUES,
     MOSTLY,

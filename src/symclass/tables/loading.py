@@ -10,7 +10,7 @@ import pandas as pd
 
 from symclass._errors import option
 from symclass.tables import checks
-from symclass.tables.dataset import Dataset, Dependence
+from symclass.tables.dataset import Dataset, Dependence, Schema, Values, read_cells
 from symclass.tables.display import min_groups, shareable_values, subgroups_of
 from symclass.tables.encode import MAX_CATEGORIES
 from symclass.tables.errors import TableError, UnreadableCell
@@ -24,7 +24,6 @@ from symclass.tables.parsers import Column, read_column
 from symclass.tables.parsers.text import category_key, find_column
 from symclass.tables.reading import ColumnReader, code_notes
 from symclass.tables.roles import Roles, dependence_of
-from symclass.tables.schema import Schema, Values, read_cells
 
 _MAX_COMPARED = 1000  # If a new table has this many predictors, only the needed ones are read.
 _LARGEST = 1e100  # The square of this value, summed over a column, is still finite.

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from symclass._errors import option
+from symclass.tables.dataset import Schema
 from symclass.tables.errors import TableError
 from symclass.tables.notes import listed
 from symclass.tables.parsers import Column
-from symclass.tables.parsers.column import KINDS, ROLES
+from symclass.tables.parsers.reader import KINDS, ROLES
 from symclass.tables.parsers.text import find_column
 from symclass.tables.parsers.times import SECONDS
-from symclass.tables.schema import Schema
 
 Declared = dict[str, dict[str, Any]]  # By column name, the fields of `Column` that the user gave.
 

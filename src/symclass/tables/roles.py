@@ -12,7 +12,7 @@ import pandas as pd
 
 from symclass._errors import option
 from symclass.tables.checks import find_copies
-from symclass.tables.dataset import Dependence
+from symclass.tables.dataset import Dependence, Values
 from symclass.tables.dependence import ColumnEvidence, Measurements
 from symclass.tables.errors import TableError
 from symclass.tables.io import RawTable
@@ -20,7 +20,6 @@ from symclass.tables.notes import Note, listed, note
 from symclass.tables.overrides import Declared
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.arrays import missing_mask
-from symclass.tables.schema import Values
 from symclass.tables.spellings import MIN_ROWS
 
 _AS_ASKED = "you asked for that"

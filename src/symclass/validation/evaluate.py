@@ -103,7 +103,7 @@ class Evaluation:
         totals = card.points(sized_values(self.table))[validation.positions]
         lines = []
         for total, probability in zip(card.totals, card.probabilities, strict=True):
-            is_event = validation.rows.truth[totals == total] == card.positive
+            is_event = validation.rows.y_true[totals == total] == card.positive
             if len(is_event):
                 rate = proportion_estimate(is_event, validation.design.subset(totals == total))
                 lines.append((total, probability, len(is_event), is_event.sum(), rate))
@@ -120,7 +120,7 @@ class Evaluation:
                 margin = np.hypot(before.value - before.low, now.high - now.value)
                 if before.value - now.value > max(margin, _MIN_AUC_DECLINE):
                     notes.append(note("lower_auc", now=now.value, before=before.value))
-            count = n_events(validation.rows.truth)
+            count = n_events(validation.rows.y_true)
             if count < _ADVISED_EVENTS:
                 notes.append(note("few_scored_events", count=count, advised=_ADVISED_EVENTS))
             notes += leak_notes(self.table, validation.positions)

@@ -206,7 +206,7 @@ def balanced_accuracy_estimate(rows: Predictions, design: Design) -> Estimate:
     A period or a fold that flags more rows gains in one recall what it loses in another. So the
     variation between clusters and between folds is measured on the mean recall, not on each recall.
     """
-    y = rows.truth
+    y = rows.y_true
     score, influence = metrics.balanced_accuracy(rows)
     if design.is_too_small(y):
         return Estimate(score, 0.0, 1.0)
@@ -233,12 +233,12 @@ def auc_estimate(rows: Predictions, design: Design) -> Estimate:
     """
     by_class = metrics.class_aucs(rows)
     area, influence = metrics.mean_auc(by_class)
-    if design.is_too_small(rows.truth):
+    if design.is_too_small(rows.y_true):
         return Estimate(area, 0.0, 1.0)
     sizes = [
         [
             design.subset(side).pooled_effective_size(class_auc.influence[side])
-            for side in (rows.truth == k, rows.truth != k)
+            for side in (rows.y_true == k, rows.y_true != k)
         ]
         for k, class_auc in by_class.items()
     ]
@@ -266,13 +266,13 @@ def loss_estimate(
     are wrong.
     """
     loss, influence = metrics.mean(row_losses(rows), rows.weights)
-    if design.is_too_small(rows.truth):
+    if design.is_too_small(rows.y_true):
         return Estimate(loss, 0.0, largest)
     n_rows, n_classes = rows.probabilities.shape
-    margin = design.margin(influence, design.n_units_of_rarest(rows.truth) * n_classes)
-    is_true_class = np.arange(n_classes) == rows.truth[:, None]
+    margin = design.margin(influence, design.n_units_of_rarest(rows.y_true) * n_classes)
+    is_true_class = np.arange(n_classes) == rows.y_true[:, None]
     likeliest_wrong = np.where(is_true_class, -1, rows.probabilities).argmax(axis=1)
-    losses_if_wrong = row_losses(rows._replace(truth=likeliest_wrong))
+    losses_if_wrong = row_losses(rows._replace(y_true=likeliest_wrong))
     unobserved = losses_if_wrong @ rows.normalised_weights**2 * n_rows / design.n_units(n_rows)
     pessimistic = loss + unobserved
     low = loss * np.exp(-margin / loss) if loss else 0.0

@@ -59,7 +59,7 @@ def all_scores(
     If one of two classes is `positive`, the observed/expected ratio and the calibration intercept
     of that class are included.
     """
-    y = rows.truth
+    y = rows.y_true
     accuracy = proportion_estimate(y == rows.predicted, design)
     # With rare events, accuracy mostly reflects how many rows a fit flags. That depends on a
     # handful of events, so the folds say little about the saved model.
@@ -116,7 +116,7 @@ class Validation:
     @property
     def is_event(self) -> np.ndarray:
         """Whether each row is truly of the positive class."""
-        return self.rows.truth == self.positive
+        return self.rows.y_true == self.positive
 
     @property
     def event_probabilities(self) -> np.ndarray:
@@ -126,7 +126,7 @@ class Validation:
     def rates(self, k: int | None) -> tuple[float, float]:
         """Return the observed rate of class `k`, and its mean predicted probability."""
         weights = self.rows.normalised_weights
-        return weights @ (self.rows.truth == k), weights @ self.rows.probabilities[:, k]
+        return weights @ (self.rows.y_true == k), weights @ self.rows.probabilities[:, k]
 
     @cached_property
     def design(self) -> Design:
@@ -227,7 +227,7 @@ class Validation:
         if not is_series:
             rows = rows._replace(folds=None)
         # If the subgroup is itself one site or period, the intervals are for that site or period.
-        if design.n_units(len(rows.truth)) <= (3 if is_series else 1):
+        if design.n_units(len(rows.y_true)) <= (3 if is_series else 1):
             design = design._replace(clusters=None)
 
         estimators = {
@@ -236,10 +236,10 @@ class Validation:
             "balanced_accuracy": balanced_accuracy_estimate,
         }
         scores: dict[str, Any] = {
-            name: estimator(rows, design) if np.ptp(rows.truth) else None
+            name: estimator(rows, design) if np.ptp(rows.y_true) else None
             for name, estimator in estimators.items()
         }
-        scores["error_rate"] = proportion_estimate(rows.truth != rows.predicted, design)
+        scores["error_rate"] = proportion_estimate(rows.y_true != rows.predicted, design)
         if self.positive is not None:
             is_event = self.is_event[is_member]
             scores["observed"] = proportion_estimate(is_event, design)
@@ -252,8 +252,8 @@ class Validation:
         """The confusion matrix of weighted counts, (true classes, predicted classes)."""
         rows, n_classes = self.rows, len(self.table.classes)
         matrix = np.zeros((n_classes, n_classes))
-        np.add.at(matrix, (rows.truth, rows.predicted), rows.normalised_weights)
-        return matrix * len(rows.truth)
+        np.add.at(matrix, (rows.y_true, rows.predicted), rows.normalised_weights)
+        return matrix * len(rows.y_true)
 
     @cached_property
     def roc_curve(self) -> tuple[np.ndarray, np.ndarray]:
@@ -288,7 +288,7 @@ class Validation:
     def notes(self) -> list[Note]:
         """Warnings about poor scores, and about scores that could not be estimated well."""
         classes, balanced_accuracy = self.table.classes, self.scores["balanced_accuracy"]
-        present, predicted = np.unique(self.rows.truth), np.unique(self.rows.predicted)
+        present, predicted = np.unique(self.rows.y_true), np.unique(self.rows.predicted)
         notes = self._calibration_notes()
         if len(predicted) == 1:
             notes.append(note("one_class_predicted", label=classes[predicted[0]]))
@@ -308,7 +308,7 @@ class Validation:
             return [note("balanced_probabilities")]
         rows, classes, notes = self.rows, self.table.classes, []
         for k in range(len(classes)) if self.positive is None else [self.positive]:
-            ratio = observed_expected(rows.truth == k, rows.probabilities[:, k], self.design)
+            ratio = observed_expected(rows.y_true == k, rows.probabilities[:, k], self.design)
             if _is_far_from_one(ratio, _RATIO_LIMIT):
                 observed, mean = self.rates(k)
                 notes.append(
@@ -403,7 +403,7 @@ def with_development_record(
     if model.card:
         scored, positive = validations["formula"].rows, model.card.positive
         counts = model.card.count_by_total(
-            scored.probabilities[:, positive], scored.truth == positive
+            scored.probabilities[:, positive], scored.y_true == positive
         )
         model = replace(model, validation=counts)
     return model

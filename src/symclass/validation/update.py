@@ -20,8 +20,8 @@ from symclass.tables.errors import TableError
 from symclass.tables.io import RawTable
 from symclass.tables.notes import note
 from symclass.tables.spellings import MIN_ROWS
+from symclass.validation.calibration import fit_calibration, refitted
 from symclass.validation.evaluate import Evaluation, evaluate_model
-from symclass.validation.refitting import fit_calibration, refitted
 from symclass.validation.scores import (
     Validation,
     few_events_note,

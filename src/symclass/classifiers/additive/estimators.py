@@ -27,14 +27,14 @@ from symclass.classifiers.base.inputs import class_ranks, row_weights, training_
 from symclass.classifiers.base.progress import progress
 from symclass.classifiers.base.sample import new_sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
-from symclass.engine.terms.warm_up import warm_up_terms
+from symclass.engine.terms.stepwise import warm_up_terms
 from symclass.formulas import Formula
 from symclass.formulas.additive import AdditiveModel, Link
+from symclass.formulas.algebra import as_additive
 from symclass.formulas.card import with_whole_points
 from symclass.formulas.graph import Graph
-from symclass.formulas.recover import as_additive
+from symclass.tables.dataset import Schema
 from symclass.tables.encode import Feature, Number, feature_matrix, screened
-from symclass.tables.schema import Schema
 
 _ROWS_FOR_MEANS = 2000  # The terms' means, from which reasons are measured, use this many rows.
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 
 from symclass.classifiers.additive.tuning import Tuning
 from symclass.classifiers.base.sample import Sample
-from symclass.tables.dataset import Dataset
+from symclass.tables.dataset import Dataset, Schema, Values, read_cells
 from symclass.tables.encode import Feature, Frequencies, Indicator, Members, Number, encode
 from symclass.tables.errors import TableWarning, UnreadableCell
 from symclass.tables.inference import TypeInference, category_column
@@ -22,7 +22,6 @@ from symclass.tables.io import RawTable
 from symclass.tables.io.typed import as_frame
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column, read_column
-from symclass.tables.schema import Schema, Values, read_cells
 from symclass.tables.spellings import MIN_ROWS
 
 # A value is taken for a data-entry error, and clipped, if it lies this many inner ranges outside

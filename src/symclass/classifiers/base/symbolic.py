@@ -22,14 +22,14 @@ from symclass.classifiers.base.inputs import (
 )
 from symclass.classifiers.base.sample import Sample, new_sample
 from symclass.formulas import Formula
+from symclass.formulas.algebra import as_additive
 from symclass.formulas.decision import Decision
 from symclass.formulas.export.latex import latex_source
 from symclass.formulas.export.python import python_source
 from symclass.formulas.export.text import class_formulas, describe
 from symclass.formulas.graph import Graph
-from symclass.formulas.recover import as_additive
+from symclass.tables.dataset import Schema
 from symclass.tables.parsers import Column
-from symclass.tables.schema import Schema
 
 if TYPE_CHECKING:
     import sympy

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symclass.formulas.additive import Link, tidy_sum
-from symclass.formulas.algebra import collect_like_terms
+from symclass.formulas.algebra import as_additive, collect_like_terms
 from symclass.formulas.card import Band, Card, percent
 from symclass.formulas.decision import Decision
 from symclass.formulas.export import wording
@@ -27,7 +27,6 @@ from symclass.formulas.export.infix import (
 from symclass.formulas.export.wording import Wording
 from symclass.formulas.formula import CELL_READERS, Formula, Node
 from symclass.formulas.operators import ARGUMENTS, titled
-from symclass.formulas.recover import as_additive
 from symclass.formulas.shapes import guards, proportion, readable_score
 from symclass.tables.display import shown, title_of, unit_of_column
 from symclass.tables.parsers import Column
@@ -143,7 +142,7 @@ class Writer:
         self._symbols = list(map(style.symbol, self._columns))
         self._labels = [style.math(style.label(label)) for label in formula.labels]
         self._number = style.wording.number
-        self._imputed = wording.plain_fills(formula)
+        self._imputed = wording.footnoted_imputations(formula)
         self._leaves = wording.leaves(formula, self._symbols, style.wording, self._imputed)
         self._in_tables: set[int] = set()  # the columns whose shape covers their unseen categories
 
@@ -315,7 +314,7 @@ class Writer:
         yield from self._side_by_side(rows)
 
         yes, no = self._labels[card.positive], self._labels[1 - card.positive]
-        least = card.least_total(self._decision)
+        least = card.threshold_total(self._decision)
         if least in (None, card.totals[0]):
             rule = f"Predict {no if least is None else yes} whatever the total."
         else:

@@ -29,7 +29,7 @@ from symclass.formulas.export.text import describe
 from symclass.formulas.export.wording import printable
 from symclass.formulas.formula import CELL_READERS, LARGEST_SCORE, Formula
 from symclass.formulas.operators import ARGUMENTS, BUILT_IN, OPERATORS, titled
-from symclass.tables.schema import Schema, column_record
+from symclass.tables.dataset import Schema, column_record
 
 _TEMPLATES = ARITHMETIC | {
     "root": "np.sqrt({0})",
@@ -41,7 +41,7 @@ _TEMPLATES = ARITHMETIC | {
 }
 # The modules of `tables.parsers` whose source is copied. Each may use only the ones before it, the
 # standard library and NumPy.
-_PARSER_MODULES = "text numbers times arrays samples column reader".split()  # noqa: SIM905
+_PARSER_MODULES = "text numbers times arrays samples reader".split()  # noqa: SIM905
 
 _MODULE = '''\
 """A classifier exported by symclass. It needs Python 3.11 and NumPy.

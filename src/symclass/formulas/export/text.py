@@ -1,14 +1,15 @@
-"""A formula as plain text, in the user's column names."""
+"""Print a formula's document as plain text or as HTML."""
 
 import keyword
 import unicodedata
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
+from html import escape
 from typing import Any
 
 from symclass.formulas.additive import AdditiveModel
-from symclass.formulas.algebra import collect_like_terms
+from symclass.formulas.algebra import as_additive, collect_like_terms
 from symclass.formulas.decision import Decision
-from symclass.formulas.export.document import Block, Style, TextTable, build_document
+from symclass.formulas.export.document import Block, Sentence, Style, TextTable, build_document
 from symclass.formulas.export.infix import (
     ARITHMETIC,
     Equation,
@@ -21,10 +22,9 @@ from symclass.formulas.export.infix import (
     written_call,
     written_definition,
 )
-from symclass.formulas.export.wording import Wording, leaves, plain_fills, printable
+from symclass.formulas.export.wording import Wording, footnoted_imputations, leaves, printable
 from symclass.formulas.formula import Formula
 from symclass.formulas.operators import BUILT_IN, OPERATORS
-from symclass.formulas.recover import as_additive
 from symclass.tables.parsers import Column
 
 _TEMPLATES = ARITHMETIC | {
@@ -116,7 +116,7 @@ def one_line(formula: Formula, position: int, notation: Notation) -> str:
 
 def term_texts(model: AdditiveModel, columns: Sequence[Column]) -> list[str]:
     """Return each of a model's terms as one expression, without its imputed values."""
-    notation = text_notation(model, plain_fills(model), list(map(symbol, columns)))
+    notation = text_notation(model, footnoted_imputations(model), list(map(symbol, columns)))
     return [one_line(model, term, notation) for term in model.terms]
 
 
@@ -160,3 +160,35 @@ def block_text(block: Block) -> str:
         else:
             lines.append(f"    {item}")
     return "\n".join(lines)
+
+
+def html_source(
+    formula: Formula,
+    columns: Sequence[Column] | None = None,
+    decision: Decision | None = None,
+    validation: Sequence[Sequence[int]] = (),
+    complete: Collection[str] = (),
+) -> str:
+    """Return the whole model as HTML. The arguments are those of `build_document`."""
+    blocks = build_document(formula, TEXT, columns, decision, validation, complete)
+    return "\n".join(map(_block_html, blocks))
+
+
+def _block_html(block: Block) -> str:
+    if isinstance(block, Sentence):
+        return f"<p>{escape(' '.join(block.items))}</p>"
+    if not isinstance(block, TextTable):
+        return f"<pre>{escape(block_text(block))}</pre>"
+    rows = []
+    for number, row in enumerate(block.rows):
+        tag = "td" if number else "th"
+        cells = (_cell(tag, text, place < block.n_text_columns) for place, text in enumerate(row))
+        start = '<tr class="section">' if number in block.section_starts else "<tr>"
+        rows.append(f"{start}{''.join(cells)}</tr>")
+    return f"<table><thead>{rows[0]}</thead><tbody>{''.join(rows[1:])}</tbody></table>"
+
+
+def _cell(tag: str, text: str, is_text: bool) -> str:
+    if not is_text and text.removeprefix("-").replace(".", "").isdigit():
+        text = text.replace("-", "\N{MINUS SIGN}")
+    return f'<{tag} style="text-align:{"left" if is_text else "right"}">{escape(text)}</{tag}>'

@@ -70,7 +70,7 @@ def value_text(value: float, kind: str) -> str:
     return plain_number(float(f"{value:.12g}"))
 
 
-def plain_fills(formula: Formula) -> dict[int, float]:
+def footnoted_imputations(formula: Formula) -> dict[int, float]:
     """Return the imputed value of each column that is imputed in the same way at every use.
 
     A printed formula gives those values in a footnote, and shows `age` for `coalesce(age, 40)`.

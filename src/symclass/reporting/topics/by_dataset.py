@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from symclass.analysis import trials
 from symclass.analysis.ranks import COMPARATOR, MIN_PAIRS, Comparison
 from symclass.analysis.results import Results
+from symclass.reporting import style
 from symclass.reporting.blocks import Block, Figure, Section, Table
-from symclass.reporting.figures import style
 from symclass.reporting.topics.ranking import COMPARISON_COLUMNS
 from symclass.reporting.words import capital, count
 

@@ -11,8 +11,8 @@ from symclass.analysis import trials, wins
 from symclass.analysis.datasets import LEAKS
 from symclass.analysis.paper import SYMBOLIC_TOTAL
 from symclass.analysis.results import Results
+from symclass.reporting import style
 from symclass.reporting.blocks import Block, Figure, Listing, Section, Table
-from symclass.reporting.figures import style
 from symclass.reporting.topics.wins import KEY_HEADINGS, contest_panels, draw_stacked_bars
 from symclass.reporting.words import count, duration, listing, number
 

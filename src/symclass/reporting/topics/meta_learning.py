@@ -10,9 +10,9 @@ from symclass.analysis import meta, recommender
 from symclass.analysis.paper import META_LEARNER_SCORE
 from symclass.analysis.ranks import Comparison
 from symclass.analysis.results import Results
+from symclass.reporting import style
 from symclass.reporting.blocks import Block, Figure, Section, Table
-from symclass.reporting.figures import style
-from symclass.reporting.figures.style import GREY, INK, PALE, canvas
+from symclass.reporting.style import GREY, INK, PALE, canvas
 from symclass.reporting.words import count, with_interval
 
 

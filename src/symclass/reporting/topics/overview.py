@@ -7,7 +7,7 @@ from symclass.analysis.results import STATUS, Results
 from symclass.registry import shipped
 from symclass.reporting.blocks import Block, Notice
 from symclass.reporting.words import count, duration, listing
-from symclass.search.measures import MEASURES
+from symclass.search.trials import MEASURES
 
 _BACKENDS = {
     "compiled": "the compiled back end, which is symclass's own engine",

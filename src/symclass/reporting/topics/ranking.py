@@ -14,9 +14,9 @@ from symclass.analysis import ranks
 from symclass.analysis.datasets import ALL, INSIDE_TUNING_SET, LEAKS, OUTSIDE_TUNING_SET, REAL
 from symclass.analysis.intervals import ENOUGH_DATASETS
 from symclass.analysis.ranks import ALPHA, COMPARATOR, EQUIVALENCE_MARGIN, MIN_PAIRS, Comparison
+from symclass.reporting import style
 from symclass.reporting.blocks import Block, Columns, Figure, Section, Table
-from symclass.reporting.figures import style
-from symclass.reporting.figures.style import INK, PALE, ROW, SMALL, canvas, palette
+from symclass.reporting.style import INK, PALE, ROW, SMALL, canvas, palette
 from symclass.reporting.words import capital, count, listing, number, p_value, with_interval
 
 TITLE = "Ranking across datasets"

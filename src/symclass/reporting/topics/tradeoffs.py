@@ -12,9 +12,9 @@ from matplotlib.figure import Figure as Drawing
 from symclass.analysis import ranks
 from symclass.analysis.ranks import Comparison
 from symclass.analysis.results import Results
+from symclass.reporting import style
 from symclass.reporting.blocks import Block, Figure, Section, Table
-from symclass.reporting.figures import style
-from symclass.reporting.figures.style import GREY, INK, canvas
+from symclass.reporting.style import GREY, INK, canvas
 from symclass.reporting.words import capital, listing, number, with_interval
 
 _COST_AXES = {

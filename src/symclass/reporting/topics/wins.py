@@ -19,9 +19,9 @@ from symclass.analysis.intervals import ENOUGH_DATASETS
 from symclass.analysis.paper import SYMBOLIC_TOTAL
 from symclass.analysis.ranks import Comparison
 from symclass.analysis.results import Results
+from symclass.reporting import style
 from symclass.reporting.blocks import Block, Figure, Section, Table
-from symclass.reporting.figures import style
-from symclass.reporting.figures.style import GREY, INK, palette
+from symclass.reporting.style import GREY, INK, palette
 from symclass.reporting.words import capital, count, estimate, listing, number, with_interval
 
 KEY_HEADINGS = ["Experiment", "Datasets", "Classifier"]  # The headings of wins.KEY.

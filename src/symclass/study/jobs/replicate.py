@@ -13,8 +13,8 @@ from typing import Any
 from symclass.datasets.load import load_dataset
 from symclass.deadline import TimeLimitExceeded, time_limit
 from symclass.registry import REGISTRY
+from symclass.search.evaluation import Protocol
 from symclass.search.loop import search
-from symclass.search.protocols import Protocol
 from symclass.search.trials import best_trial
 from symclass.storage.records import Record
 from symclass.study.checkpoint import Checkpoint, Progress, open_checkpoint, read_progress

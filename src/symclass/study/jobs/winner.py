@@ -12,8 +12,7 @@ from symclass.formulas.algebra import over_columns
 from symclass.formulas.export.text import describe
 from symclass.registry import Entry, final_step
 from symclass.search import metrics
-from symclass.search.evaluation import Fit, timed
-from symclass.search.protocols import Protocol
+from symclass.search.evaluation import Fit, Protocol, timed
 from symclass.search.trials import Trial, best_trial
 from symclass.storage.details import pack_history, pack_predictions
 from symclass.study.experiment import Experiment
@@ -78,7 +77,7 @@ def _test(entry: Entry, protocol: Protocol, trial: Trial) -> dict[str, Any]:
         fields["auc"] = metrics.auc(predictions).value
         fields["log_loss"] = metrics.log_loss(predictions).value
         fields["predictions"] = pack_predictions(
-            protocol.test_rows, predictions.truth, predictions.risks, protocol.classes
+            protocol.test_rows, predictions.y_true, predictions.probabilities, protocol.classes
         )
     history = getattr(final_step(fit.model), "history_", None)
     if isinstance(history, pd.DataFrame) and "evaluations" in history:

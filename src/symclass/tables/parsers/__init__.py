@@ -4,7 +4,6 @@ These modules import only the standard library and NumPy, because an exported fo
 their source.
 """
 
-from symclass.tables.parsers.column import Column
-from symclass.tables.parsers.reader import read_column
+from symclass.tables.parsers.reader import Column, read_column
 
 __all__ = ["Column", "read_column"]
