@@ -1,4 +1,4 @@
-"""Atomic writes: a reader sees either the whole new file or folder, or the old one."""
+"""Files: writing them so that a reader never sees a part, and finding the bundled workflow."""
 
 import os
 import shutil
@@ -36,3 +36,9 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace the file at `path` in one step. Text is written as UTF-8."""
     with replacing(path) as new:
         new.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def workflow_root() -> Path:
+    """Return the folder of the Snakefile: inside an installed package, or the top of a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]

@@ -214,7 +214,7 @@ def inspect(
     dataset = load_table(table, target, **options)
     if out is not None:
         with output_file(Path(out)) as file:
-            file.write(columns_yaml(dataset.schema))
+            file.write(columns_yaml(dataset.schema.columns))
     return Inspection(dataset)
 
 

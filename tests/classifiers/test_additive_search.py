@@ -10,8 +10,9 @@ from symclass.classifiers.additive.basis import Dictionary, as_terms
 from symclass.classifiers.additive.card import CardProblem, Conditions
 from symclass.classifiers.additive.glm import GLM, LogLoss, Variables
 from symclass.classifiers.additive.inputs import CategoryCodes, Constraints
+from symclass.classifiers.additive.penalty import Penalty, n_nodes
 from symclass.classifiers.additive.stepwise import Stepwise
-from symclass.classifiers.additive.tuning import Penalty, Tuning, n_nodes
+from symclass.classifiers.additive.tuning import Tuning
 from symclass.engine.terms.stepwise import CURVE, FREE
 from symclass.tables.encode import Number
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from symclass._compat import drop_default_rate_limit, snakemake_setting
 from symclass._errors import StudyError
 from symclass.reporting import read_captions
-from symclass.study import workflow_root
+from symclass._files import workflow_root
 from symclass.study.config import load_study
 from symclass.study.jobs.forks import start_server
 from symclass.study.jobs.runner import conda_shell_prefix, put_this_python_first

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from symclass import __version__
 from symclass._errors import OPTION_SPELLING
+from symclass._files import workflow_root
 from symclass.cli import verbs
 from symclass.cli.options import flag
-from symclass.study import workflow_root
 from symclass.tables.errors import TableError
 
 _VERBS = {

@@ -37,7 +37,9 @@ def save(model: Model, report: Report | None, folder: Path, force: bool) -> list
     Returns notes on those further files that could not be made. Without `force`, a file that exists
     already raises TableError.
     """
-    makers: dict[str, Report] = {COLUMNS_FILE: lambda: {COLUMNS_FILE: columns_yaml(model.schema)}}
+    makers: dict[str, Report] = {
+        COLUMNS_FILE: lambda: {COLUMNS_FILE: columns_yaml(model.schema.columns)}
+    }
     if model.formula:
         makers[FORMULA_FILE] = lambda: {
             FORMULA_FILE: python_source(model.additive, model.schema, model.decision)

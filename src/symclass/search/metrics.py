@@ -47,11 +47,6 @@ class Predictions(NamedTuple):
         """The rows' weights, scaled to sum to 1."""
         return normalised(self.weights, len(self.y_true))
 
-    @property
-    def risks(self) -> np.ndarray:
-        """The predicted probabilities."""
-        return self.probabilities
-
 
 class MetricValue(NamedTuple):
     """A metric's value, and each row's influence on it."""

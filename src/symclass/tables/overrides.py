@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from symclass._errors import option
-from symclass.tables.dataset import Schema
 from symclass.tables.errors import TableError
 from symclass.tables.notes import listed
 from symclass.tables.parsers import Column
@@ -171,8 +170,8 @@ def declared_columns(
     return declared
 
 
-def columns_yaml(schema: Schema) -> str:
-    """Return the schema as a columns.yaml, with the reason for each role as a comment."""
+def columns_yaml(columns: Iterable[Column]) -> str:
+    """Return a schema's columns as a columns.yaml, with the reason for each role as a comment."""
     import yaml
 
     flow: dict[str, Any] = {
@@ -181,7 +180,7 @@ def columns_yaml(schema: Schema) -> str:
         "width": float("inf"),
     }
     lines = []
-    for column in schema.columns:
+    for column in columns:
         # Each column takes one line, unless YAML forbids that for its name.
         name = yaml.safe_dump([column.name], **flow).strip()[1:-1]
         text = f"{name}: {yaml.safe_dump(_entry(column), sort_keys=False, **flow)}"

@@ -22,7 +22,7 @@ from symclass.classifiers.additive.basis import (
     sum_over,
 )
 from symclass.classifiers.additive.glm import GLMFit, Variables, penalised_inverse
-from symclass.classifiers.additive.tuning import Penalty
+from symclass.classifiers.additive.penalty import Penalty
 from symclass.deadline import check_deadline
 from symclass.engine.core.jit import LANES
 from symclass.engine.linalg.dense import gram, inner_products

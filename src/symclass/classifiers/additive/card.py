@@ -13,8 +13,8 @@ import numpy as np
 from symclass.classifiers.additive.basis import Dictionary, as_terms
 from symclass.classifiers.additive.candidates import Candidates
 from symclass.classifiers.additive.glm import GLM, GLMFit, Variables
+from symclass.classifiers.additive.penalty import Penalty
 from symclass.classifiers.additive.stepwise import Search
-from symclass.classifiers.additive.tuning import Penalty
 from symclass.deadline import check_deadline
 from symclass.engine.terms.kernels import sweep
 

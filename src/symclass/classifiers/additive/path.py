@@ -8,8 +8,8 @@ import numpy as np
 from symclass.classifiers.additive.basis import Dictionary, distinct_terms, sum_over
 from symclass.classifiers.additive.glm import GLM, GLMFit, Variables
 from symclass.classifiers.additive.inputs import shortest
+from symclass.classifiers.additive.penalty import n_nodes
 from symclass.classifiers.additive.stepwise import pruned
-from symclass.classifiers.additive.tuning import n_nodes
 from symclass.engine.core.opcodes import Token
 from symclass.engine.linalg.dense import rows_of
 from symclass.engine.terms.kernels import weighted_sums

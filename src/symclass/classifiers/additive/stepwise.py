@@ -13,7 +13,7 @@ import numpy as np
 from symclass.classifiers.additive.basis import as_terms, distinct_terms, keys_of
 from symclass.classifiers.additive.candidates import Candidates, shortlist
 from symclass.classifiers.additive.glm import GLM, GLMFit, Variables
-from symclass.classifiers.additive.tuning import Penalty, n_nodes, penalty_at
+from symclass.classifiers.additive.penalty import Penalty, n_nodes, penalty_at
 from symclass.deadline import check_deadline
 from symclass.engine.terms import stepwise as kernels
 from symclass.engine.terms.kernels import sweep

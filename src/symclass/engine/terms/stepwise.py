@@ -12,7 +12,7 @@ import numpy as np
 
 from symclass.engine.core.jit import LANES, helper, inlined, kernel
 from symclass.engine.linalg.dense import gram, inner_products, logs, rows_of
-from symclass.engine.terms import kernels, stepwise
+from symclass.engine.terms import kernels
 from symclass.engine.terms.kernels import sweep_one
 
 # The families of main effects. Within one output, a column's main effects must be of one family,
@@ -325,11 +325,9 @@ def warm_up_terms() -> None:
     kernels.sweep(np.eye(1), zero)
 
     columns = np.full((1, 3), -1)
-    problem = stepwise.StepwiseProblem(
-        zero, one, zero, columns, zero, zero, zero, zero, 1, 0.0, 0.0
-    )
-    state = stepwise.new_state(problem, np.eye(2), 1, 1)
-    stepwise.drop_needless(problem, state)
-    stepwise.make_best_move(problem, state, 1.0)
-    stepwise.replace_shapes(problem, state, 1.0)
-    stepwise.drop_cheapest(problem, state, 1.0)
+    problem = StepwiseProblem(zero, one, zero, columns, zero, zero, zero, zero, 1, 0.0, 0.0)
+    state = new_state(problem, np.eye(2), 1, 1)
+    drop_needless(problem, state)
+    make_best_move(problem, state, 1.0)
+    replace_shapes(problem, state, 1.0)
+    drop_cheapest(problem, state, 1.0)

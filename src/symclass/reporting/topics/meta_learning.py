@@ -138,7 +138,11 @@ def recommendation(comparison: Comparison, recommended: pd.DataFrame) -> Section
         ),
     ]
     full = table.iloc[-1]
-    outcome = "beats" if full["gain_low"] > 0 else "does not clearly beat"
+    outcome = "does not clearly beat"
+    if full["gain_low"] > 0:
+        outcome = "beats"
+    elif full["gain_high"] < 0:
+        outcome = "is worse than"
     finding = (
         f"A recommender that reads a dataset's meta-features {outcome} always choosing "
         f"{scores.mean().idxmax()}. On unseen datasets its gain in {metric} is {gain(full)}."

@@ -194,12 +194,11 @@ def by_size(comparison: Comparison) -> Iterator[Section]:
             grouped=2,
         ),
     ]
-    totals = table[table["classifier"] == SYMBOLIC_TOTAL]
+    main = table[table["experiment"] == comparison.results.main_contest]
+    totals = main[main["classifier"] == SYMBOLIC_TOTAL]
     trends = [
         f"from {_describe_size(rows.iloc[0])} to {_describe_size(rows.iloc[-1])}"
-        for _, rows in totals[totals["experiment"].isin(totals["experiment"].head(1))].groupby(
-            "kind"
-        )
+        for _, rows in totals.groupby("kind")
         if len(rows) > 1
     ]
     findings = (
