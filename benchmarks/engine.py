@@ -1,6 +1,7 @@
 """CPU time per individual of the three classifiers, beside gplearn, cartesian and Operon.
 
-Usage: python benchmarks/engine.py PMLB_FOLDER    (Operon: pip install pyoperon==0.6.2)
+Usage: python benchmarks/engine.py PMLB_FOLDER [DATASET ...]
+It needs Operon: pip install pyoperon==0.6.2
 
 Every figure covers whole fits on one core, with the compile cache warm. Individuals are counted
 as population x generations x classes. Sizes are the mean nodes in one class's final formula.
@@ -77,18 +78,19 @@ def compare(name, X, y):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("pmlb_folder", type=Path)
-    folder = parser.parse_args().pmlb_folder
+    parser.add_argument("datasets", nargs="*", default=list(SEEDS), help=", ".join(SEEDS))
+    arguments = parser.parse_args()
     compile_all()
     for model in GPLearnClf(2, 1, backend="library"), CartesianClf(1, 1, 1, backend="library"):
         model.fit(np.eye(2), [0, 1])  # so that no timing holds an import
     print("| Dataset | Classifier | µs | Nodes | Peer | Peer's µs | Peer's nodes | Times faster |")
     print("| --- | --- | ---: | ---: | --- | ---: | ---: | ---: |")
-    for name in SEEDS:
-        X, y = fetch_data(name, return_X_y=True, local_cache_dir=str(folder))
+    for name in arguments.datasets:
+        X, y = fetch_data(name, return_X_y=True, local_cache_dir=str(arguments.pmlb_folder))
         X, _, y, _ = train_test_split(X, y, test_size=0.2, random_state=0)
         for classifier, (micros, nodes), peer, (peer_micros, peer_nodes) in compare(name, X, y):
             print(
-                f"| {name} | {classifier} | {micros:.1f} | {nodes:.0f} | {peer} "
+                f"| {name} | {classifier} | {micros:.2f} | {nodes:.0f} | {peer} "
                 f"| {peer_micros:,.1f} | {peer_nodes:.0f} | {peer_micros / micros:,.1f} |",
                 flush=True,
             )

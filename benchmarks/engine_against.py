@@ -90,7 +90,7 @@ def main():
         for label, datasets in ("small", SMALL), ("over 10,000 rows", LARGE):
             rows = []
             for name, seeds in datasets.items():
-                rows.append([speed_up(versions, name, each, seeds) for each in CLASSIFIERS])
+                rows.append([speed_up(versions, name, kind, seeds) for kind in CLASSIFIERS])
                 print_row(name, rows[-1])
             print_row(f"Geometric mean, {label}", map(geometric_mean, zip(*rows, strict=True)))
         for version in versions:

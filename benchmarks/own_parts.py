@@ -1,12 +1,17 @@
-"""CPU time with a user's primitive and loss, beside built-in ones and gplearn's hooks.
+"""CPU time of fits with a user's own parts, beside built-in parts and beside gplearn.
 
-    python benchmarks/own_parts.py PMLB_FOLDER
+Usage: python benchmarks/own_parts.py PMLB_FOLDER [TABLE ...]    (primitive, operators, history)
 
-The built-in fit has smooth_div, and log loss. The other two put `bump` in its place, with a Brier
-loss. Trees are capped or penalised to a like size, which is printed.
+primitive  A fit with a traced primitive and loss, beside a built-in fit with smooth division and
+           log loss, and beside gplearn with the same primitive and loss.
+operators  A fit with the Python operators of examples/my_parts.py, beside gplearn with its own.
+history    A fit with keep_history=True, beside a plain one.
+
+gplearn evolves as many trees as we do, and the mean size of the final trees is printed.
 """
 
-import sys
+import argparse
+import runpy
 import time
 from pathlib import Path
 
@@ -17,9 +22,12 @@ from gplearn.functions import make_function
 from gplearn.genetic import SymbolicClassifier
 from sklearn.preprocessing import scale
 
-from symclass import CartesianClf, ClaSyCo, GPLearnClf, primitive
+from symclass import M3GP, CartesianClf, ClaSyCo, GPLearnClf, primitive
+from symclass.engine import compile_all
 
-SIZE, BASE = {"n_pop": 200, "n_gens": 20, "max_nodes": 30}, ["add", "sub", "mul"]
+EXAMPLES = runpy.run_path(str(Path(__file__).parents[1] / "examples/my_parts.py"))
+SIZE = {"n_pop": 200, "n_gens": 20, "max_nodes": 30}
+BASE = ["add", "sub", "mul"]
 
 
 def bump(a, b):
@@ -30,49 +38,112 @@ def brier(margin):
     return (1 / (1 + np.exp(margin))) ** 2
 
 
-def seconds(make, X, y, seeds):
+def fit_seeds(model, X, y, n_seeds, size):
+    """Return the mean CPU time of a fit, and the mean `size` of the fitted model."""
     start = time.process_time()
-    models = [make(seed).fit(X, y) for seed in range(seeds)]
-    return (time.process_time() - start) / seeds, models
+    sizes = [size(model.set_params(random_state=seed).fit(X, y)) for seed in range(n_seeds)]
+    return (time.process_time() - start) / n_seeds, np.mean(sizes)
 
 
-def ours(kind, X, y, **parts):
-    size = {"maxiter": 1000, "max_nodes": 30} if kind is CartesianClf else SIZE
-    kind(**size, **parts).fit(X[::20], y[::20])
-    spent, models = seconds(lambda s: kind(**size, **parts, random_state=s), X, y, 20)
-    return spent, np.mean([model.n_nodes_ for model in models]) / 2
+def ours(model, X, y, n_seeds=20):
+    return fit_seeds(model, X, y, n_seeds, lambda fitted: fitted.n_nodes_ / len(fitted.classes_))
 
 
-def theirs(X, y):
-    functions = [*BASE, make_function(function=bump, name="bump", arity=2, wrap=False)]
+def gplearn(X, y, **parts):
+    model = SymbolicClassifier(
+        population_size=SIZE["n_pop"],
+        generations=SIZE["n_gens"],
+        tournament_size=5,
+        const_range=None,
+        **parts,
+    )
+    seconds, nodes = fit_seeds(model, scale(X), y, 2, lambda fitted: fitted._program.length_)
+    return 2 * seconds, nodes  # It evolves one tree for two classes, and we evolve two.
+
+
+def primitive_rows(X, y):
+    yield (
+        "Classifier",
+        "Times a built-in fit's time",
+        "Times as fast as gplearn",
+        "Nodes",
+        "gplearn's",
+    )
     loss = make_fitness(
-        function=lambda y, p, w: np.average((y - p) ** 2, weights=w),
+        function=lambda y, p, weights: np.average((y - p) ** 2, weights=weights),
         greater_is_better=False,
         wrap=False,
     )
-    settings = {
-        "population_size": 200,
-        "generations": 20,
-        "tournament_size": 5,
-        "const_range": None,
+    function = make_function(function=bump, name="bump", arity=2, wrap=False)
+    peer_seconds, peer_nodes = gplearn(X, y, function_set=[*BASE, function], metric=loss)
+    for model in GPLearnClf(**SIZE), ClaSyCo(**SIZE), CartesianClf(max_nodes=30):
+        built_in, _ = ours(model.set_params(function_set=[*BASE, "div"], division="smooth"), X, y)
+        model.set_params(function_set=[*BASE, primitive(bump)], loss=brier)
+        seconds, nodes = ours(model, X, y)
+        yield type(model).__name__, seconds / built_in, peer_seconds / seconds, nodes, peer_nodes
+
+
+def operator_rows(X, y):
+    yield "Classifier", "In Python", "Times as fast as gplearn", "Nodes", "gplearn's"
+    functions = [*BASE, "div"]
+    peer_seconds, peer_nodes = gplearn(X, y, function_set=functions)
+    selection = {"selection": EXAMPLES["double_tournament"]}
+    variation = {
+        "mutation": EXAMPLES["subtree_mutation"],
+        "crossover": EXAMPLES["size_fair_crossover"],
     }
-    settings |= {"function_set": functions, "metric": loss}
-    spent, models = seconds(
-        lambda s: SymbolicClassifier(**settings, random_state=s), scale(X), y, 2
-    )
-    # It evolves one tree for two classes, and we evolve two.
-    return 2 * spent, np.mean([model._program.length_ for model in models])
+    for kind in GPLearnClf, ClaSyCo:
+        for operators, n_seeds in (selection, 20), (selection | variation, 3):
+            seconds, nodes = ours(kind(**SIZE, function_set=functions, **operators), X, y, n_seeds)
+            yield kind.__name__, ", ".join(operators), peer_seconds / seconds, nodes, peer_nodes
 
 
-for name in ("wdbc", "phoneme", "magic"):
-    table = pd.read_csv(Path(sys.argv[1], name, f"{name}.tsv.gz"), sep="\t")
-    y, X = table.pop("target").to_numpy(), table.to_numpy(float)
-    library, its_nodes = theirs(X, y)
-    for kind in (GPLearnClf, ClaSyCo, CartesianClf):
-        built_in, nodes = ours(kind, X, y, function_set=[*BASE, "div"], division="smooth")
-        own, own_nodes = ours(kind, X, y, function_set=[*BASE, primitive(bump)], loss=brier)
-        print(
-            f"{name} {kind.__name__}: {own / built_in:.2f} times the built-in fit's time, and "
-            f"{library / own:.0f} times as fast as gplearn; "
-            f"nodes {own_nodes:.0f}, {nodes:.0f}, {its_nodes:.0f}"
-        )
+def history_rows(X, y):
+    yield "Classifier", "Times a plain fit's time", "With front_ and the stages written out"
+
+    def written_out(model):
+        next(model.staged_predict_proba(X[:1]))
+        return len(model.front_)
+
+    for kind, n_seeds in (GPLearnClf, 8), (ClaSyCo, 8), (CartesianClf, 8), (M3GP, 1):
+        plain, watched = kind(), kind(keep_history=True)
+        runs = (plain, id), (watched, id), (watched, written_out)
+        # The least of three passes, because a busy host only ever adds time.
+        passes = [[fit_seeds(m, X, y, n_seeds, use)[0] for m, use in runs] for _ in range(3)]
+        seconds = np.min(passes, axis=0)
+        yield kind.__name__, *(seconds[1:] / seconds[0])
+
+
+TABLES = {
+    "primitive": (primitive_rows, ["wdbc", "phoneme", "magic"]),
+    "operators": (operator_rows, ["wdbc", "phoneme", "magic"]),
+    "history": (history_rows, ["iris", "wdbc", "phoneme"]),
+}
+
+
+def print_row(*cells):
+    texts = (cell if isinstance(cell, str) else f"{cell:.3g}" for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("pmlb_folder", type=Path)
+    parser.add_argument("tables", nargs="*", default=list(TABLES))
+    arguments = parser.parse_args()
+    compile_all()
+    for rows_of, names in map(TABLES.__getitem__, arguments.tables):
+        for name in names:
+            table = pd.read_csv(arguments.pmlb_folder / name / f"{name}.tsv.gz", sep="\t")
+            y = table.pop("target").to_numpy()
+            header, *rows = rows_of(table.to_numpy(float), y)
+            if name == names[0]:
+                print_row("Dataset", *header)
+                print_row(*["---"] * (1 + len(header)))
+            for row in rows:
+                print_row(name, *row)
+        print()
+
+
+if __name__ == "__main__":
+    main()

@@ -80,7 +80,8 @@ def test_the_engine_and_the_formula_compute_what_numpy_does(function, dtype):
     np.testing.assert_allclose(traced(*X.T[: traced.arity]), expected, rtol=1e-9, atol=1e-12)
     machine = new_machine(X, 4, dtype, functions.calls)
     tree = np.array([*(j << 8 for j in range(traced.arity)), functions.nodes[1]])
-    evaluate_tree(machine, tree, out := np.zeros(machine.n_rows, dtype))
+    out = np.zeros(machine.n_rows, dtype)
+    evaluate_tree(machine, tree, out)
     np.testing.assert_allclose(out[:700], expected, rtol=3e-5, atol=1e-4)
 
 

@@ -82,7 +82,7 @@ def evaluate(tree, X):
 @njit
 def _stage(scorer, place, tree):
     if stage(scorer, place, hash_tree(tree)):
-        scorer.batch.outputs[place] = add_output(scorer.dag, add_tree(scorer.dag, tree))
+        scorer.batch.sources[place] = add_output(scorer.dag, add_tree(scorer.dag, tree), place)
 
 
 @njit
@@ -185,7 +185,7 @@ def test_what_trees_share_is_computed_once():
     for place, tree in enumerate([("mul", shared, shared), ("sub", shared, 2), shared, shared]):
         _stage(scorer, place, np.array(encode(tree)))
     # The constant, add, sqrt, mul and sub, and an output for each distinct tree.
-    assert scorer.dag.used[0] == 5 + 3
+    assert scorer.dag.n_used[0] == 5 + 3
 
 
 def test_more_trees_than_one_graph_holds_are_all_scored():

@@ -8,8 +8,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from symclass.engine.core.opcodes import FEATURE, MUL
 from symclass.engine.multitree import features, heads
+from symclass.engine.multitree.features import new_rows
 from symclass.engine.multitree.heads import HeadSettings, fit_head, new_head
-from symclass.engine.multitree.rows import new_rows
 
 # Around the widths at which the kernels change their ways: 4 trees, and 16 classes.
 SHAPES = pytest.mark.parametrize(("n_trees", "n_classes"), [(1, 2), (4, 3), (7, 5), (9, 19)])

@@ -17,11 +17,12 @@ def compile_paper_searches() -> None:
     from symclass.engine.core.program import operation_codes
     from symclass.engine.gp import cartesian_search, coevolution, population, tree_search
     from symclass.engine.gp.loop import Monitor
-    from symclass.engine.gp.scorer import new_scorer
+    from symclass.engine.gp.scorer import new_scorer, work_on_queue
     from symclass.engine.gp.variation import new_primitives
 
     functions = operation_codes(["add"])
     scorer = new_scorer(np.eye(2), np.arange(2), np.ones(2), n_nodes=3, ceiling=np.inf)
+    work_on_queue(scorer.machine, scorer.loss, scorer.dag.code, scorer.queue, 0)
     primitives = new_primitives(functions, 2, None, max_nodes=3)
     settings = population.TreeSettings(n_classes=2, n_pop=2, n_gens=1)
     # The callback asks for the loss on each row, which has a kernel of its own.

@@ -15,10 +15,10 @@ def add_leaf_values(
     values: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add each tree's leaf `values`, (leaves, classes), to each row of `out`.
+    """Add, to each row of `out`, the `values` of the leaf that the row reaches in each tree.
 
-    Nodes are in depth-first order, so a left child follows its parent. A leaf has the feature -1,
-    and its `right` is its row of `values`.
+    `values` is (leaves, classes). Nodes are in depth-first order, so a left child follows its
+    parent. A leaf has the feature -1, and its entry in `right` is its row of `values`.
     """
     for root in roots:
         for i in range(len(X)):

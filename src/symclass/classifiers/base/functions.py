@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symclass.engine.core.calls import assemble_functions
+from symclass.engine.core.evaluator import assemble_functions
 from symclass.engine.core.opcodes import OPERATIONS, Token
 from symclass.formulas.tracing import Primitive, primitive
 

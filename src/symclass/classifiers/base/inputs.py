@@ -1,4 +1,4 @@
-"""What every classifier does with the arguments of `fit` and `predict`."""
+"""Checking and converting the arguments of `fit` and `predict`, for every classifier."""
 
 from typing import Any, NamedTuple
 
@@ -26,20 +26,20 @@ def training_data(
 def training_labels(
     estimator: Any, labels: np.ndarray, sample_weight: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The part of `training_data` that needs no rows."""
+    """Set `classes_`, and return the encoded labels and the weights, as `training_data` does."""
     check_classification_targets(labels)
-    classes, codes = np.unique(labels, return_inverse=True)
+    classes, y = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"{type(estimator).__name__} needs two classes, but y has one class.")
-    weights = check_sample_weight(sample_weight, codes, dtype=np.float64, ensure_non_negative=True)
+    weights = check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
     if estimator.class_weight is not None:
-        by_class = _class_weights(estimator.class_weight, classes, codes, weights)
+        by_class = _class_weights(estimator.class_weight, classes, y, weights)
         # A class whose rows all weigh zero has an infinite "balanced" weight.
-        weights = weights * np.where(weights > 0, by_class[codes], 0.0)
+        weights = weights * np.where(weights > 0, by_class[y], 0.0)
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError("Weights must be finite, not negative, and not all zero.")
     estimator.classes_ = classes
-    return codes, weights
+    return y, weights
 
 
 def _class_weights(
@@ -52,15 +52,18 @@ def _class_weights(
                 class_weight, classes=np.arange(len(classes)), y=y, sample_weight=weights
             )
     by_text = {str(label): weight for label, weight in class_weight.items()}
-    found = [class_weight.get(label, by_text.get(str(label))) for label in classes.tolist()]
-    unweighted = classes[[weight is None for weight in found]].tolist()
+    by_class = [class_weight.get(label, by_text.get(str(label))) for label in classes.tolist()]
+    unweighted = classes[[weight is None for weight in by_class]].tolist()
     if unweighted and len(classes) - len(unweighted) != len(class_weight):
         raise ValueError(f"The classes {unweighted} are not in class_weight.")
-    return np.array([1.0 if weight is None else weight for weight in found], dtype=np.float64)
+    return np.array([1.0 if weight is None else weight for weight in by_class], dtype=np.float64)
 
 
 def class_ranks(ordered: Any, classes: np.ndarray, y: Any = None) -> tuple[int, ...]:
-    """Return each class's rank from the lowest, by an estimator's `ordered`. Two need none."""
+    """Return each class's rank, from 0 for the lowest, by an estimator's `ordered` parameter.
+
+    The result is empty if the classes have no order, or if there are only two.
+    """
     if np.ndim(ordered) == 0:
         has_order = getattr(getattr(y, "dtype", None), "ordered", False)
         ordered = (y.dtype.categories if has_order else classes) if ordered else []
@@ -77,7 +80,7 @@ def class_ranks(ordered: Any, classes: np.ndarray, y: Any = None) -> tuple[int, 
 def lacks_fit(X: np.ndarray, y: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> bool:
     """Return whether a slope on one feature in one class would clearly lower the log loss.
 
-    This is a score test. Its gain must be far beyond chance, and 0.04 for each row.
+    This is a score test. The gain must be far beyond chance, and at least 0.04 for each row.
     """
     weights = weights * weights.sum() / np.square(weights).sum()
     X = X / np.abs(X).max(axis=0).clip(1e-300)
@@ -92,36 +95,35 @@ def lacks_fit(X: np.ndarray, y: np.ndarray, probabilities: np.ndarray, weights: 
 
 
 class Weights(NamedTuple):
-    """Each is (rows,)."""
+    """The weights of a fit, before any class weights. Each array has the shape (rows,)."""
 
-    relative: np.ndarray  # `sample_weight` on a scale of its own, times `counts`
-    counts: np.ndarray
+    relative: np.ndarray  # `sample_weight` divided by its smallest value, times `counts`
+    counts: np.ndarray  # how many equal rows each row stands for
 
-    def class_sizes(self, codes: np.ndarray) -> np.ndarray:
-        """How many equally weighted rows each class is worth, by Kish's effective sample size."""
-        squares = np.bincount(codes, self.relative**2 / np.where(self.counts > 0, self.counts, 1))
-        sizes = np.bincount(codes, self.relative) ** 2 / np.where(squares > 0, squares, 1)
+    def class_sizes(self, y: np.ndarray) -> np.ndarray:
+        """Return Kish's effective sample size of each class, given the encoded labels."""
+        squares = np.bincount(y, self.relative**2 / np.where(self.counts > 0, self.counts, 1))
+        sizes = np.bincount(y, self.relative) ** 2 / np.where(squares > 0, squares, 1)
         return np.where(sizes > 0, np.maximum(sizes, 1), 0)
 
     @property
     def worth(self) -> float:
-        """How many rows a relative weight of 1 counts for."""
-        return float(
-            self.class_sizes(np.zeros(len(self.counts), dtype=int))[0] / self.relative.sum()
-        )
+        """The effective sample size of a relative weight of 1."""
+        [size] = self.class_sizes(np.zeros(len(self.counts), dtype=int))
+        return float(size / self.relative.sum())
 
 
 def row_weights(y: ArrayLike, sample_weight: ArrayLike | None, counts: ArrayLike | None) -> Weights:
     """Return the checked weights of a fit.
 
-    A `sample_weight` of whole numbers that add up to no more than the rows is a resample, as
-    BaggingClassifier gives, and so is taken as counts. Any other is rounded to single precision, so
-    that a constant factor leaves no trace in the last bits.
+    BaggingClassifier passes a resample as a `sample_weight` of whole numbers that add up to no more
+    than the number of rows. Such weights are taken as counts. Any others are rounded to single
+    precision, so that a constant factor leaves no trace in the last bits.
     """
     rows = np.asarray(y)
     weights, counts = (
-        check_sample_weight(each, rows, dtype=np.float64, ensure_non_negative=True)
-        for each in (sample_weight, counts)
+        check_sample_weight(values, rows, dtype=np.float64, ensure_non_negative=True)
+        for values in (sample_weight, counts)
     )
     if not (weights * counts).any():
         raise ValueError("Weights must be finite, not negative, and not all zero.")

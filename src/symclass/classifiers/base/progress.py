@@ -1,4 +1,4 @@
-"""What a search does between two slices of work: keep the deadline, and show how far it is."""
+"""Reporting a search's progress, which also checks the deadline."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +8,10 @@ from symclass.deadline import check_deadline
 
 @contextmanager
 def progress(name: str, total: int, unit: str, verbose: bool) -> Iterator[Callable[[int], None]]:
-    """Yields a function to call with the number of steps just done."""
+    """Yield a function to call with the number of steps just done.
+
+    It raises TimeLimitExceeded if the time is up. With `verbose`, it also advances a progress bar.
+    """
     if not verbose:
         yield lambda _steps: check_deadline()
         return

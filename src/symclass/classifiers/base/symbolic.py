@@ -36,16 +36,17 @@ if TYPE_CHECKING:
 
 
 class SymbolicClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier whose model is a formula for each class; the largest wins.
+    """A classifier with a formula for each class's score. The largest score wins.
 
     Parameters
     ----------
     standardize : bool
-        Evolve on columns of mean 0 and variance 1. Formulas are in the caller's units either way.
+        Whether to search on columns with mean 0 and variance 1. Either way, the formulas are in
+        the units of the columns that you gave.
     class_weight : dict, "balanced" or None
         Weights of the classes in the loss.
     verbose : bool
-        Show a progress bar.
+        Whether to show a progress bar.
     random_state : int, RandomState or None
         One seed gives one formula, on any CPU.
 
@@ -54,9 +55,9 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
         The labels, in the order of the scores and probabilities.
     formula_ : Formula
-        The model, simplified, which `predict` and every export read.
+        The simplified model, which `predict` and every export use.
     n_nodes_ : int
-        The size of the whole model as it evolved, before simplification.
+        The number of nodes in the whole model as it evolved, before simplification.
     loss_curve_ : ndarray
         The training loss after each generation.
     """
@@ -80,7 +81,7 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
             cls.__doc__ = full_docstring(cls)
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
-        """Set `formula_`, `n_nodes_` and `loss_curve_`. It is needed unless `fit` is replaced."""
+        """Set `formula_`, `n_nodes_` and `loss_curve_`. A subclass defines this or `fit`."""
         raise NotImplementedError
 
     @all_or_nothing
@@ -91,17 +92,17 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         counts: ArrayLike | None = None,
     ) -> Self:
-        """Evolve the formulas.
+        """Search for the formulas, and return the fitted classifier.
 
-        `sample_weight` says how much each row matters beside the others: its scale has no effect,
-        and adds no evidence. `counts` says how many equal rows each stands for. So does a
-        `sample_weight` of whole numbers that add up to no more than the rows, as in a bootstrap.
+        `sample_weight` says how much each row matters, relative to the others. Its scale has no
+        effect. `counts` says how many equal rows each row stands for. A `sample_weight` of whole
+        numbers that add up to no more than the number of rows is taken as counts too.
         """
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         given = row_weights(labels, sample_weight, counts)
-        codes, weights = training_labels(self, labels, given.relative)
+        encoded_y, weights = training_labels(self, labels, given.relative)
         self._ranks = class_ranks(getattr(self, "ordered", False), self.classes_, y)
-        sample = new_sample(rows, codes, weights, given, self.standardize)
+        sample = new_sample(rows, encoded_y, weights, given, self.standardize)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -109,13 +110,13 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
         self._mean_row = (
             sample.mean if self.standardize else np.average(sample.X, 0, sample.weights)
         )
-        self._check_order(rows, rows, codes, weights)
+        self._check_order(rows, rows, encoded_y, weights)
         return self
 
     def _check_order(self, rows: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
         """Warn if `ordered=True` has taken the classes in an order that the rows contradict.
 
-        `rows` are as the formula takes them, and `X` has their features.
+        `rows` is the input of the formula, and `X` has the same rows as a matrix of numbers.
         """
         if not self._ranks or np.ndim(getattr(self, "ordered", False)) > 0:
             return
@@ -123,30 +124,32 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
             order = np.argsort(self._ranks)
             warnings.warn(
                 f"The rows contradict the order {self.classes_[order].tolist()} of the classes. "
-                "Give `ordered` the labels, from the lowest: cross_val_predict and "
-                "VotingClassifier replace a Categorical's order with the alphabet's.",
+                "Set `ordered` to the list of labels, from the lowest to the highest. The order of "
+                "a Categorical is lost in cross_val_predict and VotingClassifier, which sort the "
+                "labels alphabetically.",
                 stacklevel=4,
             )
 
     def _term_means(self) -> list[float] | None:
-        """The usual value of each of the formula's terms, from which reasons are measured."""
-        row = getattr(self, "_mean_row", None)  # which earlier releases did not keep
+        """Return each term's value at the mean row. Reasons are measured from these values."""
+        row = getattr(self, "_mean_row", None)  # Earlier releases did not keep it.
         return None if row is None else as_additive(self.formula_).term_means([row])
 
     def _input_schema(self) -> Schema:
-        """How the columns of X are read. A saved model and every export read them alike."""
+        """Return how the columns of X are read, by a saved model and by every export."""
         return Schema.of(map(Column, self.formula_.columns))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's pickle gets the defaults of the parameters that came later."""
+        """Load a pickle. A parameter that its release did not yet have gets its default."""
         parameters = inspect.signature(type(self)).parameters.values()
-        super().__setstate__({each.name: each.default for each in parameters} | state)
+        defaults = {parameter.name: parameter.default for parameter in parameters}
+        super().__setstate__(defaults | state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "formula_")
 
     def _finish(self, graph: Graph, roots: list[int], one_vs_rest: bool = False) -> Formula:
-        """The formula at `roots`, with the caller's labels and column names."""
+        """Return the formula at `roots`, with the caller's labels and column names."""
         unnamed = [f"x{j}" for j in range(self.n_features_in_)]
         columns = [str(name) for name in getattr(self, "feature_names_in_", unnamed)]
         labels = [y.item() if isinstance(y, np.generic) else y for y in self.classes_]
@@ -157,22 +160,23 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
         return self.formula_
 
     def _rows(self, X: ArrayLike) -> Any:
-        """X, validated, as the formula takes it."""
+        """Validate X, and return it in the form that the formula takes."""
         return prediction_data(self, X)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class with the largest score; ties go to the first."""
+        """Return the class with the largest score in each row. The first class wins a tie."""
         winners = self._fitted().outputs(self._rows(X)).argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Probabilities, (rows, classes)."""
+        """Return the predicted probabilities, as an array of (rows, classes)."""
         return self._fitted().predict_proba(self._rows(X))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """The scores, (rows, classes). For two classes, the second's less the first's.
+        """Return the scores, as an array of (rows, classes).
 
-        For ordered classes they are log probabilities, as the lowest one's score would be constant.
+        With two classes, it returns the second score minus the first. With ordered classes, it
+        returns log probabilities, because the lowest class's score would be constant.
         """
         scores = self._fitted().outputs(self._rows(X))
         if self._ranks:
@@ -180,23 +184,23 @@ class SymbolicClassifier(ClassifierMixin, BaseEstimator):
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def formulas(self) -> dict[Any, str]:
-        """Each class's score as infix text, in the caller's column names and units."""
+        """Return each class's score as infix text, in the columns' names and units."""
         return class_formulas(self._fitted())
 
     def describe(self) -> str:
-        """The whole model as text, with the decision rule and what protected operators do."""
+        """Return the model as text, with the decision rule and what protected operators do."""
         return describe(self._fitted(), self._input_schema().columns)
 
     def to_sympy(self) -> dict[Any, "sympy.Expr"]:
-        """Each class's score as a SymPy expression; the largest wins."""
+        """Return each class's score as a SymPy expression. The largest score wins."""
         from symclass.formulas.export.sympy import expressions
 
         return expressions(self._fitted())
 
     def to_python(self) -> str:
-        """Source of a module with `predict(X)` that needs only NumPy."""
+        """Return the source of a module with `predict(X)`, which needs only NumPy."""
         return python_source(as_additive(self._fitted()), self._input_schema(), Decision())
 
     def to_latex(self) -> str:
-        """The whole model as LaTeX for a document's body. It needs amsmath."""
+        """Return the whole model as LaTeX for a document's body. It needs amsmath."""
         return latex_source(self._fitted(), self._input_schema().columns)

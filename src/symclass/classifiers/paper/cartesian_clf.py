@@ -7,6 +7,7 @@ from symclass.classifiers.base.fitting import whole_number, with_parameters
 from symclass.classifiers.base.functions import FunctionSet
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.paper.evolved import BACKENDS, EvolvedClassifier
+from symclass.classifiers.paper.libraries import evolve_with_cartesian
 from symclass.engine.gp.cartesian_search import OFFSPRING, Grid, evolve_grids
 from symclass.engine.gp.loop import Evolved, Monitor
 
@@ -78,8 +79,6 @@ class CartesianClf(EvolvedClassifier):
             self._max_nodes(),
         )
         if self.backend == "library":
-            from symclass.classifiers.backends.cartesian import evolve_with_cartesian
-
             self._require_defaults_for_library()
             operators = functions.operators
             return evolve_with_cartesian(sample, grid, operators, n_gens, seed, monitor.progress)

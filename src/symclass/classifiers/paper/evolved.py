@@ -4,12 +4,14 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count, effective_n_jobs
 
-from symclass._compat import StrOptions
+from symclass._compat import Interval, StrOptions
 from symclass.classifiers.base.fitting import (
     NON_NEGATIVE,
     PROBABILITY,
@@ -27,7 +29,7 @@ from symclass.engine.core.program import split_trees, tokens
 from symclass.engine.gp.history import History
 from symclass.engine.gp.loop import Evolved, Monitor
 from symclass.engine.gp.population import SELECTIONS, TreeSettings
-from symclass.engine.gp.scorer import Scorer, new_scorer
+from symclass.engine.gp.scorer import Scorer, new_scorer, threads
 from symclass.engine.gp.variation import new_primitives
 from symclass.formulas import Formula
 from symclass.formulas.graph import Graph
@@ -90,11 +92,15 @@ class EvolvedClassifier(GeneticClassifier):
         formulas = [to_formula([model.nodes]) for model in history.front()]
         return super()._front_table(history, to_formula).assign(formula=formulas)
 
-    def _scorer(self, sample: Sample, functions: FunctionSet, n_nodes: int, exact: bool) -> Scorer:
+    def _scorer(
+        self, sample: Sample, functions: FunctionSet, n_nodes: int, exact: bool, n_threads: int = 1
+    ) -> Scorer:
         # Log loss against the rest clips its probabilities, as in gplearn and scikit-learn.
         ceiling = float(FAR) if self._one_vs_rest else np.inf
         rows = sample.X, sample.codes, sample.weights
-        return new_scorer(*rows, n_nodes, ceiling, functions.calls, functions.loss, exact)
+        return new_scorer(
+            *rows, n_nodes, ceiling, functions.calls, functions.loss, exact, n_threads
+        )
 
     def _require_defaults_for_library(self, *parameters: str) -> None:
         """Raise an error if a parameter that the paper's libraries lack is not at its default."""
@@ -134,6 +140,10 @@ class TreeClassifier(EvolvedClassifier):
         the child is a copy of `tree`.
     n_elites : int
         How many of the fittest trees pass unchanged into the next generation.
+    n_jobs : int or None
+        How many threads share the rows within one fit. None means one, and -1 means all the cores.
+        A fit uses at most one thread for each core, and for each 1,024 distinct rows. The result
+        has the same bits for any number.
     """
 
     n_pop: int = 110
@@ -148,6 +158,7 @@ class TreeClassifier(EvolvedClassifier):
     p_crossover: float = 0.9
     p_mutation: float = 0.03
     n_elites: int = 0
+    n_jobs: int | None = None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **EvolvedClassifier._parameter_constraints,
@@ -162,6 +173,7 @@ class TreeClassifier(EvolvedClassifier):
         "p_crossover": [PROBABILITY],
         "p_mutation": [PROBABILITY],
         "n_elites": [whole_number(0)],
+        "n_jobs": [whole_number(1), Interval(Integral, None, -1, closed="right"), None],
     }
 
     def _n_generations(self) -> int:
@@ -205,6 +217,10 @@ class TreeClassifier(EvolvedClassifier):
         )
         # Estimated losses would do only for comparing the fitness of two trees.
         exact = selection not in ("tournament", "lexicase") or monitor.callback is not None
-        scorer = self._scorer(sample, functions, self._max_nodes(), exact)
+        n_threads = (
+            1 if self.n_jobs in (None, 1) else min(effective_n_jobs(self.n_jobs), cpu_count())
+        )
+        scorer = self._scorer(sample, functions, self._max_nodes(), exact, n_threads)
         primitives = new_primitives(functions.nodes, *primitive_set[1:], self._max_nodes())
-        return search(seed, scorer, primitives, settings, monitor)
+        with threads(scorer):
+            return search(seed, scorer, primitives, settings, monitor)

@@ -7,6 +7,7 @@ from symclass.classifiers.base.fitting import with_parameters
 from symclass.classifiers.base.functions import FunctionSet
 from symclass.classifiers.base.sample import Sample
 from symclass.classifiers.paper.evolved import BACKENDS, TreeClassifier
+from symclass.classifiers.paper.libraries import evolve_with_gplearn
 from symclass.engine.gp.loop import Evolved, Monitor
 from symclass.engine.gp.tree_search import evolve_trees
 
@@ -52,8 +53,6 @@ class GPLearnClf(TreeClassifier):
             raise self._invalid("p_mutation", limit)
         if self.backend == "compiled":
             return self._run_search(evolve_trees, sample, functions, seed, monitor)
-        from symclass.classifiers.backends.gplearn import evolve_with_gplearn
-
         self._require_defaults_for_library(
             "max_nodes",
             "selection",

@@ -1,1 +1,1 @@
-"""Classifiers that evolve several trees, and fit a head to what they output."""
+"""The background methods: they evolve several trees, and fit a head to the trees' outputs."""

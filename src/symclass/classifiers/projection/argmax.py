@@ -19,7 +19,7 @@ class _TreePerClass(ProjectionClassifier):
     """An individual holds a tree for each class, and crossover stays within a class.
 
     p_mutation : float
-        The share of children made by subtree mutation. The others are made by crossover.
+        The proportion of children made by subtree mutation. The others are made by crossover.
     """
 
     _: KW_ONLY
@@ -38,7 +38,7 @@ class _TreePerClass(ProjectionClassifier):
 class AMAXSC(_TreePerClass):
     """One tree for each class, evolved together on accuracy. The largest output wins.
 
-    A reconstruction: the method has no public code.
+    This is a reconstruction of Korns (2018), whose method has no public code.
 
     Examples
     --------
@@ -59,11 +59,12 @@ class AMAXSC(_TreePerClass):
 class MDC(_TreePerClass):
     """Multilayer Discriminant Classification: AMAXSC with a weight and an offset for each tree.
 
-    They are fitted by least squares, then by a coordinate search on accuracy, and for each new
-    best individual by a bee swarm. A reconstruction: the method has no public code.
+    These are fitted by least squares, and then by a coordinate search on accuracy. For each new
+    best individual, a bee swarm tunes them further. This is a reconstruction of Korns (2018), whose
+    method has no public code.
 
     sweeps : int
-        Passes of the coordinate search over all weights.
+        How many times the coordinate search passes over all the weights.
 
     Examples
     --------

@@ -25,8 +25,8 @@ from symclass.engine.multitree.variation import ANY_TYPE
 class EvolutionaryLDA(ProjectionClassifier):
     """Linear discriminant analysis on a fixed number of evolved features.
 
-    Each class's score is a weighted sum of the trees. A reconstruction: the method has no public
-    code.
+    Each class's score is a weighted sum of the trees. This is a reconstruction of Korns (2017),
+    whose method has no public code.
 
     n_trees : int
         The number of evolved features.
@@ -60,21 +60,24 @@ class EvolutionaryLDA(ProjectionClassifier):
 
 @with_parameters
 class LDAPlusPlus(EvolutionaryLDA):
-    """Evolutionary LDA with four additions: tuning by pairs, a swarm, types, and layers.
+    """Evolutionary LDA with four additions: pairwise tuning, a bee swarm, types and layers.
 
-    With all four off it is EvolutionaryLDA. A reconstruction: the method has no public code.
+    With all four turned off, it is EvolutionaryLDA. This is a reconstruction of Korns and May
+    (2019), whose method has no public code.
 
     msmo_tries : int
-        For the best tenth of each generation, how often two weights are moved at once, in the
-        manner of sequential minimal optimisation. 0 turns it off.
+        How many moves of two weights at a time are tried on each of a generation's best tenth, in
+        the manner of sequential minimal optimisation. 0 turns this off.
     swarm : bool
         Whether a bee swarm tunes the weights of each new best individual.
     column_types : list, dict or None
-        A tag for each column, such as its unit: in order, or by name or position. Only values of
-        one type are added, subtracted or compared. A column without a tag fits any.
+        A type for each column, such as its unit. Give a list in the columns' order, or a dict by
+        name or position. Only values of the same type are added, subtracted or compared. A column
+        without a type goes with any other.
     n_layers : int
-        Layers, which share the generations and `max_nodes`. A layer's best trees are new leaves
-        for the next, in which the columns they use are drawn more often. 1 turns it off.
+        The number of layers, which share the generations and `max_nodes`. A layer's best trees
+        become new leaves for the next layer, and the columns that they use become more likely as
+        leaves. 1 turns this off.
 
     Examples
     --------
@@ -113,7 +116,7 @@ class LDAPlusPlus(EvolutionaryLDA):
                 raise self._invalid("column_types", expected)
             types = [types.get(name, types.get(j)) for j, name in enumerate(names)]
         if len(types) != count or not all(isinstance(tag, Hashable) for tag in types):
-            raise self._invalid("column_types", f"one tag for each of the {count} columns")
+            raise self._invalid("column_types", f"one type for each of the {count} columns")
         numbers = {tag: number for number, tag in enumerate(dict.fromkeys(types), start=1)}
         return np.array(
             [ANY_TYPE if tag is None else numbers[tag] for tag in types], dtype=np.int64

@@ -17,8 +17,8 @@ from symclass.classifiers.base.trees import MultiTreePopulation
 from symclass.engine.core.rng import new_rng
 from symclass.engine.gp.loop import Monitor
 from symclass.engine.gp.variation import new_primitives
+from symclass.engine.multitree.features import Rows, new_rows
 from symclass.engine.multitree.heads import LinearScores
-from symclass.engine.multitree.rows import Rows, new_rows
 from symclass.engine.multitree.run import Method, Projection, compile_multitree_search, run_method
 from symclass.engine.multitree.search import TOURNAMENT, Strategy
 from symclass.formulas import Formula

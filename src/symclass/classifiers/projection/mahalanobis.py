@@ -1,4 +1,4 @@
-"""M2GP, M3GP and M4GP: trees that map each class to a cluster, found by Mahalanobis distance."""
+"""M2GP, M3GP and M4GP: evolved features, and the nearest class by Mahalanobis distance."""
 
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar
@@ -17,8 +17,8 @@ from symclass.classifiers.projection.estimator import (
 )
 from symclass.engine.gp.loop import Monitor
 from symclass.engine.multitree import variation
+from symclass.engine.multitree.features import Rows
 from symclass.engine.multitree.heads import MAHALANOBIS, HeadSettings
-from symclass.engine.multitree.rows import Rows
 from symclass.engine.multitree.run import Method
 from symclass.engine.multitree.search import AGE_FITNESS, LEXICASE, TOURNAMENT, Strategy
 from symclass.engine.multitree.variation import INITIAL_DEPTH, Shape
@@ -38,6 +38,7 @@ _SELECTIONS = {"tournament": TOURNAMENT, "lexicase": LEXICASE, "pareto": AGE_FIT
 
 
 def m2gp_shape(n_trees: int) -> Shape:
+    """Return the shape of individuals with a fixed number of trees, as in M2GP."""
     return Shape(int(n_trees), int(n_trees), p_full=0.75)
 
 
@@ -45,7 +46,7 @@ def m2gp_shape(n_trees: int) -> Shape:
 class _NearestCluster(ProjectionClassifier):
     """A row gets the class whose mean is nearest, by that class's own covariance.
 
-    A run ends early once every training row is right.
+    A run ends early once every training row is classified correctly.
 
     shrinkage : float
         How far each class's covariance moves toward the pooled variances. With 0, as published, a
@@ -75,8 +76,8 @@ class M2GP(_NearestCluster):
     After Ingalalli, Silva, Castelli and Vanneschi (2014).
 
     n_trees : int or "auto"
-        "auto" is 1 for two classes. For more, it rises from 1 for as long as the best of a random
-        population gets better.
+        The number of evolved features. "auto" means 1 for two classes. For more classes, the number
+        rises from 1 for as long as the best individual of a random population gets better.
 
     Examples
     --------
@@ -119,7 +120,7 @@ class M2GP(_NearestCluster):
 class M3GP(_NearestCluster):
     """M2GP whose individuals start with one tree, and gain, lose and swap whole trees.
 
-    Each generation's best is pruned of the trees it does not need. After Muñoz, Silva and
+    Each generation's best individual loses the trees that it does not need. After Muñoz, Silva and
     Trujillo (2015).
 
     max_trees : int
@@ -161,12 +162,13 @@ class M4GP(_NearestCluster):
     After La Cava and others (2019).
 
     selection : "pareto", "lexicase" or "tournament"
-        Survival by error and age, with random parents; parents by their hits on single rows, in
-        a random order; or parents by tournaments.
+        "pareto" draws parents at random, and chooses survivors by their error and age. "lexicase"
+        chooses parents by which rows they get right, taken in a random order. "tournament" chooses
+        them by their error.
     max_nodes : int or None
         The most nodes in the program, without the head. None allows 100.
     tournament_size : int
-        How many compete to be a parent, with `selection="tournament"`.
+        How many individuals compete in a tournament, with `selection="tournament"`.
 
     Examples
     --------

@@ -1,1 +1,1 @@
-"""What every search stands on: programs, their evaluator, and arithmetic that no CPU changes."""
+"""The base of every search: programs, their evaluator, and CPU-independent arithmetic."""

@@ -149,18 +149,19 @@ def bits_to_float(_typing: Any, _bits: Any) -> Any:
     return types.float32(types.int64), generate
 
 
-@intrinsic
-def atomic_add(_typing: Any, counter: Any, _amount: Any) -> Any:
-    """Add to `counter[0]` in one step that no other thread can split, and return its old value.
+@intrinsic(prefer_literal=True)
+def atomic(_typing: Any, operation: Any, counter: Any, _value: Any) -> Any:
+    """Change `counter[0]` in one step that no other thread can split, and return its old value.
 
-    What a thread wrote before the addition is visible to any thread that sees the addition.
+    The operation "add" adds the value, and "xchg" stores it. A thread that sees the change also
+    sees everything that was written before it.
     """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        pointer = context.make_array(counter)(context, builder, arguments[0]).data
-        return builder.atomic_rmw("add", pointer, arguments[1], "seq_cst")
+        pointer = context.make_array(counter)(context, builder, arguments[1]).data
+        return builder.atomic_rmw(operation.literal_value, pointer, arguments[2], "seq_cst")
 
-    return types.int64(counter, types.int64), generate
+    return types.int64(operation, counter, types.int64), generate
 
 
 @intrinsic(prefer_literal=True)

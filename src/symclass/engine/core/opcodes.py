@@ -2,18 +2,22 @@
 
 from typing import NamedTuple
 
-# A guarded operation falls back where its guarded argument is at most this in size.
+# A guarded operation returns a fallback value where an argument's magnitude is at most this.
 GUARD = 0.001
-LARGEST_POWER = 30.0
+LARGEST_POWER = 30.0  # The argument of the protected exponential is clipped to this magnitude.
 
 
 class Guard(NamedTuple):
-    argument: int  # the position of the argument whose size is tested
+    """How an operation is protected against an argument near 0."""
+
+    argument: int  # the position of the argument whose magnitude is tested
     fallback: float  # the result where it is too small
 
 
 class Operation(NamedTuple):
-    code: int  # Hashes of trees hold it, so it never changes.
+    """An operation of the engine."""
+
+    code: int  # A tree's nodes hold it.
     arity: int
 
 
@@ -48,15 +52,17 @@ EQUAL = _define("equal", 16, arity=2)
 IF_POSITIVE = _define("if_positive", 17, arity=3)  # b if a > 0, else c
 IF_NEGATIVE = _define("if_negative", 18, arity=3)  # b if a < 0, else c
 CLIP = _define("clip", 19, arity=3)  # min(max(a, b), c)
-# From here on the evaluator leaves its inner loop.
-EXP = _define("protected_exp", 20, arity=1)  # of the argument kept within LARGEST_POWER of 0
+# The evaluator runs the operations from here on in a separate function, as their code is long.
+EXP = _define("protected_exp", 20, arity=1)
 TANH = _define("tanh", 21, arity=1)
 SIN = _define("sin", 22, arity=1)
-CALLS = tuple(_define(f"call{arity}", 22 + arity, arity) for arity in (1, 2, 3))  # see `calls.py`
+# A call of a user's function with one, two or three arguments.
+CALLS = tuple(_define(f"call{arity}", 22 + arity, arity) for arity in (1, 2, 3))
 
-# By code.
+# The names and the arities, indexed by code.
 NAMES = tuple(sorted(OPERATIONS, key=lambda name: OPERATIONS[name].code))
 ARITIES = tuple(OPERATIONS[name].arity for name in NAMES)
 
-# A node for Python: its operation, and a feature's column, a constant's value or a call's row.
+# A node as Python sees it: the name of its operation, and a number. That is a feature's column, a
+# constant's value, or the row at which a call's code starts.
 Token = tuple[str, float]

@@ -15,6 +15,7 @@ import numpy as np
 from symclass.engine.core.jit import float_to_bits, inlined, pasted
 from symclass.engine.core.opcodes import ARITIES, CONSTANT, FEATURE, NAMES, Token
 from symclass.engine.core.rng import GOLDEN, combine, mix
+from symclass.engine.core.vectors import item
 
 # Two bits for each operation, so that a kernel finds an arity without reading memory.
 _PACKED_ARITIES = sum(count << 2 * code for code, count in enumerate(ARITIES))
@@ -53,10 +54,10 @@ def constant_node(value: float) -> int:
 @inlined
 def subtree_start(tree: np.ndarray, root: int) -> int:
     """Return the position at which the subtree that ends at `root` begins."""
-    n_missing = arity(tree[root])
+    n_missing = arity(item(tree, root))
     while n_missing > 0:
         root -= 1
-        n_missing += arity(tree[root]) - 1
+        n_missing += arity(item(tree, root)) - 1
     return root
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from symclass.engine.core.jit import inlined
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 divided by the golden ratio
-_FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
-_SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
+FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
+SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
 
 
 def new_rng(seed: int) -> np.ndarray:
@@ -21,8 +21,8 @@ def new_rng(seed: int) -> np.ndarray:
 def mix(value: int | np.integer) -> np.uint64:
     """Map 64 bits one to one, so that every bit of the input affects every bit of the output."""
     bits = np.uint64(value)
-    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_FACTOR
-    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_FACTOR
+    bits = (bits ^ (bits >> np.uint64(30))) * FIRST_FACTOR
+    bits = (bits ^ (bits >> np.uint64(27))) * SECOND_FACTOR
     return bits ^ (bits >> np.uint64(31))
 
 

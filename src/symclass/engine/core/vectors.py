@@ -1,11 +1,12 @@
-"""A value for kernels: sixteen numbers that stay in registers.
+"""A SIMD vector type for kernels: sixteen numbers, called lanes, that stay in CPU registers.
 
-A lane is a row, or a class. Vectors have the operators at the end of this file, with each other or
-with a number on either side. A comparison gives a mask, an integer with one bit for each lane.
-Every CPU gets the same lanes and so the same rounding, whatever the width of its registers.
+A lane stands for a row, or for a class. Vectors support the operators at the end of this file, with
+each other or with a number on either side. A comparison gives a mask, which is an integer with one
+bit for each lane. Every CPU gets the same lanes, whatever the width of its registers, and so the
+same rounding.
 
-An array of vectors is contiguous, with a last axis of WIDTH, which an index leaves out. In a flat
-array, an index is that of the first lane. An index is never negative.
+An array of vectors is contiguous, and its last axis has the length WIDTH. An index leaves that axis
+out. In a flat array, an index is that of the first lane. An index must not be negative.
 """
 
 import math
@@ -21,9 +22,9 @@ from symclass._compat import cgutils
 from symclass.engine.core.jit import inlined, intrinsic
 
 WIDTH = 16
-EVERY_LANE = 2**WIDTH - 1
+EVERY_LANE = 2**WIDTH - 1  # the mask in which all the lanes are set
 
-Vector = Any  # exists only in compiled code
+Vector = Any  # The type exists only in compiled code.
 
 
 class _VectorType(types.Type):
@@ -44,6 +45,7 @@ def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
 
 
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, wanted: _VectorType) -> Any:
+    """Return a vector as it is, and a number broadcast to every lane."""
     if kind == wanted:
         return value
     number = context.cast(builder, value, kind, wanted.dtype)
@@ -52,7 +54,7 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any, wanted: _Vecto
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """To the first element of `array[index]`, which are the first two arguments."""
+    """Return the address of `array[index]`, where those are the first two arguments."""
     kind, index = signature.args[:2]
     array = context.make_array(kind)(context, builder, arguments[0])
     several = isinstance(index, types.BaseTuple)
@@ -63,7 +65,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def load(_typing: Any, array: Any, index: Any) -> Any:
-    """The vector `array[index]`."""
+    """Return the vector `array[index]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = context.get_value_type(signature.return_type).as_pointer()
@@ -75,7 +77,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    """`array[index] = vector`."""
+    """Set `array[index]` to the vector."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = _pointer(context, builder, signature, arguments)
@@ -86,7 +88,7 @@ def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def item(_typing: Any, array: Any, index: Any) -> Any:
-    """The number `array[index]`, without the test for a negative index that slows a hot loop."""
+    """Return the number `array[index]`, without the test for a negative index, which is slow."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = _pointer(context, builder, signature, arguments)
@@ -96,8 +98,46 @@ def item(_typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def choose(_typing: Any, _condition: Any, _a: Any, _b: Any) -> Any:
+    """Return the integer `a` if the condition holds and else `b`, without a branch."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        selected = builder.select(*arguments)
+        selected.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return selected
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@intrinsic
+def copy_lanes(_typing: Any, source: Any, out: Any, _start: Any) -> Any:
+    """Copy `source[start : start + WIDTH]` to the same places of `out`, without a branch.
+
+    Nothing is read or written past the end of `source`. Both arrays are contiguous int64.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = _VectorType(types.int64)
+        vector_type, alignment = context.get_value_type(kind), ir.IntType(32)(8)
+        arrays = [
+            context.make_array(array)(context, builder, value)
+            for array, value in zip((source, out), arguments, strict=False)
+        ]
+        reader, writer = (builder.gep(array.data, [arguments[2]]) for array in arrays)
+        n_left = builder.sub(arrays[0].nitems, arguments[2])
+        limits = _as_vector(context, builder, n_left, types.int64, kind)
+        mask = builder.icmp_signed("<", vector_type(list(range(WIDTH))), limits)
+        name = f"v{WIDTH}i64.p0"
+        inputs = [reader, alignment, mask, vector_type(None)]
+        lanes = _call_llvm(builder, f"masked.load.{name}", vector_type, inputs)
+        _call_llvm(builder, f"masked.store.{name}", ir.VoidType(), [lanes, writer, alignment, mask])
+
+    return types.none(source, out, types.int64), generate
+
+
+@intrinsic
 def spread(_typing: Any, number: Any) -> Any:
-    """A vector with one float32 or float64 in every lane."""
+    """Return a vector with one float32 or float64 in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _as_vector(context, builder, arguments[0], number, signature.return_type)
@@ -107,7 +147,7 @@ def spread(_typing: Any, number: Any) -> Any:
 
 @intrinsic
 def like(_typing: Any, vector: Any, other: Any) -> Any:
-    """`vector` in the floats of `other`, which is a vector, an array or a number."""
+    """Convert `vector` to the float type of `other`, which is a vector, an array or a number."""
     wanted = _VectorType(getattr(other, "dtype", other))
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -120,17 +160,19 @@ def like(_typing: Any, vector: Any, other: Any) -> Any:
 
 @inlined
 def widened(vector: Vector) -> Vector:
+    """Convert a vector to float64."""
     return like(vector, np.float64(0))
 
 
 @inlined
 def narrowed(vector: Vector) -> Vector:
+    """Convert a vector to float32."""
     return like(vector, np.float32(0))
 
 
 @intrinsic
 def reinterpreted(_typing: Any, vector: Any) -> Any:
-    """The bits of a float32 vector as int32, or the other way round."""
+    """Return the bits of a float32 vector as int32, or the other way round."""
     wanted = _VectorType(types.int32 if vector.dtype == types.float32 else types.float32)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -141,7 +183,7 @@ def reinterpreted(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def first(_typing: Any, vector: Any) -> Any:
-    """The number in the first lane."""
+    """Return the number in the first lane."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.extract_element(arguments[0], ir.IntType(32)(0))
@@ -151,7 +193,7 @@ def first(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def where(_typing: Any, mask: Any, vector: Any, other: Any) -> Any:
-    """`vector` in the lanes of `mask`, and elsewhere `other`, a vector or a number."""
+    """Return `vector` in the lanes of `mask`, and elsewhere `other`, a vector or a number."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         bits = builder.trunc(arguments[0], ir.IntType(WIDTH))
@@ -164,11 +206,12 @@ def where(_typing: Any, mask: Any, vector: Any, other: Any) -> Any:
 
 @intrinsic
 def total(_typing: Any, vector: Any) -> Any:
-    """The sum of the lanes, by halves."""
+    """Return the sum of the lanes, by adding one half to the other until one lane is left."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         rest = arguments[0]
-        while half := rest.type.count // 2:
+        while rest.type.count > 1:
+            half = rest.type.count // 2
             halves = [list(range(start, start + half)) for start in (0, half)]
             rest = builder.fadd(*(_shuffled(builder, rest, lanes) for lanes in halves))
         return builder.extract_element(rest, ir.IntType(32)(0))
@@ -176,19 +219,22 @@ def total(_typing: Any, vector: Any) -> Any:
     return vector.dtype(vector), generate
 
 
+def _call_llvm(builder: Any, name: str, result_type: Any, arguments: list[Any]) -> Any:
+    """Call one of LLVM's built-in functions."""
+    signature = ir.FunctionType(result_type, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
+    return builder.call(function, arguments)
+
+
 def _call(builder: Any, name: str, vectors: list[Any]) -> Any:
-    """One of LLVM's own functions, on vectors that are alike."""
+    """Call one of LLVM's built-in functions whose arguments and result are vectors of one type."""
     kind = vectors[0].type
-    signature = ir.FunctionType(kind, [kind] * len(vectors))
-    full_name = f"llvm.{name}.v{WIDTH}{kind.element.intrinsic_name}"
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, full_name), vectors
-    )
+    return _call_llvm(builder, f"{name}.v{WIDTH}{kind.element.intrinsic_name}", kind, vectors)
 
 
 @intrinsic
 def fused(_typing: Any, vector: Any, factor: Any, addend: Any) -> Any:
-    """vector * factor + addend, in one step where the CPU can. So it is for estimates alone."""
+    """Return vector * factor + addend. It is for estimates, as its rounding depends on the CPU."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments, signature.args, strict=True)
@@ -198,7 +244,7 @@ def fused(_typing: Any, vector: Any, factor: Any, addend: Any) -> Any:
 
 
 def _define_unary(function: Callable[..., Any], name: str) -> None:
-    """Give vectors a function of one argument, by LLVM's name for it."""
+    """Define a function of one vector, given LLVM's name for it."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.fneg(*arguments) if name == "fneg" else _call(builder, name, arguments)
@@ -208,14 +254,14 @@ def _define_unary(function: Callable[..., Any], name: str) -> None:
 
 
 def _vector_among(a: Any, b: Any) -> _VectorType | None:
-    """The type of two vectors that are alike, or of one that comes with a number."""
+    """Return the vector type of two like vectors, or of a vector and a number. Otherwise None."""
     kinds = {kind for kind in (a, b) if not isinstance(kind, types.Number)}
     kind = kinds.pop() if len(kinds) == 1 else None
     return kind if isinstance(kind, _VectorType) else None
 
 
 def _define_binary(function: Callable[..., Any], name: str) -> None:
-    """Give vectors an operator, by LLVM's name for it on integers, or a comparison's sign."""
+    """Define an operator on vectors, given LLVM's name for it on integers, or its sign."""
     compares = not name.isalpha()
 
     def result(a: Any, b: Any) -> Any:
@@ -259,10 +305,11 @@ for _function, _name in {
 
 @inlined
 def smaller(a: Vector, b: Vector | float) -> Vector:
-    """In each lane; `b` where either is NaN, as the CPU's own instruction has it."""
+    """Return the minimum in each lane. If either is NaN it is `b`, as in the CPU's instruction."""
     return where(a < b, a, b)
 
 
 @inlined
 def larger(a: Vector, b: Vector | float) -> Vector:
+    """Return the maximum in each lane. If either is NaN it is `b`."""
     return where(a > b, a, b)

@@ -1,1 +1,1 @@
-"""Genetic programming: the generation loop, genomes, variation and selection."""
+"""The parts that genetic programming methods share, and the paper's three searches."""

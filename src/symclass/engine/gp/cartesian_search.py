@@ -132,15 +132,15 @@ def _mutate(rng: np.ndarray, grid: Grid, genome: np.ndarray, uses: np.ndarray) -
 
 @inlined
 def _add_genome(dag: Dag, genome: np.ndarray, uses: np.ndarray, values: np.ndarray) -> int:
-    """Add the active nodes to the graph, and return the row of the output."""
+    """Add the active nodes to the graph, and return the value of the output."""
     for node in range(len(genome) - 1):
         if uses[node] > 0:
             function = genome[node, 0]
             a = values[genome[node, 1]]
-            b = values[genome[node, 2]] if arity(function) > 1 else a
-            c = values[genome[node, 3]] if arity(function) > 2 else a
+            b = values[genome[node, 2]] if arity(function) > 1 else 0
+            c = values[genome[node, 3]] if arity(function) > 2 else 0
             values[dag.n_features + node] = add_node(dag, function, a, b, c)
-    return add_output(dag, values[genome[-1, 1]])
+    return values[genome[-1, 1]]
 
 
 @helper
@@ -156,7 +156,8 @@ def _stage(search: CartesianSearch, place: int, genome: np.ndarray) -> None:
             for gene in range(1 + arity(genome[node, 0])):
                 key = combine(key, genome[node, gene])
     if stage(scorer, place, key):
-        scorer.batch.outputs[place] = _add_genome(scorer.dag, genome, uses, search.values)
+        output = _add_genome(scorer.dag, genome, uses, search.values)
+        scorer.batch.sources[place] = add_output(scorer.dag, output, place)
 
 
 @inlined

@@ -13,12 +13,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32
 
-from symclass.engine.core.elementary import decay, log, logaddexp
+from symclass.engine.core.elementary import FAR, decay, log, logaddexp
 from symclass.engine.core.evaluator import BLOCK, evaluate_tree
 from symclass.engine.core.jit import LANES, call_python, helper, inlined, kernel, pasted
 from symclass.engine.core.program import arity, hash_tree, split_trees, subtree_start, tokens
 from symclass.engine.core.rng import combine, new_rng, randint, uniform
-from symclass.engine.core.vectors import WIDTH, Vector, larger, load, spread, store, total, where
+from symclass.engine.core.vectors import (
+    EVERY_LANE,
+    WIDTH,
+    Vector,
+    larger,
+    load,
+    spread,
+    store,
+    total,
+    where,
+)
 from symclass.engine.gp import variation
 from symclass.engine.gp.history import Recorder, new_recorder, record_best, record_population
 from symclass.engine.gp.log_loss import Loss, custom_loss_of_margins, margin_register
@@ -144,8 +154,14 @@ def _set_partner(scorer: Scorer, partners: Partners, target: int, tree: np.ndarr
 
 @helper
 def _logaddexp_rows(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
+    # Often one side is minus infinity throughout. The shortcut for that case gives the same bits.
+    least_increase = logaddexp(spread(float32(0)), spread(-FAR))
     for i in range(0, len(out), WIDTH):
-        store(out, i, logaddexp(load(a, i), load(b, i)))
+        x, y = load(a, i), load(b, i)
+        if (abs(x - y) > FAR) == EVERY_LANE:
+            store(out, i, larger(x, y) + least_increase)
+        else:
+            store(out, i, logaddexp(x, y))
 
 
 @pasted

@@ -10,7 +10,7 @@ import numpy as np
 
 from symclass.engine.core.jit import helper, inlined
 from symclass.engine.core.rng import combine, randint
-from symclass.engine.core.vectors import WIDTH, item
+from symclass.engine.core.vectors import WIDTH, choose, item
 
 # On average a row stands at most this often in the urn. Weights that differ more are rounded.
 _MAX_MEAN_REPEATS = 8
@@ -20,9 +20,11 @@ _MAX_MEAN_REPEATS = 8
 def tournament(rng: np.ndarray, fitness: np.ndarray, size: int) -> int:
     """Return the fittest of `size` members that are drawn with replacement."""
     winner = randint(rng, len(fitness))
+    lowest = item(fitness, winner)
     for _ in range(size - 1):
         challenger = randint(rng, len(fitness))
-        winner = challenger if item(fitness, challenger) < item(fitness, winner) else winner
+        winner = choose(item(fitness, challenger) < lowest, challenger, winner)
+        lowest = min(lowest, item(fitness, challenger))
     return winner
 
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.jit import helper, inlined, pasted
+from symclass.engine.core.jit import inlined, pasted
 from symclass.engine.core.program import arity, constant_node, feature_node, subtree, subtree_start
 from symclass.engine.core.rng import randint, uniform
+from symclass.engine.core.vectors import WIDTH, copy_lanes
 
 
 class Primitives(NamedTuple):
@@ -18,7 +19,7 @@ class Primitives(NamedTuple):
     low: float  # the range of the constants
     high: float
     grown: np.ndarray  # (max_nodes,) A new tree is written to the end of this array.
-    scratch: np.ndarray  # (max_nodes,) a stack, or a copy of a tree
+    scratch: np.ndarray  # (max_nodes + 3,) a stack, or a copy of a tree
 
 
 def new_primitives(
@@ -26,7 +27,7 @@ def new_primitives(
 ) -> Primitives:
     """Return the primitives of trees with up to `max_nodes` nodes."""
     low, high = map(float, const_range or (0, 0))
-    grown, scratch = np.zeros((2, max_nodes), dtype=np.int64)
+    grown, scratch = np.zeros(max_nodes, dtype=np.int64), np.zeros(max_nodes + 3, dtype=np.int64)
     columns = np.arange(n_features, dtype=np.int64)
     return Primitives(functions, columns, const_range is not None, low, high, grown, scratch)
 
@@ -46,7 +47,7 @@ def random_leaf(rng: np.ndarray, primitives: Primitives) -> int:
     return constant_node(primitives.low + (primitives.high - primitives.low) * uniform(rng))
 
 
-@helper
+@inlined
 def grow(
     rng: np.ndarray,
     primitives: Primitives,
@@ -75,17 +76,19 @@ def grow(
         if not is_function or n_open + arity(node) > start:
             node = random_leaf(rng, primitives)
         tree[start] = node
-        for _ in range(arity(node)):
-            depths[n_open] = depth + 1
-            n_open += 1
+        # Writing three depths for any arity is faster than a loop. The scratch has room for it.
+        depths[n_open] = depths[n_open + 1] = depths[n_open + 2] = depth + 1
+        n_open += arity(node)
     return start
 
 
 @inlined
 def copy(tree: np.ndarray, out: np.ndarray) -> int:
     """Write `tree` to the front of `out`, and return its length."""
-    for i in range(len(tree)):
-        out[i] = tree[i]
+    # Trees are short, so the end of an ordinary loop would be mispredicted nearly every time.
+    copy_lanes(tree, out, 0)
+    for start in range(WIDTH, len(tree), WIDTH):
+        copy_lanes(tree, out, start)
     return len(tree)
 
 
@@ -118,7 +121,7 @@ def random_position(rng: np.ndarray, tree: np.ndarray, leaf_odds: float) -> int:
             return root
 
 
-@helper
+@inlined
 def crossover(
     rng: np.ndarray, tree: np.ndarray, donor: np.ndarray, leaf_odds: float, child: np.ndarray
 ) -> int:

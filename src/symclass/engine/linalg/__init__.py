@@ -1,1 +1,1 @@
-"""The little linear algebra that fits need. BLAS would round differently on each CPU."""
+"""Linear algebra that gives the same bits on every CPU."""

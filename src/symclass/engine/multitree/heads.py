@@ -1,15 +1,23 @@
-"""A head that is fitted to each individual's trees, and whose training error is its fitness.
+"""Fitting a head to an individual's trees. The head's training error is the individual's loss.
 
-The four kinds share one compiled function, so seven classifiers cost one compilation.
+The four kinds of head share one kernel, so that the seven methods need only one compilation.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.calls import NO_CALLS
+from symclass.engine.core.evaluator import NO_CALLS
 from symclass.engine.core.jit import kernel
-from symclass.engine.multitree.features import Cache, Features, covariances, gather, new_features
+from symclass.engine.multitree.features import (
+    Cache,
+    Features,
+    Rows,
+    compute_features,
+    covariances,
+    new_features,
+    vectors,
+)
 from symclass.engine.multitree.linear import (
     Linear,
     fit_discriminant,
@@ -17,6 +25,7 @@ from symclass.engine.multitree.linear import (
     linear_error,
     new_linear,
     raw_weights,
+    search_coordinates,
     standardise,
 )
 from symclass.engine.multitree.mahalanobis import (
@@ -26,14 +35,14 @@ from symclass.engine.multitree.mahalanobis import (
     new_mahalanobis,
     whitening,
 )
-from symclass.engine.multitree.rows import Rows, vectors
-from symclass.engine.multitree.tuning import search_coordinates
 
 ARGMAX, LEAST_SQUARES, DISCRIMINANT, MAHALANOBIS = range(4)
-OVERFLOW = 2.0  # the error of an individual with an output that is not finite: worse than any
+OVERFLOW = 2.0  # The error of an individual that overflows. It is worse than any real error rate.
 
 
 class HeadSettings(NamedTuple):
+    """The kind of a head, and its parameters."""
+
     kind: int
     sweeps: int = 0  # of coordinate search, after LEAST_SQUARES
     ridge: float = 0.0  # of DISCRIMINANT
@@ -41,6 +50,8 @@ class HeadSettings(NamedTuple):
 
 
 class Head(NamedTuple):
+    """The state of a head. Of `linear` and `mahalanobis`, its kind uses one."""
+
     kind: int
     sweeps: int
     rows: Rows
@@ -52,14 +63,14 @@ class Head(NamedTuple):
 
 
 class LinearScores(NamedTuple):
-    """Class k scores intercepts[k] + slopes[k] @ z."""
+    """A fitted head in which class k scores intercepts[k] + slopes[k] @ z on the features z."""
 
     intercepts: np.ndarray
     slopes: np.ndarray
 
 
 class DistanceScores(NamedTuple):
-    """Class k scores minus half the squared length of whitening[k] @ (z - means[k])."""
+    """A fitted head in which class k scores -|whitening[k] @ (z - means[k])|**2 / 2."""
 
     means: np.ndarray
     whitening: np.ndarray
@@ -74,26 +85,29 @@ def new_head(
     n_pop: int,
     calls: np.ndarray = NO_CALLS,
 ) -> Head:
-    """A linear head takes forests of exactly `max_trees` trees."""
+    """Allocate a head. X has a row for each place in `rows`.
+
+    A linear head takes only individuals with exactly `max_trees` trees.
+    """
     kind = settings.kind
-    own_tree = kind in (ARGMAX, LEAST_SQUARES)
-    size = 1 if own_tree else max_trees
+    tree_per_class = kind in (ARGMAX, LEAST_SQUARES)
+    size = 1 if tree_per_class else max_trees
     return Head(
         kind,
         int(settings.sweeps),
         rows,
         *new_features(X, rows, max_nodes, max_trees, n_pop, kind != ARGMAX, calls),
         vectors(len(rows.sizes), size, size),
-        new_linear(rows, 1 if kind == MAHALANOBIS else max_trees, own_tree, settings.ridge),
+        new_linear(rows, 1 if kind == MAHALANOBIS else max_trees, tree_per_class, settings.ridge),
         new_mahalanobis(rows, max_trees if kind == MAHALANOBIS else 1, settings.shrinkage),
     )
 
 
 @kernel
-def fit_head(head: Head, forest: np.ndarray) -> float:
-    """Fit the head to a forest. Returns its error, and leaves the rows it got right in `hits`."""
+def fit_head(head: Head, individual: np.ndarray) -> float:
+    """Fit the head to an individual. Return its error, and mark the correct rows in `hits`."""
     kind, sweeps, rows, features, cache, matrices, linear, mahalanobis = head
-    n_trees = gather(rows, features, cache, forest)
+    n_trees = compute_features(rows, features, cache, individual)
     if n_trees == 0:
         for block in range(len(rows.hits)):
             rows.hits[block] = 0
@@ -114,7 +128,7 @@ def fit_head(head: Head, forest: np.ndarray) -> float:
 
 
 def head_scores(head: Head, n_trees: int) -> LinearScores | DistanceScores:
-    """The head as it was last fitted, in terms of the trees' own outputs z."""
+    """Return the head as it was last fitted, as a function of the trees' raw outputs."""
     slots = head.features.slots[:n_trees]
     origins = head.features.origins[slots]
     if head.kind != MAHALANOBIS:

@@ -1,7 +1,10 @@
-"""The head of M2GP, M3GP and M4GP: the class whose mean is nearest, by its own covariance.
+"""The head of M2GP, M3GP and M4GP: the class whose mean is nearest by Mahalanobis distance.
 
-A class with a singular covariance uses Euclidean distance. With S = L D L', the squared distance
-is the sum of y * y / D where L y = z - mean, so every tree can only add to it.
+Each class has its own covariance S. If that is singular, the class uses Euclidean distance. With
+S = L D L', the squared distance of the features z is the sum of y * y / D, where L y = z - mean.
+Each further tree can only add to this sum, so it can be cut short once it is too large.
+
+In this module, `d` is the number of trees.
 """
 
 from typing import NamedTuple
@@ -21,16 +24,18 @@ from symclass.engine.core.vectors import (
     total,
     where,
 )
-from symclass.engine.linalg.ldl import decompose
-from symclass.engine.multitree.features import Features
-from symclass.engine.multitree.rows import Rows, vectors
+from symclass.engine.linalg.dense import ldl_decompose
+from symclass.engine.multitree.features import Features, Rows, pooled_covariance, vectors
 
-_SINGULAR = 1e-10  # a pivot of at most this share of the largest variance
-_RESOLUTION = 1e-13  # or of the squared mean, which is all that float32 outputs can tell from 0
-_LEAST_VARIANCE = 1e-12  # that shrinkage moves toward
+# A covariance is singular if a pivot is at most the first of these times the largest variance, plus
+# the second times the squared mean. The second allows for the rounding of float32 outputs.
+_SINGULAR, _RESOLUTION = 1e-10, 1e-13
+_LEAST_VARIANCE = 1e-12  # Shrinkage moves toward no smaller a variance than this.
 
 
 class Mahalanobis(NamedTuple):
+    """Each class's mean and factored covariance."""
+
     shrinkage: float
     pivots: np.ndarray  # (n_groups, max_trees, WIDTH) D
     regular: np.ndarray  # (n_classes,) whether the covariance is not singular
@@ -42,7 +47,8 @@ class Mahalanobis(NamedTuple):
 
 
 def new_mahalanobis(rows: Rows, max_trees: int, shrinkage: float) -> Mahalanobis:
-    n_classes, padded = len(rows.first_block) - 1, max_trees + 3
+    """Allocate a head for up to `max_trees` trees."""
+    n_classes, padded = rows.n_classes, max_trees + 3
     return Mahalanobis(
         shrinkage=float(shrinkage),
         pivots=vectors(len(rows.sizes), max_trees),
@@ -54,24 +60,14 @@ def new_mahalanobis(rows: Rows, max_trees: int, shrinkage: float) -> Mahalanobis
     )
 
 
-@inlined
-def pooled(rows: Rows, matrices: np.ndarray, j: int, m: int) -> float:
-    """One covariance within the classes, over all of them."""
-    scatter = count = 0.0
-    for group in range(len(matrices)):
-        scatter += total(load(matrices, (group, j, m)) * load(rows.sizes, group))
-        count += total(load(rows.sizes, group))
-    return scatter / max(count - (len(rows.first_block) - 1), 1.0)
-
-
 @pasted
 def _factor(
     rows: Rows, features: Features, head: Mahalanobis, matrices: np.ndarray, d: int, group: int
 ) -> int:
-    """Factor the covariances of one group of classes. Returns the mask of the regular ones."""
+    """Factor the covariances of one group of classes. Return the mask of the regular ones."""
     sizes, matrix, pivots = load(rows.sizes, group), matrices[group], head.pivots[group]
-    enough = spread(float(d)) < sizes
-    if enough == 0 and head.shrinkage == 0:
+    has_enough_rows = spread(float(d)) < sizes
+    if has_enough_rows == 0 and head.shrinkage == 0:
         return 0
     factor = where(spread(1.0) < sizes, sizes / (sizes - 1.0), 0.0) * (1 - head.shrinkage)
     largest = spread(0.0)
@@ -85,17 +81,17 @@ def _factor(
         for j in range(d):
             mean = load(features.means, (features.slots[j], group))
             store(pivots, j, largest * _SINGULAR + mean * mean * _RESOLUTION)
-    regular = decompose(matrix, d, pivots)
-    return regular & enough if head.shrinkage == 0 else EVERY_LANE
+    regular = ldl_decompose(matrix, d, pivots)
+    return regular & has_enough_rows if head.shrinkage == 0 else EVERY_LANE
 
 
 @helper
 def fit_mahalanobis(
     rows: Rows, features: Features, head: Mahalanobis, matrices: np.ndarray, d: int
 ) -> None:
-    """Fit to d trees, whose covariances in `matrices` are replaced by L."""
+    """Fit the head to the classes' covariances in `matrices`, which are replaced by L."""
     for j in range(d):  # What shrinkage adds to a variance is also the least that its pivot can be.
-        added = head.shrinkage * max(pooled(rows, matrices, j, j), _LEAST_VARIANCE)
+        added = head.shrinkage * max(pooled_covariance(rows, matrices, j, j), _LEAST_VARIANCE)
         for group in range(len(matrices)):
             store(head.pivots, (group, j), spread(added))
     padded, mask = (d + 3) // 4 * 4, 0
@@ -120,10 +116,10 @@ def fit_mahalanobis(
 def _distance(
     features: Features, head: Mahalanobis, d: int, k: int, block: int, bound: Vector
 ) -> Vector:
-    """The squared distances of a block from class k, or less, once all are above `bound`."""
+    """Return a block's squared distances from class k. The sums stop once all exceed `bound`."""
     outputs, slots, means, upper = features.outputs, features.slots, head.means, head.upper
     distance = spread(float32(0))
-    for j in range(0, d, 4):  # four sums at once keep the CPU's adders busy
+    for j in range(0, d, 4):  # Four sums at once keep the CPU's adders busy.
         a = load(outputs, (item(slots, j), block)) - item(means, (k, j))
         b = load(outputs, (item(slots, j + 1), block)) - item(means, (k, j + 1))
         c = load(outputs, (item(slots, j + 2), block)) - item(means, (k, j + 2))
@@ -153,18 +149,18 @@ def _distance(
 
 @helper
 def mahalanobis_error(rows: Rows, features: Features, head: Mahalanobis, d: int) -> float:
-    """The share of the weight that is nearer to another class. Ties go to the lowest class."""
+    """Return the weighted error rate, and set the hits. The lowest class wins a tie."""
     n_classes, error, zero = len(head.regular), 0.0, spread(float32(0))
-    for own_class in range(n_classes):
+    for true_class in range(n_classes):
         missed = zero
-        for block in range(rows.first_block[own_class], rows.first_block[own_class + 1]):
+        for block in range(rows.first_block[true_class], rows.first_block[true_class + 1]):
             weight = load(rows.weight, block)
-            own = _distance(features, head, d, own_class, block, spread(float32(np.inf)))
+            distance = _distance(features, head, d, true_class, block, spread(float32(np.inf)))
             hits = zero < weight
             for k in range(n_classes):
-                if k != own_class and hits != 0:
-                    other = _distance(features, head, d, k, block, where(hits, own, -1.0))
-                    hits &= own < other if k < own_class else own <= other
+                if k != true_class and hits != 0:
+                    other = _distance(features, head, d, k, block, where(hits, distance, -1.0))
+                    hits &= distance < other if k < true_class else distance <= other
             rows.hits[block] = hits
             missed += where(hits, zero, weight)
         error += total(missed)
@@ -173,7 +169,7 @@ def mahalanobis_error(rows: Rows, features: Features, head: Mahalanobis, d: int)
 
 
 def whitening(head: Mahalanobis, matrices: np.ndarray, d: int) -> np.ndarray:
-    """For each class the lower triangular W, such that its distance is |W (z - mean)|."""
+    """Return each class's lower triangular W, for which the distance is |W (z - mean)|."""
     result = np.tile(np.eye(d), (len(head.regular), 1, 1))
     regular = np.flatnonzero(head.regular)
     groups, lanes = np.divmod(regular, WIDTH)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass.engine.core.calls import NO_CALLS
-from symclass.engine.core.evaluator import evaluate_tree
+from symclass.engine.core.evaluator import NO_CALLS, evaluate_tree
 from symclass.engine.core.opcodes import FEATURE, Token
 from symclass.engine.core.program import operation_codes, split_trees, tokens
 from symclass.engine.core.rng import new_rng
 from symclass.engine.gp.loop import Monitor
 from symclass.engine.gp.variation import Primitives, new_primitives
+from symclass.engine.multitree.features import Rows, new_rows
 from symclass.engine.multitree.heads import (
     DISCRIMINANT,
     OVERFLOW,
@@ -24,7 +24,6 @@ from symclass.engine.multitree.heads import (
     head_scores,
     new_head,
 )
-from symclass.engine.multitree.rows import Rows, new_rows
 from symclass.engine.multitree.search import (
     TOURNAMENT,
     HallOfFame,

@@ -31,8 +31,8 @@ from symclass.engine.gp.selection import (
 from symclass.engine.gp.variation import copy, graft
 from symclass.engine.multitree.features import table_size
 from symclass.engine.multitree.heads import OVERFLOW, Head, fit_head
+from symclass.engine.multitree.linear import Swarm, new_swarm, search_pairs, search_swarm
 from symclass.engine.multitree.spea2 import Pool, new_pool, truncate_pool
-from symclass.engine.multitree.tuning import Swarm, new_swarm, search_pairs, search_swarm
 from symclass.engine.multitree.variation import (
     CROSSOVERS,
     Variation,

@@ -1,7 +1,7 @@
-"""SPEA2's survival: cutting a pool down by two objectives, both the lower the better.
+"""The environmental selection of SPEA2 (Zitzler, Laumanns and Thiele 2001), on two objectives.
 
-Errors and ages take few values, so most members share their point with others. The work is done
-on the distinct points, each with a count of its members.
+Lower is better in both. Errors and ages take few values, so most members share their point with
+others. The work is therefore done on the distinct points, each with a count of its members.
 """
 
 import math
@@ -13,18 +13,21 @@ from symclass.engine.core.jit import helper, inlined, pasted
 
 
 class Pool(NamedTuple):
-    objectives: np.ndarray  # (2, size) of each member, the input
-    alive: np.ndarray  # (size,) of each member, the result
-    point_of: np.ndarray  # (size,) of each member
-    # Of the distinct points, in the order of their first members.
+    """The members that compete to survive."""
+
+    objectives: np.ndarray  # (2, size) the input: each member's two objectives
+    alive: np.ndarray  # (size,) the result: whether each member survives
+    point_of: np.ndarray  # (size,) each member's point
+    # The arrays below describe the distinct points, in the order of their first members.
     points: np.ndarray  # (2, size) scaled to [0, 1]
     counts: np.ndarray  # (size,) members that are still in the pool
     strengths: np.ndarray  # (size,) members that the point dominates or equals
-    ranks: np.ndarray  # (size,) the dominators' strength and a density; 0 if there are none
+    ranks: np.ndarray  # (size,) the dominators' strengths plus a density; 0 if none dominates
     nearest: np.ndarray  # (k,) scratch: squared distances, of which the last gives the density
 
 
 def new_pool(size: int) -> Pool:
+    """Allocate a pool of so many members."""
     objectives, points = np.zeros((2, 2, size))
     point_of, counts, strengths = np.zeros((3, size), dtype=np.int64)
     alive, nearest = np.zeros(size, dtype=np.bool_), np.zeros(math.isqrt(size - 1))
@@ -37,14 +40,14 @@ def _no_worse(points: np.ndarray, a: int, b: int) -> bool:
 
 
 @inlined
-def _square(points: np.ndarray, a: int, b: int) -> float:
+def _squared_distance(points: np.ndarray, a: int, b: int) -> float:
     across, up = points[0, a] - points[0, b], points[1, a] - points[1, b]
     return across * across + up * up
 
 
 @pasted
 def _find_points(pool: Pool) -> int:
-    """Fill `point_of`, `points` and `counts`. Returns how many points there are."""
+    """Fill `point_of`, `points` and `counts`. Return how many points there are."""
     objectives, _, point_of, points, counts, _, _, _ = pool
     n_points = 0
     for member in range(len(point_of)):
@@ -66,10 +69,11 @@ def _find_points(pool: Pool) -> int:
 
 @pasted
 def _density(points: np.ndarray, counts: np.ndarray, point: int, nearest: np.ndarray) -> float:
+    """Return SPEA2's density at a point, from the distance to its k-th nearest member."""
     for i in range(len(nearest)):
         nearest[i] = np.inf
     for other in range(len(counts)):
-        square, left = _square(points, point, other), counts[other] - (other == point)
+        square, left = _squared_distance(points, point, other), counts[other] - (other == point)
         while square < nearest[len(nearest) - 1] and left > 0:
             i, left = len(nearest) - 1, left - 1
             while i > 0 and square < nearest[i - 1]:
@@ -81,6 +85,7 @@ def _density(points: np.ndarray, counts: np.ndarray, point: int, nearest: np.nda
 
 @pasted
 def _rank(pool: Pool, counts: np.ndarray) -> None:
+    """Fill `strengths` and `ranks`."""
     _, alive, _, points, _, strengths, ranks, nearest = pool
     for point in range(len(counts)):
         strength = 0
@@ -88,7 +93,7 @@ def _rank(pool: Pool, counts: np.ndarray) -> None:
             strength += counts[other] * _no_worse(points, point, other)
         strengths[point] = strength
     for point in range(len(counts)):
-        above = -counts[point] * strengths[point]  # its own members do not dominate it
+        above = -counts[point] * strengths[point]  # A point does not dominate itself.
         for other in range(len(counts)):
             above += counts[other] * strengths[other] * _no_worse(points, other, point)
         ranks[point] = 0
@@ -97,35 +102,42 @@ def _rank(pool: Pool, counts: np.ndarray) -> None:
 
 
 @helper
-def _ring(points: np.ndarray, counts: np.ndarray, point: int, beyond: float) -> tuple[float, int]:
-    """The least squared distance above `beyond` from a point to a member, and how many have it."""
+def _next_neighbours(
+    points: np.ndarray, counts: np.ndarray, point: int, beyond: float
+) -> tuple[float, int]:
+    """Return the least squared distance to a member above `beyond`, and how many are that far."""
     least, members = np.inf, 0
     for other in range(len(counts)):
-        square = _square(points, point, other)
+        square = _squared_distance(points, point, other)
         if counts[other] > 0 and beyond < square <= least:
-            least, members = square, counts[other] + members * (square == least)
+            members = counts[other] + (members if square == least else 0)
+            least = square
     return least, members
 
 
 @pasted
 def _most_crowded(points: np.ndarray, counts: np.ndarray) -> int:
-    """The point whose nearest neighbour is nearest; among equals the second nearest, and so on."""
+    """Return the point with the nearest neighbour. Ties go by the second nearest, and so on."""
     worst = 0
     for point in range(1, len(counts)):
         # A point's own members are its nearest neighbours.
-        own = other = 0.0
-        n_own, n_other = counts[point], counts[worst]
-        while own == other and n_own == n_other > 0:
-            own, n_own = _ring(points, counts, point, own)
-            other, n_other = _ring(points, counts, worst, other)
-        if own < other or (own == other and n_own >= n_other):
+        distance = worst_distance = 0.0
+        n_members, n_worst_members = counts[point], counts[worst]
+        while distance == worst_distance and n_members == n_worst_members > 0:
+            distance, n_members = _next_neighbours(points, counts, point, distance)
+            worst_distance, n_worst_members = _next_neighbours(
+                points, counts, worst, worst_distance
+            )
+        if distance < worst_distance or (
+            distance == worst_distance and n_members >= n_worst_members
+        ):
             worst = point
     return worst
 
 
 @helper
 def truncate_pool(pool: Pool, n_survivors: int) -> None:
-    """Keep those whom none dominates, then others by rank. Of equals, the earlier survive."""
+    """Keep the non-dominated members, and then others by rank. Of equals, the earlier survive."""
     _, alive, point_of, points, _, _, ranks, _ = pool
     counts, excess = pool.counts[: _find_points(pool)], len(alive) - n_survivors
     _rank(pool, counts)
@@ -134,7 +146,7 @@ def truncate_pool(pool: Pool, n_survivors: int) -> None:
         for point in range(len(counts)):
             worst = point if ranks[point] >= ranks[worst] else worst
         lost = min(counts[worst], excess)
-        if ranks[worst] == 0:  # only the front is left, and it is too large
+        if ranks[worst] == 0:  # Only the front is left, and it is still too large.
             worst, lost = _most_crowded(points, counts), 1
         counts[worst] -= lost
         ranks[worst], excess = 0, excess - lost

@@ -1,1 +1,0 @@
-"""The paper's own libraries, behind the estimators that replace them."""
