@@ -59,7 +59,9 @@ class GeneticClassifier(SymbolicClassifier):
         Called after each generation, as `callback(row)` or `callback(row, populations)`. `row` is
         the generation's row of `history_`, which is then kept. `populations` is a list with a
         `symclass.Population` for each class, or just one in a background method. If the callback
-        returns True, the fit ends. Otherwise it changes no result.
+        returns True, the fit ends. Otherwise it changes no result. To keep that promise, GPLearnClf
+        and CartesianClf first run all classes but the last to their end, so ending early saves them
+        little time.
     history_ : DataFrame
         A row for each `generation`, with the `evaluations` so far and the `best_loss` as in
         `loss_curve_`. It also has the population's `median_loss`, `mean_nodes` and number of

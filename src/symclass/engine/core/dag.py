@@ -44,7 +44,8 @@ def new_dag(n_features: int, capacity: int) -> Dag:
         n_used=np.zeros(1, dtype=np.int64),
         keys=np.zeros(1 << _TABLE_BITS, dtype=np.uint64),
         rows=np.zeros(1 << _TABLE_BITS, dtype=np.int32),
-        salt=np.full(1, GOLDEN),
+        # A node whose hash equalled the salt would match an empty entry. GOLDEN is such a hash.
+        salt=np.full(1, FIRST_FACTOR),
         slots=np.arange(n_features + capacity),
         stack=np.zeros((capacity + 1, 2), dtype=np.int64),
         free=np.zeros(capacity + 1, dtype=np.int64),

@@ -123,7 +123,10 @@ def copy_lanes(_typing: Any, source: Any, out: Any, _start: Any) -> Any:
             context.make_array(array)(context, builder, value)
             for array, value in zip((source, out), arguments, strict=False)
         ]
-        reader, writer = (builder.gep(array.data, [arguments[2]]) for array in arrays)
+        reader, writer = (
+            builder.bitcast(builder.gep(array.data, [arguments[2]]), vector_type.as_pointer())
+            for array in arrays
+        )
         n_left = builder.sub(arrays[0].nitems, arguments[2])
         limits = _as_vector(context, builder, n_left, types.int64, kind)
         mask = builder.icmp_signed("<", vector_type(list(range(WIDTH))), limits)

@@ -132,8 +132,9 @@ def _estimates_losses(scorer: Scorer, n_pop: int) -> bool:
 @inlined
 def _too_close(a: float, b: float) -> bool:
     """Return whether two estimates might be in another order than the exact values."""
-    # An infinite loss is always exact. The difference of two is NaN, which compares as False.
-    return abs(a - b) < 2.001 * estimate_error(min(a, b))
+    # Two close values have nearly the same error, which the factor's last digit allows for. An
+    # infinite loss is always exact, and is never too close.
+    return abs(a - b) < 2.001 * estimate_error(a)
 
 
 @helper
@@ -165,10 +166,10 @@ def score_members(
         return
     lowest = losses[argmin(losses)]
     count = 0
-    for member in range(len(members)):
-        n_close = 0
+    for member, value in enumerate(fitness):
+        n_close, key = 0, keys[member]
         for other in range(len(members)):
-            n_close += _too_close(fitness[member], fitness[other]) & (keys[member] != keys[other])
+            n_close += _too_close(value, fitness[other]) & (key != keys[other])
         members[count] = member
         count += n_close > 0 or _too_close(losses[member], lowest)
     score_trees(scorer, individuals, members[:count], target, context, True)
