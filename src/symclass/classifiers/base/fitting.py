@@ -35,6 +35,7 @@ def all_or_nothing(fit: Fit) -> Fit:
 
     @wraps(fit)
     def guarded(estimator: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Fit, or else restore the attributes."""
         validate_params(estimator)
         before = dict(vars(estimator))
         try:

@@ -153,6 +153,7 @@ class GeneticClassifier(SymbolicClassifier):
             self.__dict__.pop(name, None)
 
         def after_generation(generation: int, snapshots: list[Snapshot]) -> bool:
+            """Call the user's callback, and return whether it ends the fit."""
             assert history
             generation += history.first_generation
             columns = history.columns(generation, generation + 1).values()

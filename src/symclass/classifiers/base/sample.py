@@ -23,7 +23,6 @@ class Sample(NamedTuple):
     copies: np.ndarray  # (rows,) how many of the caller's rows each row stands for
     worth: float  # the effective sample size of a weight of 1
     row_positions: np.ndarray  # For each of the caller's rows that has a weight, its row here.
-    class_weighted: bool  # whether `class_weight` has changed the classes' proportions
 
 
 def new_sample(
@@ -34,7 +33,6 @@ def new_sample(
     `weights` are the `given` weights times the class weights.
     """
     class_sizes = given.class_sizes(y)
-    proportions = [np.bincount(y, values) / values.sum() for values in (weights, given.relative)]
     totals = np.array([weights, given.counts])
     if not weights.all():
         kept = weights > 0
@@ -54,7 +52,6 @@ def new_sample(
         copies,
         given.worth,
         row_positions,
-        class_weighted=not np.allclose(*proportions),
     )
 
 

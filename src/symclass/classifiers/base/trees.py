@@ -276,6 +276,7 @@ class OperatorAdapter:
         """Wrap `choose(population, n, rng)`."""
 
         def select(target: int, snapshot: Snapshot, n: int) -> np.ndarray:
+            """Return the positions that the function chooses for the class `target`."""
             population = Population(snapshot, self._primitives, self._row_positions)
             chosen = choose(population, n, self._rngs[target])
             positions, n_pop = np.asarray(chosen), len(snapshot.lengths)

@@ -128,6 +128,7 @@ def _cartesian_tokens(genome: Any) -> Iterator[Token]:
     genes = [gene for column in genome.code for gene in column]
 
     def visit(slot: int) -> Iterator[Token]:
+        """Yield the subtree of a feature or a node."""
         if slot < genome.n_inputs:
             yield "feature", slot
             return
@@ -156,7 +157,10 @@ def evolve_with_cartesian(
         return any(islice(_cartesian_tokens(genome), grid.max_nodes, None))
 
     def evolve_class(target: int) -> list[Token]:
+        """Evolve one class's tree, and fill its row of `curves`."""
+
         def loss(genome: Any) -> float:
+            """Return the genome's log loss on the class against the rest."""
             report(0)
             if is_too_large(genome):
                 return np.inf

@@ -176,9 +176,11 @@ def call_python(_typing: Any, _owner: Any, method: Any, values: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        """Emit the call, with the interpreter lock held."""
         python = context.get_python_api(builder)
 
         def boxed(kind: Any, value: Any) -> Any:
+            """Emit the conversion of one argument to a Python object."""
             if isinstance(kind, types.Integer):
                 return python.long_from_longlong(value)
             if isinstance(kind, types.Float):

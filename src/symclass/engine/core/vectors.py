@@ -117,6 +117,7 @@ def copy_lanes(_typing: Any, source: Any, out: Any, _start: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        """Emit a masked load and a masked store."""
         kind = _VectorType(types.int64)
         vector_type, alignment = context.get_value_type(kind), ir.IntType(32)(8)
         arrays = [
@@ -212,6 +213,7 @@ def total(_typing: Any, vector: Any) -> Any:
     """Return the sum of the lanes, by adding one half to the other until one lane is left."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        """Emit the additions."""
         rest = arguments[0]
         while rest.type.count > 1:
             half = rest.type.count // 2
@@ -271,6 +273,7 @@ def _define_binary(function: Callable[..., Any], name: str) -> None:
         return types.int64 if compares and _vector_among(a, b) else _vector_among(a, b)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        """Emit the operator. A comparison packs its lanes into the bits of an integer."""
         kind = _vector_among(*signature.args)
         assert kind is not None
         pairs = zip(arguments, signature.args, strict=True)

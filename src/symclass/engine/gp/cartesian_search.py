@@ -270,6 +270,7 @@ def evolve_grids(
     genome_length, n_genomes = grid.n_rows * grid.n_columns + 1, 1 + OFFSPRING
 
     def start(rng: np.ndarray, target: int, history: History | None) -> CartesianSearch:
+        """Return a class's search, before its first generation."""
         trees = Individuals(
             nodes=np.zeros((n_genomes, grid.max_nodes), dtype=np.int64),
             lengths=np.zeros(n_genomes, dtype=np.int64),

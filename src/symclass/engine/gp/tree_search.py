@@ -175,6 +175,7 @@ def evolve_trees(
     def start(
         state: tuple[np.ndarray, Lexicase], target: int, history: History | None
     ) -> TreeSearch:
+        """Return a class's search, before its first generation."""
         rng, lexicase = state
         return TreeSearch(
             rng,

@@ -208,9 +208,8 @@ def _cache_output(
         for k in range(rows.n_classes):
             sums = spread(0.0)
             for block in range(rows.first_block[k], rows.first_block[k + 1]):
-                sums += widened(load(features.outputs, (slot, block))) * load(
-                    rows.weight_in_class, block
-                )
+                stored = load(features.outputs, (slot, block))
+                sums += widened(stored) * load(rows.weight_in_class, block)
             features.means[slot, k // WIDTH, k % WIDTH] = total(sums)
         _covariance(rows, features, slot, slot, features.variances[slot])
     return True
