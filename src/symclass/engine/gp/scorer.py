@@ -69,7 +69,7 @@ class Batch(NamedTuple):
 class BlockQueue(NamedTuple):
     """The blocks of rows on which the batch's code is to run."""
 
-    task: np.ndarray  # (4,) the code's first step, the class, whether exact, and the last block + 1
+    task: np.ndarray  # (3,) the code's first step, the class, and whether losses must be exact
     n_unclaimed: np.ndarray  # (1,) blocks that no thread has taken; it may fall below 0
     n_unfinished: np.ndarray  # (1,)
     losses: np.ndarray  # (n_blocks, n_places) what each block adds to each loss
@@ -119,7 +119,7 @@ def new_scorer(
         wanted=np.zeros(n_places + 1, dtype=np.bool_),
     )
     # Each counter has a cache line to itself, because threads poll it.
-    task, n_unclaimed, n_unfinished = (aligned(count, np.int64) for count in (4, 1, 1))
+    task, n_unclaimed, n_unfinished = (aligned(count, np.int64) for count in (3, 1, 1))
     block_losses = np.zeros((n_blocks, n_places), dtype=np.float32)
     return Scorer(
         machine,
@@ -139,40 +139,46 @@ def batch_size(scorer: Scorer) -> int:
     return len(scorer.batch.losses)
 
 
+@helper
+def _score_block(
+    machine: Machine, loss: Loss, all_code: np.ndarray, queue: BlockQueue, block: int
+) -> None:
+    """Run the queue's task on one block of rows, and write the block's losses."""
+    code, target, exact = all_code[queue.task[0] :], queue.task[1], queue.task[2]
+    start, losses = block * BLOCK, queue.losses[block]
+    size = min(BLOCK, machine.n_rows - start)
+    for step in range(len(code)):
+        node = item(code, (step, 0))
+        a = address(machine, item(code, (step, 2)), start)
+        if operation(node) != graph.OUTPUT:
+            result = address(machine, item(code, (step, 1)), start)
+            b = address(machine, item(code, (step, 3)), start)
+            c = address(machine, item(code, (step, 4)), start)
+            execute(machine, node, size, result, a, b, c)
+            continue
+        output = machine.memory[a:][:size]
+        if loss.function:
+            losses[payload(node)] = block_custom_loss(machine, loss, output, target, start)
+        elif exact:
+            losses[payload(node)] = block_loss(machine, loss, output, target, start)
+        else:
+            losses[payload(node)] = block_estimate(loss, output, target, start)
+
+
 @kernel
 def work_on_queue(
     machine: Machine, loss: Loss, all_code: np.ndarray, queue: BlockQueue, max_polls: int
 ) -> None:
     """Take blocks from the queue and score them, until `max_polls` tries in a row find none."""
-    memory, n_polls = machine.memory, 0
+    n_polls = 0
     while n_polls < max_polls:
         n_left = atomic("add", queue.n_unclaimed, -1)
         n_polls += 1
-        if n_left <= 0:
-            continue
-        # The task cannot change now, because it is not finished without this block.
-        code, target, exact = all_code[queue.task[0] :], queue.task[1], queue.task[2]
-        block = queue.task[3] - n_left
-        start, losses = block * BLOCK, queue.losses[block]
-        size = min(BLOCK, machine.n_rows - start)
-        for step in range(len(code)):
-            node = item(code, (step, 0))
-            a = address(machine, item(code, (step, 2)), start)
-            if operation(node) != graph.OUTPUT:
-                result = address(machine, item(code, (step, 1)), start)
-                b = address(machine, item(code, (step, 3)), start)
-                c = address(machine, item(code, (step, 4)), start)
-                execute(machine, node, size, result, a, b, c)
-                continue
-            output = memory[a:][:size]
-            if loss.function:
-                losses[payload(node)] = block_custom_loss(machine, loss, output, target, start)
-            elif exact:
-                losses[payload(node)] = block_loss(machine, loss, output, target, start)
-            else:
-                losses[payload(node)] = block_estimate(loss, output, target, start)
-        atomic("add", queue.n_unfinished, -1)
-        n_polls = 0
+        if n_left > 0:
+            # The task cannot change now, because it is not finished without this block.
+            _score_block(machine, loss, all_code, queue, len(queue.losses) - n_left)
+            atomic("add", queue.n_unfinished, -1)
+            n_polls = 0
 
 
 @contextmanager
@@ -212,7 +218,9 @@ def _sum_losses(scorer: Scorer, size: int, target: int, bound: float, exact: boo
     """Sum each unknown loss over the rows, or until it exceeds `bound`. No row can lower it."""
     _, sources, losses, totals, wanted = scorer.batch
     queue, code = scorer.queue, scorer.dag.code
+    queue.task[1], queue.task[2] = target, exact
     n_blocks = len(queue.losses)
+    # With a bound, the totals are checked after each block. Without one, threads share the blocks.
     n_at_a_time = 1 if bound < np.inf else n_blocks
     for place in range(size):
         totals[place] = 0.0
@@ -227,12 +235,14 @@ def _sum_losses(scorer: Scorer, size: int, target: int, bound: float, exact: boo
             return
         if n_wanted != n_wanted_before:
             queue.task[0] = graph.assemble(scorer.dag, wanted)
-        queue.task[1], queue.task[2], queue.task[3] = target, exact, first_block + n_at_a_time
-        atomic("xchg", queue.n_unfinished, n_at_a_time)
-        atomic("xchg", queue.n_unclaimed, n_at_a_time)
-        work_on_queue(scorer.machine, scorer.loss, code, queue, 1)
-        while atomic("add", queue.n_unfinished, 0) > 0:
-            pass  # Another thread is still on its last block.
+        if n_at_a_time == 1:
+            _score_block(scorer.machine, scorer.loss, code, queue, first_block)
+        else:
+            atomic("xchg", queue.n_unfinished, n_blocks)
+            atomic("xchg", queue.n_unclaimed, n_blocks)
+            work_on_queue(scorer.machine, scorer.loss, code, queue, 1)
+            while atomic("add", queue.n_unfinished, 0) > 0:
+                pass  # Another thread is still on its last block.
         for block in range(first_block, first_block + n_at_a_time):
             for place in range(size):
                 totals[place] += queue.losses[block, place] if wanted[place] else 0.0
