@@ -27,7 +27,7 @@ from symclass.engine.core.evaluator import (
     new_machine,
     thread_machine,
 )
-from symclass.engine.core.jit import atomic, helper, kernel, pasted
+from symclass.engine.core.jit import atomic, helper, inlined, kernel, pasted
 from symclass.engine.core.program import hash_tree, operation, payload
 from symclass.engine.core.rng import combine
 from symclass.engine.core.vectors import item
@@ -139,7 +139,7 @@ def batch_size(scorer: Scorer) -> int:
     return len(scorer.batch.losses)
 
 
-@helper
+@inlined
 def _score_block(
     machine: Machine, loss: Loss, all_code: np.ndarray, queue: BlockQueue, block: int
 ) -> None:
