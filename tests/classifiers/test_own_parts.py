@@ -80,7 +80,8 @@ def test_the_engine_and_the_formula_compute_what_numpy_does(function, dtype):
     np.testing.assert_allclose(traced(*X.T[: traced.arity]), expected, rtol=1e-9, atol=1e-12)
     machine = new_machine(X, 4, dtype, functions.calls)
     tree = np.array([*(j << 8 for j in range(traced.arity)), functions.nodes[1]])
-    evaluate_tree(machine, tree, out := np.zeros(machine.n_rows, dtype))
+    out = np.zeros(machine.n_rows, dtype)
+    evaluate_tree(machine, tree, out)
     np.testing.assert_allclose(out[:700], expected, rtol=3e-5, atol=1e-4)
 
 
@@ -117,10 +118,12 @@ def test_a_model_with_own_primitives_prints_pickles_and_exports(kind):
         assert title in model.to_latex()
     probabilities = model.predict_proba(X)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), probabilities)
-    exec(model.to_python(), module := {})
+    module = {}
+    exec(model.to_python(), module)
     np.testing.assert_array_equal(module["predict_proba"](X), probabilities)
     frame = pd.DataFrame(X[:20]).add_prefix("x")
-    frame.to_sql("data", database := sqlite3.connect(":memory:"))
+    database = sqlite3.connect(":memory:")
+    frame.to_sql("data", database)
     answers = pd.read_sql(export(model_of(model), "sql").decode(), database)
     np.testing.assert_allclose(answers.filter(like="probability"), probabilities[:20], atol=1e-6)
     first = model.to_sympy()[0].subs(dict(zip(map(sympy.Symbol, frame), X[0], strict=True)))
