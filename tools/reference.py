@@ -28,7 +28,7 @@ PYTHON_PAGES = {
         "select inspect evaluate update save_model load_model TableWarning primitive",
     ),
     "formulas": ("FormulaClf and PointsClf", "FormulaClf PointsClf"),
-    "paper": ("The paper's classifiers", "ClaSyCo GPLearnClf CartesianClf DNNClf"),
+    "paper": ("The paper's classifiers", "ClaSyCo GPLearnClf CartesianClf DNNClf Tree Population"),
     "background": (
         "Background and external methods",
         "AMAXSC MDC M2GP M3GP M4GP EvolutionaryLDA LDAPlusPlus SymbolicOneVsRest",

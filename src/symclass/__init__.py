@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from symclass.classifiers.base.trees import Population, Tree
     from symclass.classifiers.dnn.estimator import DNNClf
     from symclass.classifiers.outside.one_vs_rest import SymbolicOneVsRest
-    from symclass.classifiers.paper.cartesian_clf import CartesianClf
-    from symclass.classifiers.paper.clasyco import ClaSyCo
-    from symclass.classifiers.paper.gplearn_clf import GPLearnClf
-    from symclass.classifiers.projection.argmax import AMAXSC, MDC
-    from symclass.classifiers.projection.discriminant import EvolutionaryLDA, LDAPlusPlus
-    from symclass.classifiers.projection.mahalanobis import M2GP, M3GP, M4GP
+    from symclass.classifiers.paper.estimators import CartesianClf, ClaSyCo, GPLearnClf
+    from symclass.classifiers.projection.methods import (
+        AMAXSC,
+        M2GP,
+        M3GP,
+        M4GP,
+        MDC,
+        EvolutionaryLDA,
+        LDAPlusPlus,
+    )
     from symclass.formulas.tracing import primitive
     from symclass.tables.errors import TableWarning
 
@@ -50,19 +54,19 @@ __all__ = [
 
 # Imported on first use: a study starts thousands of processes, and each would repeat every import.
 _MODULES = {
-    "CartesianClf": "classifiers.paper.cartesian_clf",
-    "ClaSyCo": "classifiers.paper.clasyco",
+    "CartesianClf": "classifiers.paper.estimators",
+    "ClaSyCo": "classifiers.paper.estimators",
     "DNNClf": "classifiers.dnn.estimator",
     "FormulaClf": "classifiers.additive.estimators",
     "PointsClf": "classifiers.additive.estimators",
-    "GPLearnClf": "classifiers.paper.gplearn_clf",
-    "AMAXSC": "classifiers.projection.argmax",
-    "MDC": "classifiers.projection.argmax",
-    "M2GP": "classifiers.projection.mahalanobis",
-    "M3GP": "classifiers.projection.mahalanobis",
-    "M4GP": "classifiers.projection.mahalanobis",
-    "EvolutionaryLDA": "classifiers.projection.discriminant",
-    "LDAPlusPlus": "classifiers.projection.discriminant",
+    "GPLearnClf": "classifiers.paper.estimators",
+    "AMAXSC": "classifiers.projection.methods",
+    "MDC": "classifiers.projection.methods",
+    "M2GP": "classifiers.projection.methods",
+    "M3GP": "classifiers.projection.methods",
+    "M4GP": "classifiers.projection.methods",
+    "EvolutionaryLDA": "classifiers.projection.methods",
+    "LDAPlusPlus": "classifiers.projection.methods",
     "SymbolicOneVsRest": "classifiers.outside.one_vs_rest",
     "Population": "classifiers.base.trees",
     "Tree": "classifiers.base.trees",

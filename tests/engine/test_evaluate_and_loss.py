@@ -12,7 +12,7 @@ from symclass.engine.core.dag import add_output, add_tree
 from symclass.engine.core.evaluator import BLOCK, evaluate_tree, new_machine
 from symclass.engine.core.opcodes import NAMES
 from symclass.engine.core.program import hash_tree, tokens
-from symclass.engine.core.vectors import first, spread
+from symclass.engine.core.vectors import broadcast, first
 from symclass.engine.gp.history import Individuals
 from symclass.engine.gp.log_loss import block_estimate, block_loss, estimate_error, new_loss
 from symclass.engine.gp.population import new_populations, score_members
@@ -118,7 +118,7 @@ def test_log_matches_numpy_over_the_whole_range():
 
 
 def test_logaddexp_matches_numpy():
-    compiled = njit(lambda a, b: first(elementary.logaddexp(spread(a), spread(b))))
+    compiled = njit(lambda a, b: first(elementary.logaddexp(broadcast(a), broadcast(b))))
     for a, b in [(0, 0), (1.5, -2), (-80, 30), (-np.inf, 3), (1e30, 1e30)]:
         assert compiled(np.float32(a), np.float32(b)) == pytest.approx(np.logaddexp(a, b), rel=1e-6)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from symclass.engine.linalg.dense import gram, inner_products, logs
+from symclass.engine.linalg import gram, inner_products, logs
 
 
 @pytest.mark.parametrize(("n_left", "n_right", "n_rows"), [(1, 5, 32), (4, 4, 512), (7, 2, 1120)])

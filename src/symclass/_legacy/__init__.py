@@ -9,9 +9,15 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _MOVED = {
-    "symclass.classifiers.cartesian_clf": "symclass.classifiers.paper.cartesian_clf",
-    "symclass.classifiers.clasyco": "symclass.classifiers.paper.clasyco",
-    "symclass.classifiers.gplearn_clf": "symclass.classifiers.paper.gplearn_clf",
+    "symclass.classifiers.paper.cartesian_clf": "symclass.classifiers.paper.estimators",
+    "symclass.classifiers.paper.clasyco": "symclass.classifiers.paper.estimators",
+    "symclass.classifiers.paper.gplearn_clf": "symclass.classifiers.paper.estimators",
+    "symclass.classifiers.projection.argmax": "symclass.classifiers.projection.methods",
+    "symclass.classifiers.projection.discriminant": "symclass.classifiers.projection.methods",
+    "symclass.classifiers.projection.mahalanobis": "symclass.classifiers.projection.methods",
+    "symclass.classifiers.cartesian_clf": "symclass.classifiers.paper.estimators",
+    "symclass.classifiers.clasyco": "symclass.classifiers.paper.estimators",
+    "symclass.classifiers.gplearn_clf": "symclass.classifiers.paper.estimators",
     "symclass.classifiers.formula_clf": "symclass.classifiers.additive.estimators",
     "symclass.classifiers.formula": "symclass.classifiers.additive",
     "symclass.classifiers.formula.estimator": "symclass.classifiers.additive.estimators",

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from symclass._compat import Interval, logistic_penalty
 from symclass.classifiers.additive.inputs import Constraints
-from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.deadline import check_deadline
 from symclass.formulas.additive import AdditiveModel, Link
@@ -108,10 +108,10 @@ class LogisticClf(SymbolicClassifier):
 
     def _fit_unordered(self, sample: Sample, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fit the `used` columns. Return the slopes, (classes, features), and the intercepts."""
-        present = np.unique(sample.codes)
+        present = np.unique(sample.y)
         slopes = np.zeros((sample.n_classes, len(used)))
         intercepts = np.full(sample.n_classes, _NEVER)
-        totals = np.bincount(sample.codes, sample.weights)[present]
+        totals = np.bincount(sample.y, sample.weights)[present]
         intercepts[present] = np.log(totals / totals[0])
         if used.any() and len(present) > 1:
             model = self._regression(sample.X[:, used], sample)
@@ -125,8 +125,8 @@ class LogisticClf(SymbolicClassifier):
         Returns the shared slopes, (1, features), and each class's intercept.
         """
         X, ranks, n_classes = sample.X[:, used], self._ranks, sample.n_classes
-        weights = sample.weights * sample.worth
-        one_hot, total = np.eye(n_classes)[sample.codes], weights.sum()
+        weights = sample.weights * sample.effective_size_per_weight
+        one_hot, total = np.eye(n_classes)[sample.y], weights.sum()
 
         def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             """Return the mean log loss with its ridge penalty, and the gradient of that."""
@@ -151,7 +151,7 @@ class LogisticClf(SymbolicClassifier):
             warnings.simplefilter("ignore", ConvergenceWarning)
             for _ in range(_SLICES):
                 check_deadline()
-                model.fit(X, sample.codes, sample.weights * sample.worth)
+                model.fit(X, sample.y, sample.weights * sample.effective_size_per_weight)
                 if model.n_iter_.max() < _STEPS:
                     break
         return model

@@ -17,7 +17,7 @@ import numpy as np
 from symclass.classifiers.additive.inputs import CategoryCodes, shortest
 from symclass.classifiers.additive.tuning import Tuning
 from symclass.engine.core.opcodes import Token
-from symclass.engine.linalg.dense import logs, padded, rows_of
+from symclass.engine.linalg import logs, padded, rows_of
 from symclass.engine.terms import kernels
 from symclass.engine.terms.stepwise import CURVE, FREE, LINE, STEP
 from symclass.formulas.operators import OPERATORS

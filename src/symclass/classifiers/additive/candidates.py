@@ -25,7 +25,7 @@ from symclass.classifiers.additive.glm import GLMFit, Variables, penalised_inver
 from symclass.classifiers.additive.penalty import Penalty
 from symclass.deadline import check_deadline
 from symclass.engine.core.jit import LANES
-from symclass.engine.linalg.dense import gram, inner_products
+from symclass.engine.linalg import gram, inner_products
 from symclass.engine.terms.kernels import PLAIN, best_gains, weighted_squares
 from symclass.engine.terms.stepwise import CURVE
 

@@ -22,10 +22,8 @@ from symclass.classifiers.additive.inputs import CategoryCodes, Constraints, Sea
 from symclass.classifiers.additive.path import Step, averaged, importances, pruning_path
 from symclass.classifiers.additive.stepwise import Search, Settings
 from symclass.classifiers.additive.tuning import Tuning
-from symclass.classifiers.base.fitting import all_or_nothing, whole_number
-from symclass.classifiers.base.inputs import class_ranks, row_weights, training_labels
-from symclass.classifiers.base.progress import progress
-from symclass.classifiers.base.sample import new_sample
+from symclass.classifiers.base.fitting import all_or_nothing, progress, whole_number
+from symclass.classifiers.base.inputs import class_ranks, new_sample, row_weights, training_labels
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.engine.terms.stepwise import warm_up_terms
 from symclass.formulas import Formula

@@ -12,7 +12,7 @@ import numpy as np
 from symclass.classifiers.additive.basis import Dictionary, as_terms
 from symclass.classifiers.additive.inputs import Constraints
 from symclass.deadline import check_deadline
-from symclass.engine.linalg.dense import gram, inner_products, logs, padded, rows_of
+from symclass.engine.linalg import gram, inner_products, logs, padded, rows_of
 from symclass.engine.terms.kernels import (
     add_outer,
     output_products,

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from symclass.classifiers.additive.tuning import Tuning
-from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.base.inputs import Sample
 from symclass.tables.dataset import Dataset, Schema, Values, read_cells
 from symclass.tables.encode import Feature, Frequencies, Indicator, Members, Number, encode
 from symclass.tables.errors import TableWarning, UnreadableCell
@@ -262,7 +262,7 @@ def search_rows(sample: Sample, tuning: Tuning) -> SearchRows:
 
     Sampled rows are weighted by the inverse of their probability of inclusion.
     """
-    X, y, weights = sample.X, sample.codes, sample.weights
+    X, y, weights = sample.X, sample.y, sample.weights
     if len(X) > tuning.max_rows:
         importance = weights / np.sqrt(np.bincount(y, weights)[y])
         inclusion = np.minimum(importance * tuning.max_rows / importance.sum(), 1)

@@ -11,7 +11,7 @@ from symclass.classifiers.additive.inputs import shortest
 from symclass.classifiers.additive.penalty import n_nodes
 from symclass.classifiers.additive.stepwise import pruned
 from symclass.engine.core.opcodes import Token
-from symclass.engine.linalg.dense import rows_of
+from symclass.engine.linalg import rows_of
 from symclass.engine.terms.kernels import weighted_sums
 from symclass.formulas import Formula
 from symclass.formulas.additive import AdditiveModel, Link

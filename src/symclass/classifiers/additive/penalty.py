@@ -22,7 +22,7 @@ from symclass.classifiers.additive.basis import (
     sum_over,
 )
 from symclass.classifiers.additive.glm import GLM, GLMFit, Variables
-from symclass.engine.linalg.dense import logs
+from symclass.engine.linalg import logs
 
 
 class Penalty(NamedTuple):

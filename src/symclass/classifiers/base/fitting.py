@@ -2,13 +2,15 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast, dataclass_transform
 
 from symclass._compat import Interval, validate_params
+from symclass.deadline import check_deadline
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 EstimatorClass = TypeVar("EstimatorClass", bound=type)
@@ -81,3 +83,23 @@ def full_docstring(estimator_class: type) -> str:
 
 def _declared_docstring(estimator_class: type) -> str:
     return inspect.cleandoc(vars(estimator_class).get("__doc__") or "") + "\n"
+
+
+@contextmanager
+def progress(name: str, total: int, unit: str, verbose: bool) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with the number of steps just done.
+
+    It raises TimeLimitExceeded if the time is up. With `verbose`, it also advances a progress bar.
+    """
+    if not verbose:
+        yield lambda _steps: check_deadline()
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=total, desc=name, unit=unit) as bar:
+
+        def update(steps: int) -> None:
+            bar.update(steps)
+            check_deadline()
+
+        yield update

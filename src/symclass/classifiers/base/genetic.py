@@ -14,10 +14,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
 from symclass._compat import InvalidParameterError, StrOptions
-from symclass.classifiers.base.fitting import whole_number, with_parameters
+from symclass.classifiers.base.fitting import progress, whole_number, with_parameters
 from symclass.classifiers.base.functions import FUNCTION_SETS, FunctionSet, resolve_function
-from symclass.classifiers.base.progress import progress
-from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.classifiers.base.trees import Population, PrimitiveSet
 from symclass.engine.core.opcodes import Token

@@ -14,13 +14,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from symclass._compat import StrOptions
 from symclass.classifiers.base.fitting import all_or_nothing, full_docstring
 from symclass.classifiers.base.inputs import (
+    Sample,
     class_ranks,
     lacks_fit,
+    new_sample,
     prediction_data,
     row_weights,
     training_labels,
 )
-from symclass.classifiers.base.sample import Sample, new_sample
 from symclass.formulas import Formula
 from symclass.formulas.algebra import as_additive
 from symclass.formulas.decision import Decision

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 
 from symclass._compat import gplearn_nodes
-from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.deadline import check_deadline
 from symclass.formulas.graph import Graph
@@ -95,7 +95,7 @@ class SymbolicOneVsRest(SymbolicClassifier):
         self.n_nodes_ = 0
         for label in range(len(scores), sample.n_classes):
             check_deadline()
-            indicator = sample.codes == label
+            indicator = sample.y == label
             regressor = _fit_regressor(self._new_regressor(seed + label), sample, indicator)
             text = str((getattr(self, "expression", None) or expression_of)(regressor))
             outputs = _checked_outputs(text, regressor, sample.X)
@@ -157,7 +157,9 @@ def _fit_link(
         scale, shift = line.coef_[0], line.intercept_
     # The indicator is 0 or 1, so an output far outside that range must not determine the slope.
     bounded = (scale * column + shift).clip(-2, 3)
-    model = LogisticRegression(C=30).fit(bounded, indicator, sample.weights * sample.worth)
+    model = LogisticRegression(C=30).fit(
+        bounded, indicator, sample.weights * sample.effective_size_per_weight
+    )
     slope = model.coef_[0, 0] * scale
     intercept = model.coef_[0, 0] * shift + model.intercept_[0]
     return float(f"{slope:.4g}"), round(float(intercept), 4)

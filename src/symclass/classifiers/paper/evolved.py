@@ -20,7 +20,7 @@ from symclass.classifiers.base.fitting import (
 )
 from symclass.classifiers.base.functions import FunctionSet
 from symclass.classifiers.base.genetic import GeneticClassifier, feature_nodes
-from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.trees import OperatorAdapter
 from symclass.engine import compile_paper_searches
 from symclass.engine.core.elementary import FAR
@@ -97,7 +97,7 @@ class EvolvedClassifier(GeneticClassifier):
     ) -> Scorer:
         # Log loss against the rest clips its probabilities, as in gplearn and scikit-learn.
         ceiling = float(FAR) if self._one_vs_rest else np.inf
-        rows = sample.X, sample.codes, sample.weights
+        rows = sample.X, sample.y, sample.weights
         return new_scorer(
             *rows, n_nodes, ceiling, functions.calls, functions.loss, exact, n_threads
         )

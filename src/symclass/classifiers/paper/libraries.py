@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from symclass import _compat
-from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.base.inputs import Sample
 from symclass.engine.core.opcodes import ARITIES, Token
 from symclass.engine.gp.cartesian_search import OFFSPRING, Grid
 from symclass.engine.gp.loop import Evolved, Progress
@@ -51,7 +51,7 @@ def evolve_with_gplearn(
     )
     trees, curves = [], []
     for target in range(sample.n_classes):
-        X, y, weights = sample.X, sample.codes == target, sample.weights
+        X, y, weights = sample.X, sample.y == target, sample.weights
         if y.all() or not y.any():
             # A class has no weight, but gplearn demands two. It gets a row that weighs nothing.
             X, y, weights = np.r_[X, X[:1]], np.r_[y, ~y[:1]], np.r_[weights, 1e-300]
@@ -167,7 +167,7 @@ def evolve_with_cartesian(
             output = cartesian.cgp.compile(genome)(*sample.X.T)
             if not np.isfinite(output).all():
                 return sys.float_info.max  # the worst loss within the size limit
-            y = sample.codes == target
+            y = sample.y == target
             return log_loss(y, expit(output), sample_weight=sample.weights, labels=[False, True])
 
         def after_generation(result: Any) -> None:

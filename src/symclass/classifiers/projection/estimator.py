@@ -12,7 +12,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from symclass.classifiers.base.fitting import whole_number, with_parameters
 from symclass.classifiers.base.functions import FunctionSet
 from symclass.classifiers.base.genetic import GeneticClassifier, feature_nodes
-from symclass.classifiers.base.sample import Sample
+from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.trees import MultiTreePopulation
 from symclass.engine.core.rng import new_rng
 from symclass.engine.gp.loop import Monitor
@@ -105,7 +105,7 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
         # A class without weight has no rows in the sample, and the engine does not see it.
-        present_classes, y = np.unique(sample.codes, return_inverse=True)
+        present_classes, y = np.unique(sample.y, return_inverse=True)
         rows = new_rows(y, sample.weights, sample.class_sizes[present_classes])
         functions, rng, n_gens = self._function_set(), new_rng(seed), int(self.n_gens)
         writer = _Writer(functions, sample.mean, sample.scale, sample.n_classes, present_classes)
@@ -180,7 +180,7 @@ class _Writer(NamedTuple):
         for digits in _PRECISIONS:
             written = self.write(model, digits)
             predicted = written.graph.formula(written.scores, labels, columns).predict(X)
-            error = np.average(predicted != sample.codes, weights=sample.weights)
+            error = np.average(predicted != sample.y, weights=sample.weights)
             if error <= model.error * (1 + 1e-5):  # The engine summed its error in float32.
                 return written
             attempts.append((error, digits, written))

@@ -21,13 +21,13 @@ from symclass.engine.core.jit import LANES, bits_to_float, helper, inlined, kern
 from symclass.engine.core.program import arity, operation, payload
 from symclass.engine.core.vectors import (
     WIDTH,
+    broadcast,
     choose,
     larger,
     like,
     load,
     narrowed,
     smaller,
-    spread,
     store,
     where,
 )
@@ -158,7 +158,7 @@ def _unary(memory: np.ndarray, code: int, size: int, out: int, a: int) -> None:
 
 @inlined
 def _binary(memory: np.ndarray, code: int, size: int, out: int, a: int, b: int) -> None:
-    rows, one = range(0, size, WIDTH), like(spread(1.0), memory)
+    rows, one = range(0, size, WIDTH), like(broadcast(1.0), memory)
     if code == op.ADD:
         for i in rows:
             store(memory, out + i, load(memory, a + i) + load(memory, b + i))
@@ -214,7 +214,7 @@ def _basic(memory: np.ndarray, node: int, size: int, out: int, a: int, b: int, c
         _ternary(memory, operation(node), size, out, a, b, c)
     else:
         for i in range(0, size, WIDTH):
-            store(memory, out + i, like(spread(bits_to_float(payload(node))), memory))
+            store(memory, out + i, like(broadcast(bits_to_float(payload(node))), memory))
 
 
 @helper

@@ -140,7 +140,7 @@ def copy_lanes(_typing: Any, source: Any, out: Any, _start: Any) -> Any:
 
 
 @intrinsic
-def spread(_typing: Any, number: Any) -> Any:
+def broadcast(_typing: Any, number: Any) -> Any:
     """Return a vector with one float32 or float64 in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

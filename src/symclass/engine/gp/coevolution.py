@@ -22,9 +22,9 @@ from symclass.engine.core.vectors import (
     EVERY_LANE,
     WIDTH,
     Vector,
+    broadcast,
     larger,
     load,
-    spread,
     store,
     total,
     where,
@@ -155,7 +155,7 @@ def _set_partner(scorer: Scorer, partners: Partners, target: int, tree: np.ndarr
 @helper
 def _logaddexp_rows(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     # Often one side is minus infinity throughout. The shortcut for that case gives the same bits.
-    least_increase = logaddexp(spread(float32(0)), spread(-FAR))
+    least_increase = logaddexp(broadcast(float32(0)), broadcast(-FAR))
     for i in range(0, len(out), WIDTH):
         x, y = load(a, i), load(b, i)
         if (abs(x - y) > FAR) == EVERY_LANE:
@@ -185,7 +185,7 @@ def _choose_partners(search: Coevolution, generation: int) -> None:
 @inlined
 def _partners_losses(loss: Loss, true_output: np.ndarray, target: int, i: int) -> Vector:
     losses = load(loss.weight, i) * (load(loss.offset, i) - load(true_output, i))
-    return where(load(loss.label, i) == target, spread(float32(0)), losses)
+    return where(load(loss.label, i) == target, broadcast(float32(0)), losses)
 
 
 @helper
@@ -200,7 +200,7 @@ def _set_offset(loss: Loss, partners: Partners, target: int) -> None:
     _logaddexp_rows(before, partners.after[target], offset)
     partners_loss = 0.0
     for start in range(0, len(offset), BLOCK):
-        even = odd = spread(float32(0))
+        even = odd = broadcast(float32(0))
         for i in range(start, min(start + BLOCK, len(offset)), LANES):
             even += _partners_losses(loss, partners.true_output, target, i)
             odd += _partners_losses(loss, partners.true_output, target, i + WIDTH)

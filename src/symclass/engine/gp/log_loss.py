@@ -19,11 +19,11 @@ from symclass.engine.core.jit import helper, inlined
 from symclass.engine.core.vectors import (
     WIDTH,
     Vector,
+    broadcast,
     fused,
     larger,
     load,
     smaller,
-    spread,
     store,
     total,
     where,
@@ -93,7 +93,7 @@ def block_loss(
     for i in range(0, len(output), WIDTH):
         store(memory, tails + i, log1p(load(memory, tails + i)))
     # Two sums take turns, which gives the LANES fixed partial sums.
-    sums = other_sums = spread(float32(0))
+    sums = other_sums = broadcast(float32(0))
     for i in range(0, len(output), WIDTH):
         x = _negative_margins(loss, output, target, start, i)
         losses = load(loss.weight, start + i) * _softplus(loss, x, load(memory, tails + i))
@@ -108,7 +108,7 @@ def custom_loss_of_margins(machine: Machine, loss: Loss, start: int, size: int) 
     The losses of the single rows are left in that register.
     """
     memory, register = machine.memory, margin_register(machine)
-    sums = spread(float32(0))
+    sums = broadcast(float32(0))
     for i in range(0, size, WIDTH):
         sums += load(memory, register + i) - load(memory, register + i)  # NaN after an overflow
     call(machine, loss.function, size, register, register, register, register)
@@ -150,7 +150,7 @@ def _cubic(c: tuple[float, ...], x: Vector) -> Vector:
 @inlined
 def block_estimate(loss: Loss, output: np.ndarray, target: int, start: int) -> float32:
     """Estimate `block_loss`, in under half its time. The last bits depend on the CPU."""
-    sums = overflows = spread(float32(0))
+    sums = overflows = broadcast(float32(0))
     for i in range(0, len(output), WIDTH):
         negative_margin = _negative_margins(loss, output, target, start, i)
         x = smaller(abs(negative_margin), _FLAT)

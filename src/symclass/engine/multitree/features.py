@@ -23,9 +23,9 @@ from symclass.engine.core.rng import mix
 from symclass.engine.core.vectors import (
     EVERY_LANE,
     WIDTH,
+    broadcast,
     load,
     narrowed,
-    spread,
     store,
     total,
     widened,
@@ -173,7 +173,7 @@ def _covariance(rows: Rows, features: Features, a: int, b: int, out: np.ndarray)
     for k in range(rows.n_classes):
         group, lane = k // WIDTH, k % WIDTH
         mean_a, mean_b = features.means[a, group, lane], features.means[b, group, lane]
-        products = spread(0.0)
+        products = broadcast(0.0)
         for block in range(rows.first_block[k], rows.first_block[k + 1]):
             first = widened(load(features.outputs, (a, block))) - mean_a
             second = widened(load(features.outputs, (b, block))) - mean_b
@@ -200,13 +200,13 @@ def _cache_output(
         store(features.outputs, (slot, block), narrowed(output))
     if constant == EVERY_LANE:
         for block in range(n_blocks):
-            store(features.outputs, (slot, block), spread(np.float32(0)))
+            store(features.outputs, (slot, block), broadcast(np.float32(0)))
     features.origins[slot] = origin
     if finite != EVERY_LANE or not abs(origin) < _LARGEST:
         return False
     if centred:
         for k in range(rows.n_classes):
-            sums = spread(0.0)
+            sums = broadcast(0.0)
             for block in range(rows.first_block[k], rows.first_block[k + 1]):
                 stored = load(features.outputs, (slot, block))
                 sums += widened(stored) * load(rows.weight_in_class, block)

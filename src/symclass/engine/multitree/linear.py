@@ -12,9 +12,9 @@ from numpy import float32
 
 from symclass.engine.core.jit import helper, inlined, pasted
 from symclass.engine.core.rng import randint, uniform
-from symclass.engine.core.vectors import WIDTH, item, load, spread, store, total, where
+from symclass.engine.core.vectors import WIDTH, broadcast, item, load, store, total, where
 from symclass.engine.gp.selection import argmin
-from symclass.engine.linalg.dense import ldl_decompose, ldl_solve
+from symclass.engine.linalg import ldl_decompose, ldl_solve
 from symclass.engine.multitree.features import Features, Rows, pooled_covariance, vectors
 
 _LEAST_PIVOT = 1e-12  # With this, duplicate trees have a solution even without a ridge.
@@ -94,8 +94,8 @@ def fit_discriminant(rows: Rows, features: Features, head: Linear, matrices: np.
     for j in range(d):
         for m in range(j + 1):
             covariance = pooled_covariance(rows, matrices, j, m) * head.scales[j] * head.scales[m]
-            store(matrix, (j, m), spread(covariance + head.ridge * (m == j)))
-        store(pivots, j, spread(_LEAST_PIVOT))
+            store(matrix, (j, m), broadcast(covariance + head.ridge * (m == j)))
+        store(pivots, j, broadcast(_LEAST_PIVOT))
     ldl_decompose(matrix, d, pivots)
     for group in range(len(matrices)):
         for j in range(d):
@@ -120,8 +120,8 @@ def _score_block(features: Features, head: Linear, block: int) -> None:
             store(scores, k, output * item(folded, (1, k)) + item(folded, (0, k)))
         return
     for k in range(0, head.n_classes, 4):  # Four sums at once keep the CPU's adders busy.
-        a, b = spread(item(folded, (0, k))), spread(item(folded, (0, k + 1)))
-        c, d = spread(item(folded, (0, k + 2))), spread(item(folded, (0, k + 3)))
+        a, b = broadcast(item(folded, (0, k))), broadcast(item(folded, (0, k + 1)))
+        c, d = broadcast(item(folded, (0, k + 2))), broadcast(item(folded, (0, k + 3)))
         for i in range(1, head.width):
             output = load(outputs, (item(slots, i - 1), block))
             a += output * item(folded, (i, k))
@@ -137,7 +137,7 @@ def _score_block(features: Features, head: Linear, block: int) -> None:
 @helper
 def linear_error(rows: Rows, features: Features, head: Linear, weights: np.ndarray) -> float:
     """Return the weighted error rate of these weights, and set the hits. Low classes win ties."""
-    error, zero = 0.0, spread(float32(0))
+    error, zero = 0.0, broadcast(float32(0))
     for k in range(head.n_classes):
         intercept = item(weights, k * head.width)
         for i in range(1, head.width):

@@ -17,14 +17,14 @@ from symclass.engine.core.vectors import (
     EVERY_LANE,
     WIDTH,
     Vector,
+    broadcast,
     item,
     load,
-    spread,
     store,
     total,
     where,
 )
-from symclass.engine.linalg.dense import ldl_decompose
+from symclass.engine.linalg import ldl_decompose
 from symclass.engine.multitree.features import Features, Rows, pooled_covariance, vectors
 
 # A covariance is singular if a pivot is at most the first of these times the largest variance, plus
@@ -66,11 +66,11 @@ def _factor(
 ) -> int:
     """Factor the covariances of one group of classes. Return the mask of the regular ones."""
     sizes, matrix, pivots = load(rows.sizes, group), matrices[group], head.pivots[group]
-    has_enough_rows = spread(float(d)) < sizes
+    has_enough_rows = broadcast(float(d)) < sizes
     if has_enough_rows == 0 and head.shrinkage == 0:
         return 0
-    factor = where(spread(1.0) < sizes, sizes / (sizes - 1.0), 0.0) * (1 - head.shrinkage)
-    largest = spread(0.0)
+    factor = where(broadcast(1.0) < sizes, sizes / (sizes - 1.0), 0.0) * (1 - head.shrinkage)
+    largest = broadcast(0.0)
     for j in range(d):
         for m in range(j):
             store(matrix, (j, m), load(matrix, (j, m)) * factor)
@@ -93,7 +93,7 @@ def fit_mahalanobis(
     for j in range(d):  # What shrinkage adds to a variance is also the least that its pivot can be.
         added = head.shrinkage * max(pooled_covariance(rows, matrices, j, j), _LEAST_VARIANCE)
         for group in range(len(matrices)):
-            store(head.pivots, (group, j), spread(added))
+            store(head.pivots, (group, j), broadcast(added))
     padded, mask = (d + 3) // 4 * 4, 0
     for j in range(d, padded):
         features.slots[j] = features.slots[0]
@@ -118,7 +118,7 @@ def _distance(
 ) -> Vector:
     """Return a block's squared distances from class k. The sums stop once all exceed `bound`."""
     outputs, slots, means, upper = features.outputs, features.slots, head.means, head.upper
-    distance = spread(float32(0))
+    distance = broadcast(float32(0))
     for j in range(0, d, 4):  # Four sums at once keep the CPU's adders busy.
         a = load(outputs, (item(slots, j), block)) - item(means, (k, j))
         b = load(outputs, (item(slots, j + 1), block)) - item(means, (k, j + 1))
@@ -150,12 +150,12 @@ def _distance(
 @helper
 def mahalanobis_error(rows: Rows, features: Features, head: Mahalanobis, d: int) -> float:
     """Return the weighted error rate, and set the hits. The lowest class wins a tie."""
-    n_classes, error, zero = len(head.regular), 0.0, spread(float32(0))
+    n_classes, error, zero = len(head.regular), 0.0, broadcast(float32(0))
     for true_class in range(n_classes):
         missed = zero
         for block in range(rows.first_block[true_class], rows.first_block[true_class + 1]):
             weight = load(rows.weight, block)
-            distance = _distance(features, head, d, true_class, block, spread(float32(np.inf)))
+            distance = _distance(features, head, d, true_class, block, broadcast(float32(np.inf)))
             hits = zero < weight
             for k in range(n_classes):
                 if k != true_class and hits != 0:

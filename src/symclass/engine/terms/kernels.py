@@ -9,8 +9,8 @@ from numpy import float32
 
 from symclass.engine.core.elementary import decay, log
 from symclass.engine.core.jit import helper, inlined, kernel
-from symclass.engine.core.vectors import WIDTH, larger, load, spread, store, total, widened
-from symclass.engine.linalg.dense import dot
+from symclass.engine.core.vectors import WIDTH, broadcast, larger, load, store, total, widened
+from symclass.engine.linalg import dot
 
 # The transforms of a stored row x with a constant c, which are x, [x > c], [x < c], [x = c],
 # max(x, c), min(x, c) and (x - c)**2.
@@ -111,9 +111,9 @@ def softmax_loss(scores: np.ndarray, labels: np.ndarray, out: np.ndarray) -> flo
     All three arrays are (classes, rows). `labels` has each row's weight in its true class, and 0 in
     the other classes.
     """
-    loss = spread(0.0)
+    loss = broadcast(0.0)
     for i in range(0, scores.shape[1], WIDTH):
-        largest, denominator = load(scores[0], i), spread(float32(0))
+        largest, denominator = load(scores[0], i), broadcast(float32(0))
         for k in range(1, len(scores)):
             largest = larger(load(scores[k], i), largest)
         for k in range(len(scores)):

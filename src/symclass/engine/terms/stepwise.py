@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symclass.engine.core.jit import LANES, helper, inlined, kernel
-from symclass.engine.linalg.dense import gram, inner_products, logs, rows_of
+from symclass.engine.linalg import gram, inner_products, logs, rows_of
 from symclass.engine.terms import kernels
 from symclass.engine.terms.kernels import sweep_one
 

@@ -15,9 +15,9 @@ from symclass.engine.core.vectors import (
     EVERY_LANE,
     WIDTH,
     Vector,
+    broadcast,
     first,
     load,
-    spread,
     store,
     total,
     where,
@@ -44,7 +44,7 @@ def padded(values: np.ndarray) -> np.ndarray:
 @kernel
 def _take_logs(values: np.ndarray) -> None:
     for i in range(len(values)):
-        values[i] = first(log(spread(np.float32(values[i]))))
+        values[i] = first(log(broadcast(np.float32(values[i]))))
 
 
 def logs(values: np.ndarray) -> np.ndarray:
@@ -57,7 +57,7 @@ def logs(values: np.ndarray) -> np.ndarray:
 @inlined
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     """Return the sum of a * b, added in an order that is the same on every CPU."""
-    even = odd = spread(np.float32(0))
+    even = odd = broadcast(np.float32(0))
     for i in range(0, len(a) - LANES + 1, LANES):
         even += load(a, i) * load(b, i)
         odd += load(a, i + WIDTH) * load(b, i + WIDTH)
@@ -97,7 +97,7 @@ def _add_products(a: np.ndarray, b: np.ndarray, symmetric: bool, out: np.ndarray
         for j in range(len(b)):
             out[0, j] = dot(a[0], b[j])
         return
-    zero = spread(np.float32(0))
+    zero = broadcast(np.float32(0))
     for start in range(0, a.shape[1], _CHUNK):
         for i in range(0, len(a), _TILE):
             for j in range(0, i + 1 if symmetric else len(b), _TILE):
@@ -151,7 +151,7 @@ def ldl_decompose(matrix: np.ndarray, size: int, pivots: np.ndarray) -> int:
         large = load(pivots, j) < pivot
         regular &= large
         store(pivots, j, where(large, pivot, load(pivots, j)))
-        store(matrix, (j, j), spread(1.0) / load(pivots, j))
+        store(matrix, (j, j), broadcast(1.0) / load(pivots, j))
     return regular
 
 

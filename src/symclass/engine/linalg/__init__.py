@@ -1,1 +1,0 @@
-"""Linear algebra that gives the same bits on every CPU."""
