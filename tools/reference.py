@@ -16,7 +16,7 @@ from symclass.cli import verb_parsers
 from symclass.model.model import Model
 from symclass.registry import REGISTRY
 from symclass.selection.result import Result
-from symclass.tables.inspection import Inspection
+from symclass.tables.dataset import Inspection
 from symclass.tables.notes import Note
 from symclass.validation.evaluate import Evaluation
 

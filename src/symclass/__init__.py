@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from symclass.api import evaluate, inspect, load_model, save_model, select, update
     from symclass.classifiers.additive.estimators import FormulaClf, PointsClf
     from symclass.classifiers.base.trees import Population, Tree
-    from symclass.classifiers.dnn.estimator import DNNClf
+    from symclass.classifiers.dnn import DNNClf
     from symclass.classifiers.outside.one_vs_rest import SymbolicOneVsRest
     from symclass.classifiers.paper.estimators import CartesianClf, ClaSyCo, GPLearnClf
     from symclass.classifiers.projection.methods import (
@@ -56,7 +56,7 @@ __all__ = [
 _MODULES = {
     "CartesianClf": "classifiers.paper.estimators",
     "ClaSyCo": "classifiers.paper.estimators",
-    "DNNClf": "classifiers.dnn.estimator",
+    "DNNClf": "classifiers.dnn",
     "FormulaClf": "classifiers.additive.estimators",
     "PointsClf": "classifiers.additive.estimators",
     "GPLearnClf": "classifiers.paper.estimators",

@@ -4,7 +4,7 @@ import pytest
 from made_up_study import SIX, one_each, results, run
 from sklearn.tree import DecisionTreeClassifier
 
-from symclass.analysis import datasets, meta, recommender
+from symclass.analysis import datasets, meta
 from symclass.analysis.ranks import Comparison
 
 TREE = {"Tree": DecisionTreeClassifier()}
@@ -64,20 +64,20 @@ def recommended(planted, feature="landmark_interaction"):
             runs.append(run(f"d{d}", 0, [(name, score)], name))
     found = results(runs, described, experiments=one_each(["DNN", "ClaSyCo", "XGBoost"]))
     found = Comparison(found)
-    scores = recommender.performance(found)
-    return recommender.evaluate(scores, recommender.recommendations(found)).set_index("method")
+    scores = meta.performance(found)
+    return meta.evaluate(scores, meta.recommendations(found)).set_index("method")
 
 
 def test_the_recommender_finds_a_planted_pattern():
     table = recommended(planted=True)
-    assert table.loc[recommender.ALL_FEATURES, "balanced_accuracy"] > 0.9
-    assert table.loc[recommender.ALL_FEATURES, "gain_low"] > 0.02
-    assert table.loc[recommender.SHAPE_ONLY, "gain_low"] < 0
+    assert table.loc[meta.ALL_FEATURES, "balanced_accuracy"] > 0.9
+    assert table.loc[meta.ALL_FEATURES, "gain_low"] > 0.02
+    assert table.loc[meta.SHAPE_ONLY, "gain_low"] < 0
 
 
 def test_the_contribution_of_the_structure_features_is_measured_apart():
-    assert recommended(True, "heterogeneity").loc[recommender.ALL_FEATURES, "step_low"] > 0.01
-    assert recommended(True).loc[recommender.ALL_FEATURES, "step_low"] <= 0
+    assert recommended(True, "heterogeneity").loc[meta.ALL_FEATURES, "step_low"] > 0.01
+    assert recommended(True).loc[meta.ALL_FEATURES, "step_low"] <= 0
 
 
 def test_the_recommender_finds_none_in_noise():
@@ -88,7 +88,7 @@ def test_the_recommender_finds_none_in_noise():
 
 def test_datasets_not_yet_measured_are_left_to_a_later_report():
     runs = [run(d, 0, [("DNN", 0.5), ("ClaSyCo", 0.6)]) for d in "ab"]
-    scores = recommender.performance(Comparison(results(runs, {"b": {"landmark_linear": np.nan}})))
+    scores = meta.performance(Comparison(results(runs, {"b": {"landmark_linear": np.nan}})))
     assert scores.to_dict("index") == {"a": {"ClaSyCo": 0.6, "DNN": 0.5}}
 
 
@@ -97,7 +97,7 @@ def test_regret_and_balanced_accuracy_by_hand():
         {"A": [0.9, 0.9, 0.5, 0.7], "B": [0.6, 0.8, 0.6, 0.7]}, index=list("wxyz")
     )
     choices = pd.DataFrame({"method": "m", "dataset": list("wxyz"), "recommended": list("ABBA")})
-    table = recommender.evaluate(scores, choices)
+    table = meta.evaluate(scores, choices)
     assert table["regret"].tolist() == pytest.approx([0.1 / 4, 0.1 / 4])
     # A is best on w, x and half of z; B on y and the other half.
     assert table["balanced_accuracy"].tolist() == pytest.approx([0.5, (1.5 / 2.5 + 1 / 1.5) / 2])

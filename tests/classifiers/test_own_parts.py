@@ -30,7 +30,7 @@ from symclass import (
     SymbolicOneVsRest,
     primitive,
 )
-from symclass.classifiers.base.functions import FunctionSet
+from symclass.classifiers.base.genetic import FunctionSet
 from symclass.engine.core.evaluator import evaluate_tree, new_machine
 from symclass.formulas import Formula
 from symclass.model.model import model_of

@@ -16,12 +16,11 @@ from formula_helpers import (
 )
 from scipy.special import logit, softmax
 
-from symclass.formulas.additive import AdditiveModel, Link
+from symclass.formulas.additive import AdditiveModel, Link, strongest_reasons
 from symclass.formulas.algebra import as_additive, calibrated, collect_like_terms
 from symclass.formulas.export.text import class_formulas, describe
 from symclass.formulas.formula import Formula
 from symclass.formulas.graph import Graph
-from symclass.formulas.reasons import strongest_reasons
 
 ROWS = values_of(clinic_formula(), clinic_rows()[0])
 X = np.random.default_rng(0).normal(size=(200, 2))

@@ -17,7 +17,7 @@ from select_helpers import command, quick  # noqa: F401
 from user_tables import draw, select
 
 import symclass
-from symclass.formulas.reasons import largest
+from symclass.formulas.additive import largest
 from symclass.model.predictions import write_csv
 from symclass.tables import io as table_io
 from symclass.tables.dataset import RowReader

@@ -10,8 +10,7 @@ import pytest
 from select_helpers import SAMPLES, command, predictions, quick  # noqa: F401
 
 from symclass import load_model
-from symclass.model.output import write_folder
-from symclass.model.store import model_files
+from symclass.model.store import model_files, write_folder
 from symclass.tables.errors import TableError
 
 FORMAT_1 = ["XGBoost", "LightGBM", "DNN", "ClaSyCo", "FormulaClf", "written"]

@@ -28,8 +28,7 @@ from select_helpers import (
 
 from symclass import TableWarning, load_model
 from symclass.model import predictions as writing
-from symclass.model.output import write_folder
-from symclass.model.store import model_files
+from symclass.model.store import model_files, write_folder
 
 pytestmark = pytest.mark.slow
 

@@ -8,8 +8,8 @@ from studies import ROOT
 
 from symclass._errors import StudyError
 from symclass.analysis.collect import read_raw
-from symclass.study.collect import collect
 from symclass.study.config import load_study
+from symclass.study.publish import collect
 
 FAIR = read_raw(ROOT / "reports/published/fair")
 CONFIG = {

@@ -7,12 +7,11 @@ from studies import ROOT
 
 from symclass.registry import REGISTRY, on_backend, users_entry
 from symclass.study import cost
-from symclass.study.checkpoint import Progress
 from symclass.study.config import load_study
 from symclass.study.cost_report import count_uncompiled, describe_cost, expected_hours
 from symclass.study.experiment import Experiment
 from symclass.study.plan import Planner
-from symclass.study.records import new_record, write_record
+from symclass.study.records import Progress, new_record, write_record
 
 TERMS = ("share", "fixed", "per_row", "per_root_row", "features_power", "classes_power")
 MODEL = {

@@ -17,10 +17,9 @@ from symclass.analysis.intervals import mean_interval
 from symclass.analysis.results import Results
 from symclass.analysis.scores import write_no_scores
 from symclass.reporting.build import compose
-from symclass.study.collect import collect
 from symclass.study.jobs import describe, replicate
 from symclass.study.jobs.prepare import prepare
-from symclass.study.publish import publish, restore
+from symclass.study.publish import collect, publish, restore
 
 pytestmark = pytest.mark.slow
 

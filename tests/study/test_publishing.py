@@ -14,11 +14,9 @@ from symclass._errors import StudyError
 from symclass.analysis.collect import read_raw
 from symclass.storage.archive import read_study
 from symclass.storage.tables import RAW_FILES, read_records
-from symclass.study.checkpoint import read_progress
-from symclass.study.collect import collect, rebuild
 from symclass.study.jobs.replicate import run_replicate
-from symclass.study.publish import publish, restore
-from symclass.study.records import read_record
+from symclass.study.publish import collect, publish, rebuild, restore
+from symclass.study.records import read_progress, read_record
 
 CONFIG = {
     "study": "sample",

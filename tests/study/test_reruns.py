@@ -11,11 +11,10 @@ from studies import ROOT
 
 from symclass._errors import StudyError
 from symclass.registry import REGISTRY
-from symclass.study.checkpoint import Progress
 from symclass.study.config import load_study
 from symclass.study.jobs.prepare import check_versions
 from symclass.study.plan import Planner
-from symclass.study.records import library_versions, new_record, write_record
+from symclass.study.records import Progress, library_versions, new_record, write_record
 
 TABLE = {"path": "mine.csv", "target": "y"}
 CONFIG = {

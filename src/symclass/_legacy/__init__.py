@@ -9,6 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _MOVED = {
+    "symclass.classifiers.dnn.estimator": "symclass.classifiers.dnn",
     "symclass.classifiers.paper.cartesian_clf": "symclass.classifiers.paper.estimators",
     "symclass.classifiers.paper.clasyco": "symclass.classifiers.paper.estimators",
     "symclass.classifiers.paper.gplearn_clf": "symclass.classifiers.paper.estimators",
@@ -25,9 +26,9 @@ _MOVED = {
     "symclass.classifiers.formula.path": "symclass.classifiers.additive.path",
     "symclass.classifiers.terms": "symclass.classifiers.additive",
     "symclass.classifiers.terms.path": "symclass.classifiers.additive.path",
-    "symclass.classifiers.terms.units": "symclass._legacy.pickles",
-    "symclass.classifiers.formula.features": "symclass._legacy.pickles",
-    "symclass.tables.features": "symclass._legacy.pickles",
+    "symclass.classifiers.terms.units": "symclass._legacy.models",
+    "symclass.classifiers.formula.features": "symclass._legacy.models",
+    "symclass.tables.features": "symclass._legacy.models",
 }
 
 

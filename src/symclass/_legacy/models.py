@@ -1,16 +1,22 @@
-"""Bring the content of an older model.json to the current format, one format at a time."""
+"""Opening what earlier releases stored: model.json, and pickles of FormulaClf and PointsClf.
+
+A model.json is upgraded one format at a time. The pickles name the classes in `__all__`, and the
+package's import hook directs their old modules here.
+"""
 
 import json
 import re
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from symclass.formulas import Formula
 from symclass.formulas.algebra import as_additive, over_columns
 from symclass.formulas.card import with_whole_points
 from symclass.formulas.decision import Calibration, Decision
-from symclass.tables.dataset import column_record
-from symclass.tables.encode import feature_from_record
+from symclass.tables.dataset import Schema, column_record
+from symclass.tables.encode import Indicator, Members, Number, feature_from_record
 from symclass.tables.inference import century_of, code_limits
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.text import category_key
@@ -187,3 +193,65 @@ def _column_of_3(saved: Data, profile: Data) -> Column:
         limits = min(low, saved["far"][0]), max(high, saved["far"][1])
         column = column._replace(code_limits=limits)
     return column
+
+
+__all__ = ["Gap", "Members", "Number", "Units", "upgraded_state"]
+
+
+class Gap:
+    """The former name of `Indicator`, which marks a column's missing values."""
+
+    def __new__(cls, column: int, _direction: int = 0) -> Any:
+        return Indicator(column)
+
+
+class Units(NamedTuple):
+    """How the first release of FormulaClf scaled its columns. It took only finite numbers."""
+
+    origin: np.ndarray
+    factor: np.ndarray
+    binary: np.ndarray
+
+
+def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Return the current attributes of an estimator whose pickled `state` has no schema."""
+    state = {"_ranks": ()} | state
+    if "_units" in state:
+        state["_features"] = {
+            j: Number(j, None, origin=origin, factor=factor, binary=binary)
+            for j, (origin, factor, binary) in enumerate(zip(*state.pop("_units"), strict=True))
+        }
+    if "path_" in state:
+        state["path_"] = [
+            step._replace(terms=[_with_negations(term, state["_features"]) for term in step.terms])
+            for step in state["path_"]
+        ]
+    formula = state["formula_"]
+    categories = state.pop("_categories", None) or {}
+    if not categories:  # Some releases kept only the categories that the formula names.
+        for position, node in enumerate(formula.nodes):
+            if node.name == "in_set":
+                name = formula.columns[formula.column_of(position)]
+                categories[name] = (*categories.get(name, ()), *node.value)
+    state.pop("_kinds", None)
+    columns = (
+        Column(name, kind, categories=tuple(sorted(set(categories.get(name, ())) - {""})))
+        for name, kind in zip(formula.columns, formula.kinds, strict=True)
+    )
+    return state | {"_schema": Schema.of(columns)}
+
+
+def _with_negations(term: list[Any], features: dict[int, Any]) -> list[Any]:
+    """Return a term in which [x == 0] is written as 1 - x wherever x is binary.
+
+    The first releases built their formulas that way, and `pruned` has to give the same models.
+    """
+    written: list[Any] = []
+    for token in term:
+        written.append(token)
+        match written[-3:]:
+            case [("feature", j), ("constant", 0), ("equal", _)]:
+                feature = features[int(j)]
+                if not isinstance(feature, Number) or feature.binary:
+                    written[-3:] = [("constant", 1), ("feature", j), ("sub", 0)]
+    return written

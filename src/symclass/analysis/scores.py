@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from symclass.analysis import SCORE_TABLES, meta, recommender
+from symclass.analysis import SCORE_TABLES, meta
 from symclass.analysis.ranks import Comparison
 from symclass.analysis.results import Results
 
@@ -26,12 +26,14 @@ def write_scores(folder: Path | str, meta_runs: int | None = None) -> None:
             meta_runs = min(meta_runs, SPLITS_WHILE_UNFINISHED)
     with threadpool_limits(1):
         meta_scores = meta.meta_scores(results, meta_runs)
-        _write(folder, meta_scores, recommender.recommendations(Comparison(results)))
+        _write(folder, meta_scores, meta.recommendations(Comparison(results)))
 
 
 def write_no_scores(folder: Path | str) -> None:
     """Write empty score tables, for a report that must not train anything."""
-    _write(folder, pd.DataFrame(columns=meta.COLUMNS), pd.DataFrame(columns=recommender.COLUMNS))
+    _write(
+        folder, pd.DataFrame(columns=meta.SCORE_COLUMNS), pd.DataFrame(columns=meta.CHOICE_COLUMNS)
+    )
 
 
 def _write(folder: Path | str, *tables: pd.DataFrame) -> None:
@@ -41,7 +43,7 @@ def _write(folder: Path | str, *tables: pd.DataFrame) -> None:
 
 def read_scores(folder: Path) -> list[pd.DataFrame]:
     """Return the stored scores of the meta-learner, and the stored recommendations."""
-    names = dict.fromkeys(["experiment", *recommender.COLUMNS], str)  # A dataset may be named 007.
+    names = dict.fromkeys(["experiment", *meta.CHOICE_COLUMNS], str)  # A dataset may be named 007.
     return [
         pd.read_csv(folder / name, sep="\t", dtype=names, keep_default_na=False)
         for name in SCORE_TABLES

@@ -11,7 +11,7 @@ from symclass import __version__
 from symclass._errors import OPTION_SPELLING
 from symclass._files import workflow_root
 from symclass.cli import verbs
-from symclass.cli.options import flag
+from symclass.cli.verbs import flag
 from symclass.tables.errors import TableError
 
 _VERBS = {

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from symclass.formulas import Formula
-from symclass.formulas.additive import AdditiveModel
+from symclass.formulas.additive import AdditiveModel, largest, strongest_reasons
 from symclass.formulas.algebra import as_additive
 from symclass.formulas.card import Card
 from symclass.formulas.decision import Calibration, Decision
 from symclass.formulas.formula import LARGEST_SCORE
-from symclass.formulas.reasons import largest, strongest_reasons
 from symclass.tables.dataset import Dataset, RowReader, Schema, Values
 from symclass.tables.display import shown_column
 from symclass.tables.encode import Feature, averaged_over_unknown, feature_matrix

@@ -12,13 +12,13 @@ from symclass.formulas.export.python import python_source
 from symclass.formulas.export.sql import sql_source
 from symclass.formulas.export.steps import expectation
 from symclass.model.model import Model
-from symclass.model.output import write_folder
 from symclass.model.store import (
     FORMULA_FILE,
     PAGE_FILE,
     REPORT_FILES,
     listed_files,
     model_files,
+    write_folder,
 )
 from symclass.tables.errors import TableError
 from symclass.tables.notes import Note, note

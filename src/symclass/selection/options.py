@@ -50,7 +50,7 @@ _SELECTABLE = names_with("by default", "baseline", "on request", "for points")
 
 
 def _flag(heading: str, metavar: str | None, text: str, default: Any = None) -> Any:
-    """Return a field that is also a flag. `symclass.cli.options` adds it to the parser."""
+    """Return a field that is also a flag. `symclass.cli.verbs` adds it to the parser."""
     return field(default=default, metadata={"heading": heading, "metavar": metavar, "help": text})
 
 

@@ -1,16 +1,32 @@
-"""The record file of a replicate, and what it says about the libraries and the CPU."""
+"""The two files of a replicate: its checkpoint, and its record with the library versions and CPU.
 
+A killed job resumes from the checkpoint, and a deleted record is rewritten from it. The checkpoint
+is a file of JSON lines, each written by one system call. The first line holds the format. Each
+later line holds the `usage` so far, over all attempts. It may add the `versions` and `cpu` of an
+attempt that starts, a `trial`, or the final `outcome`.
+"""
+
+import fcntl
 import json
+import logging
+import os
 import platform
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+import resource
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from symclass._files import write_atomically
 from symclass.registry import Entry
+from symclass.search.trials import Trial
 from symclass.storage.records import (
     FORMAT,
     USAGE_FIELDS,
@@ -18,8 +34,131 @@ from symclass.storage.records import (
     outcome_fields,
     require_known_format,
 )
-from symclass.study.checkpoint import Progress
 from symclass.study.experiment import Task
+
+CHECKPOINT_FORMAT = 1
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Progress:
+    """The state of a replicate, as the lines of its checkpoint describe it."""
+
+    trials: list[Trial] = field(default_factory=list)
+    outcome: dict[str, Any] | None = None
+    usage: dict[str, float] = field(default_factory=lambda: dict.fromkeys(USAGE_FIELDS, 0))
+    versions: dict[str, str] = field(default_factory=dict)
+    cpus: list[str] = field(default_factory=list)  # The distinct CPUs of all attempts.
+    size: int = 0  # The number of bytes in the intact lines.
+
+    def add(self, line: bytes) -> None:
+        """Update the state with the next line of the checkpoint."""
+        entry = json.loads(line)
+        if "trial" in entry:
+            self.trials.append(Trial(**entry["trial"]))
+        self.outcome = entry.get("outcome", self.outcome)
+        self.usage = entry.get("usage", self.usage)
+        self.versions = entry.get("versions", self.versions)
+        if entry.get("cpu") not in (None, *self.cpus):
+            self.cpus.append(entry["cpu"])
+        self.size += len(line)
+
+
+def read_progress(path: Path) -> Progress:
+    """Read a checkpoint up to its first incomplete line. A missing file means no progress."""
+    progress = Progress()
+    with suppress(FileNotFoundError, ValueError), path.open("rb") as file:
+        for line in file:
+            if not line.endswith(b"\n"):
+                break
+            if not progress.size:
+                require_known_format(json.loads(line)["format"], CHECKPOINT_FORMAT, path)
+            progress.add(line)
+    return progress
+
+
+def checkpoint_of(record: Record) -> bytes:
+    """Return the content of a checkpoint that leads to this record."""
+    usage = {name: record[name] for name in USAGE_FIELDS}
+    attempt = {"versions": record["versions"], "cpu": record.get("cpu"), "usage": usage}
+    entries: list[dict[str, Any]] = [{"format": CHECKPOINT_FORMAT}, attempt]
+    entries += [{"trial": trial, "usage": usage} for trial in record["trials"]]
+    if record["status"] == "complete":
+        entries.append({"outcome": outcome_fields(record), "usage": usage})
+    return b"".join(map(_line, entries))
+
+
+def _line(entry: dict[str, Any]) -> bytes:
+    return json.dumps(entry).encode() + b"\n"
+
+
+class Checkpoint:
+    """An open and locked checkpoint, which also keeps the time of the present attempt."""
+
+    def __init__(self, descriptor: int, progress: Progress) -> None:
+        self.progress = progress
+        self.lock = threading.RLock()  # The job's watchdog writes too.
+        self._descriptor = descriptor
+        self._earlier = progress.usage
+        self._start = time.monotonic()
+
+    def usage(self) -> dict[str, float]:
+        """Return the wall time and CPU time of all attempts so far, and their peak memory."""
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak_mb = peak // (2**20 if sys.platform == "darwin" else 2**10)
+        return {
+            "seconds": self._earlier["seconds"] + time.monotonic() - self._start,
+            "cpu_seconds": round(self._earlier["cpu_seconds"] + time.process_time(), 3),
+            "peak_mb": max(self._earlier["peak_mb"], peak_mb),
+        }
+
+    def take_over(self, other: Progress) -> None:
+        """Start from the trials of a shorter search, and count the time that they took."""
+        for trial in other.trials:
+            self.append(trial=vars(trial))
+        self._earlier = other.usage
+        for cpu in other.cpus:
+            self.append(cpu=cpu)
+
+    def append(self, **entry: Any) -> None:
+        """Write a line with these fields and the present usage."""
+        with self.lock:
+            lines = [] if self.progress.size else [_line({"format": CHECKPOINT_FORMAT})]
+            for line in [*lines, _line({**entry, "usage": self.usage()})]:
+                # Writing at the end of the intact lines overwrites whatever a failure left.
+                written = 0
+                while written < len(line):
+                    offset = self.progress.size + written
+                    written += os.pwrite(self._descriptor, line[written:], offset)
+                self.progress.add(line)
+
+
+@contextmanager
+def open_checkpoint(path: Path) -> Iterator[Checkpoint]:
+    """Open or create a checkpoint, lock it, and drop an incomplete last line."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        _lock(descriptor, path)
+        progress = read_progress(path)
+        if os.fstat(descriptor).st_size > progress.size:
+            log.warning("%s ends in an incomplete line. Resuming from the line before it.", path)
+            os.ftruncate(descriptor, progress.size)
+        yield Checkpoint(descriptor, progress)
+    finally:
+        os.close(descriptor)
+
+
+def _lock(descriptor: int, path: Path) -> None:
+    """Wait for any job that outlived its Snakemake run. A lock ends when its process does."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        log.warning("Another job is writing %s; waiting for it to end or be cancelled.", path)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    except OSError:
+        log.warning("This file system has no locks: cancel old jobs before resuming a study.")
+
 
 _ALWAYS_RECORDED = ("numpy", "pandas", "scipy", "sklearn", "optuna")
 # The distributions that may provide a module, where their names differ from it. Records use the

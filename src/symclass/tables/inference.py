@@ -11,7 +11,20 @@ import pandas as pd
 from symclass.tables.io import RawTable, Stored
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column, read_column
-from symclass.tables.parsers.arrays import distinct_texts
+from symclass.tables.parsers.arrays import (
+    FEW_VALUES,
+    MOSTLY,
+    SLASHED_DATE,
+    Conventions,
+    Texts,
+    day_order,
+    decimal_mark,
+    distinct_texts,
+    folded_texts,
+    holds_text,
+    proportion_read,
+    sample_texts,
+)
 from symclass.tables.parsers.numbers import (
     AMOUNT,
     LIMIT,
@@ -23,19 +36,6 @@ from symclass.tables.parsers.numbers import (
     unit_of,
 )
 from symclass.tables.parsers.reader import UNMISTAKABLE_CODES
-from symclass.tables.parsers.samples import (
-    FEW_VALUES,
-    MOSTLY,
-    SLASHED_DATE,
-    Conventions,
-    Texts,
-    day_order,
-    decimal_mark,
-    folded_texts,
-    holds_text,
-    proportion_read,
-    sample_texts,
-)
 from symclass.tables.parsers.text import BOOLEANS, MISSING, category_key, fold
 from symclass.tables.parsers.times import CENTURY, SECONDS, SHORT_CLOCK, parse_date, parse_duration
 from symclass.tables.spellings import (

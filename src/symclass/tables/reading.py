@@ -26,22 +26,24 @@ from symclass.tables.io import Batches, RawTable, Stored
 from symclass.tables.io.typed import place_of
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column, read_column
-from symclass.tables.parsers.arrays import distinct_texts, missing_mask, native_values
+from symclass.tables.parsers.arrays import (
+    SAMPLE_SIZE,
+    Conventions,
+    Texts,
+    decimal_mark,
+    distinct_texts,
+    folded_texts,
+    holds_text,
+    missing_mask,
+    native_values,
+    sample_texts,
+)
 from symclass.tables.parsers.numbers import LIMIT_SIGNS, PERCENT, is_currency
 from symclass.tables.parsers.reader import (
     as_written,
     find_columns,
     table_conventions,
     written_texts,
-)
-from symclass.tables.parsers.samples import (
-    SAMPLE_SIZE,
-    Conventions,
-    Texts,
-    decimal_mark,
-    folded_texts,
-    holds_text,
-    sample_texts,
 )
 from symclass.tables.parsers.text import MISSING, PLAIN_NUMBER, category_key, fold
 from symclass.tables.spellings import date_notes, decimal_notes, unit_notes

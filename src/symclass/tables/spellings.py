@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from symclass.tables.errors import UnreadableCell
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column
+from symclass.tables.parsers.arrays import SLASHED_DATE, Texts
 from symclass.tables.parsers.numbers import AMOUNT, is_currency, parse_number
-from symclass.tables.parsers.samples import SLASHED_DATE, Texts
 from symclass.tables.parsers.text import BOOLEANS, MISSING, category_key, tidy
 
 # A category or a class needs this many rows. Fewer teach nothing, and may identify a person.

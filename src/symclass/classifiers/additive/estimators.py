@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from symclass._compat import Interval
-from symclass._legacy.pickles import upgraded_state
+from symclass._legacy.models import upgraded_state
 from symclass.classifiers.additive import inputs
 from symclass.classifiers.additive.basis import Dictionary
 from symclass.classifiers.additive.card import CardSearch, Conditions

@@ -1,4 +1,4 @@
-"""Validating a classifier's inputs, and the `Sample` of distinct weighted rows that a search fits."""
+"""Validating a classifier's inputs, and the `Sample` of distinct, weighted rows that is fitted."""
 
 from typing import Any, NamedTuple
 

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
 from symclass.classifiers.base.fitting import whole_number, with_parameters
-from symclass.classifiers.base.functions import FunctionSet
+from symclass.classifiers.base.genetic import FunctionSet
 from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.paper.evolved import BACKENDS, EvolvedClassifier, TreeClassifier
 from symclass.classifiers.paper.libraries import evolve_with_cartesian, evolve_with_gplearn

@@ -18,8 +18,7 @@ from symclass.classifiers.base.fitting import (
     whole_number,
     with_parameters,
 )
-from symclass.classifiers.base.functions import FunctionSet
-from symclass.classifiers.base.genetic import GeneticClassifier, feature_nodes
+from symclass.classifiers.base.genetic import FunctionSet, GeneticClassifier, feature_nodes
 from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.trees import OperatorAdapter
 from symclass.engine import compile_paper_searches

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from symclass.classifiers.base.fitting import whole_number, with_parameters
-from symclass.classifiers.base.functions import FunctionSet
-from symclass.classifiers.base.genetic import GeneticClassifier, feature_nodes
+from symclass.classifiers.base.genetic import FunctionSet, GeneticClassifier, feature_nodes
 from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.trees import MultiTreePopulation
 from symclass.engine.core.rng import new_rng

@@ -41,7 +41,7 @@ _TEMPLATES = ARITHMETIC | {
 }
 # The modules of `tables.parsers` whose source is copied. Each may use only the ones before it, the
 # standard library and NumPy.
-_PARSER_MODULES = "text numbers times arrays samples reader".split()  # noqa: SIM905
+_PARSER_MODULES = "text numbers times arrays reader".split()  # noqa: SIM905
 
 _MODULE = '''\
 """A classifier exported by symclass. It needs Python 3.11 and NumPy.

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
-from symclass.analysis import meta, recommender
+from symclass.analysis import meta
 from symclass.analysis.paper import META_LEARNER_SCORE
 from symclass.analysis.ranks import Comparison
 from symclass.analysis.results import Results
@@ -102,8 +102,8 @@ def recommendation(comparison: Comparison, recommended: pd.DataFrame) -> Section
     """Return the section on the recommender, from its stored recommendations."""
     if recommended.empty:
         return _without_data("recommender")
-    scores = recommender.performance(comparison)
-    table = recommender.evaluate(scores, recommended)
+    scores = meta.performance(comparison)
+    table = meta.evaluate(scores, recommended)
     if len(comparison.runs):
         metric = comparison.measure.name
         basis = f"its {metric} on the test fold"
@@ -147,7 +147,7 @@ def recommendation(comparison: Comparison, recommended: pd.DataFrame) -> Section
         f"A recommender that reads a dataset's meta-features {outcome} always choosing "
         f"{scores.mean().idxmax()}. On unseen datasets its gain in {metric} is {gain(full)}."
     )
-    if recommender.WITHOUT_STRUCTURE in table["method"].to_numpy():
+    if meta.WITHOUT_STRUCTURE in table["method"].to_numpy():
         step = with_interval("step", "+.4f", "step_")(full)
         finding += f" Heterogeneity and the number of predictive features contribute {step}."
     return Section("Recommending a classifier", blocks, [finding])

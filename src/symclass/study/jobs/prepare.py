@@ -11,8 +11,7 @@ from symclass._compat import validate_params
 from symclass._errors import StudyError, unknown
 from symclass.datasets.load import load_dataset
 from symclass.registry import Entry, final_step
-from symclass.study.checkpoint import read_progress
-from symclass.study.records import library_versions, read_record, version_changes
+from symclass.study.records import library_versions, read_progress, read_record, version_changes
 from symclass.study.study import Study
 
 # What to install for each module that symclass does not depend on. cartesian would bring an old

@@ -17,13 +17,16 @@ from symclass.search.evaluation import Protocol
 from symclass.search.loop import search
 from symclass.search.trials import best_trial
 from symclass.storage.records import Record
-from symclass.study.checkpoint import Checkpoint, Progress, open_checkpoint, read_progress
 from symclass.study.experiment import Task
 from symclass.study.jobs.winner import outcome
 from symclass.study.records import (
+    Checkpoint,
+    Progress,
     cpu_name,
     library_versions,
     new_record,
+    open_checkpoint,
+    read_progress,
     version_changes,
     write_record,
 )

@@ -27,8 +27,8 @@ from symclass._errors import option
 from symclass.tables.errors import TableError
 from symclass.tables.io.typed import RawTable, check_names, check_size, open_binary
 from symclass.tables.notes import Note, note
+from symclass.tables.parsers.arrays import MOSTLY
 from symclass.tables.parsers.numbers import LIMIT, parse_number, unit_of
-from symclass.tables.parsers.samples import MOSTLY
 from symclass.tables.parsers.text import MISSING, fold, name_key
 from symclass.tables.parsers.times import parse_date, parse_duration
 

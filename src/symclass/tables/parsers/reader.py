@@ -8,7 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symclass.tables.errors import TableError, UnreadableCell
-from symclass.tables.parsers.arrays import as_array, can_factorize, distinct_texts, native_values
+from symclass.tables.parsers.arrays import (
+    MOSTLY,
+    SLASHED_DATE,
+    Conventions,
+    Texts,
+    as_array,
+    can_factorize,
+    day_order,
+    decimal_mark,
+    distinct_texts,
+    holds_text,
+    native_values,
+    sample_texts,
+)
 from symclass.tables.parsers.numbers import (
     LIMIT,
     PERCENT,
@@ -18,16 +31,6 @@ from symclass.tables.parsers.numbers import (
     parse_number,
     unit_as_written,
     unit_of,
-)
-from symclass.tables.parsers.samples import (
-    MOSTLY,
-    SLASHED_DATE,
-    Conventions,
-    Texts,
-    day_order,
-    decimal_mark,
-    holds_text,
-    sample_texts,
 )
 from symclass.tables.parsers.text import (
     BOOLEANS,
