@@ -36,6 +36,11 @@ PYTHON_PAGES = {
 }
 # Classes that the functions on the page "api" return. They are not in `symclass.__all__`.
 RETURNED_CLASSES = [Result, Model, Evaluation, Inspection, Note]
+# Members of those classes that other packages of symclass use, and that users should not rely on.
+INTERNAL_MEMBERS = {
+    "additive", "card", "describe_scored_rows", "labels", "probabilities", "read_rows",
+    "reason_columns", "reason_count", "validation",
+}  # fmt: skip
 GENERATED_NOTICE = "<!-- Written by tools/reference.py. Edit its sources, and run `make docs`. -->"
 
 # A numpydoc section's heading, and an entry in a section: its names, type and description.
@@ -78,7 +83,7 @@ def member_rows(cls):
     for name, member in inspect.getmembers(cls):
         function = member.func if isinstance(member, cached_property) else member
         function = getattr(function, "fget", function)
-        if name.startswith("_") or not inspect.isfunction(function):
+        if name.startswith("_") or name in INTERNAL_MEMBERS or not inspect.isfunction(function):
             continue
         if not inspect.getdoc(function) or not function.__module__.startswith("symclass"):
             continue

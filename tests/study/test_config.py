@@ -43,7 +43,8 @@ def test_shipped_studies(name, binary, multinomial, replicates):
         multinomial,
         replicates,
     )
-    assert (found.name, found.meta_runs) == (name, 50)
+    assert found.name == name.removesuffix("-all")
+    assert found.meta_runs == (0 if name == "budget" else 50)
     for experiment in found.experiments.values():
         for entry in experiment.entries:
             if OPTIONAL.keys().isdisjoint(entry.libraries):
