@@ -24,7 +24,7 @@ _CURVES = {
     "test_score": (
         "convergence",
         "Test balanced accuracy",
-        "Test score during evolution. The best model so far is scored on the test fold. All "
+        "Test score during evolution. Each generation's model is scored on the test fold. All "
         "methods share this score, and none of them sees it.",
     ),
     "best_loss": (
