@@ -232,7 +232,7 @@ def test_a_column_that_is_included_has_a_term_of_its_own():
     assert "noise" not in quietly(frame, classifiers=["FormulaClf"], max_nodes=5).model.describe()
     result = quietly(frame, classifiers=["FormulaClf", "ClaSyCo"], include="Noise", max_nodes=5)
     assert "noise" in result.model.describe()
-    assert any("Left out ClaSyCo" in note for note in result.notes)
+    assert any(note.code == "classifiers_left_out" and "ClaSyCo" in note for note in result.notes)
     three = FormulaClf(include=["noise"], random_state=0).fit(
         frame.drop(columns="outcome"), people(2000)[1]
     )
@@ -280,7 +280,7 @@ def test_a_card_stays_a_card_through_every_option_and_export(splitting):
         (False, "--weight a", "negative in line"),
         (False, "--weight site", "needs a number"),
         (False, "--by outcome", "The target"),
-        (False, "--include a --ignore a", "no predictor"),
+        (False, "--include a --ignore a", "not one of the predictors"),
         (True, "--points 3", "needs two classes"),
         (True, "--costs 5,1", "needs two classes"),
         (True, "--increasing a", "Without --ordered"),

@@ -124,7 +124,7 @@ def test_a_library_that_cannot_be_loaded_costs_one_note(capsys, monkeypatch):
     options = ["--classifiers", "XGBoost,LightGBM", "--trials", 3]
     status, out, err = select_command(capsys, mixed(), *options)
     assert (status, (out + err).count("LightGBM")) == (0, 1)
-    assert "Left out LightGBM, which cannot load lightgbm" in out
+    assert "each classifier that cannot load lightgbm" in out
     assert "Best of 3 trials" in out
     with pytest.raises(ValueError, match="No classifier is left"):
         quietly(mixed(), classifiers=["LightGBM"])

@@ -147,7 +147,9 @@ def run_select(**options: Any) -> None:
     if result.formula and (folder / FORMULA_FILE).exists():
         print(f"The formula as Python code is {folder / FORMULA_FILE}")
     if folder != options["out"]:  # Fail, so that a script does not go on to use what is in --out.
-        raise TableError(f"The model is in {folder}, as {options['out']} could not be used.")
+        raise TableError(
+            f"The model was saved in {folder}, because {options['out']} could not be used."
+        )
 
 
 def add_predict_arguments(parser: argparse.ArgumentParser) -> None:

@@ -306,7 +306,7 @@ def reason_origin(model: AdditiveModel, means: Sequence[float] | None) -> np.nda
     """
     if means is not None:
         if len(means) != len(model.terms):
-            raise ValueError("The means are not those of this formula's terms.")
+            raise ValueError("The stored means do not match the number of terms in this formula.")
         return np.asarray(means)
     # No table spells a category as a space, so that one is neither missing nor in any set.
     row = [np.array([" "], object) if kind == "category" else np.zeros(1) for kind in model.kinds]

@@ -50,7 +50,9 @@ def save(model: Model, report: Report | None, folder: Path, force: bool) -> list
     files = model_files(model, companions)
     taken = [name for name in (*files, *companions) if (folder / name).exists()]
     if taken and not force:
-        raise TableError(f"{folder / taken[0]} has appeared, and was not to be overwritten.")
+        raise TableError(
+            f"The file {folder / taken[0]} was created meanwhile, and may not be overwritten."
+        )
     write_folder(folder, files, stale=listed_files(folder))
 
     problems = []

@@ -140,7 +140,10 @@ class Effects:
         return self.formula.term_values(cells, terms) @ self.coefficients[terms]
 
     def importance(self, columns: Sequence[int], terms: list[int]) -> float:
-        """Return the mean absolute change in `terms` when `columns` are permuted between rows."""
+        """Return the mean absolute change in `terms` when `columns` are permuted between rows.
+
+        The sample's rows are in random order, so shifting them by one is a random permutation.
+        """
         names = [self.formula.columns[j] for j in columns]
         permuted = {**self.sample, **{name: np.roll(self.sample[name], 1) for name in names}}
         return float(np.abs(self._sum(terms, permuted) - self._sum(terms, self.sample)).mean())

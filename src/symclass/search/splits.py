@@ -191,7 +191,9 @@ def table_splits(table: Dataset, seed: int, dependence: Dependence | None = None
     n_values = len(np.unique(keys[table.train_rows[is_known[table.train_rows]]]))
     if role == "time":
         if n_values < 2:
-            raise TableError(f"Column {name!r} holds one time only, so no row is later.")
+            raise TableError(
+                f"The time column {name!r} has a single value, so no row is later than another."
+            )
         return TimeSplits(table.y, seed, keys)
     needed = 2 if table.n_test else _MIN_CLUSTERS
     if n_values < needed:

@@ -122,8 +122,8 @@ def new_problem(table: Dataset, options: Options) -> Problem:
     included = table.predictor_names(options.include)
     if options.points and len(included) > options.points:
         raise TableError(
-            f"A card with {option('points')} {options.points} cannot include {len(included)} "
-            "columns."
+            f"{option('points')} {options.points} limits the card to that many conditions, so it "
+            f"cannot include {len(included)} columns. Raise the limit, or include fewer columns."
         )
     if len(table.classes) == 2:
         positive = _positive_class(table, options, order, bool(monotonic))
@@ -161,9 +161,9 @@ def _new_plan(table: Dataset, options: Options) -> ValidationPlan:
     folds = splits.folds(outer.train, _N_FOLDS_BESIDE_HOLDOUT if len(outer.test) else _N_FOLDS)
     if len({k for fold in folds for k in np.unique(table.y[fold.test])}) < 2:
         name = table.dependence and table.dependence.column
-        how = "With copies of a row kept together" if name is None else f"Split by {name!r}"
+        how = "copies of a row stay together" if name is None else f"they are split by {name!r}"
         raise TableError(
-            f"{how}, the rows cannot be cross-validated: too few "
+            f"The rows cannot be cross-validated if {how}: too few "
             f"{'groups' if table.times is None else 'times'} hold each class. To split rows at "
             f"random instead, give {option('independent')}."
         )

@@ -186,6 +186,7 @@ class TrialRunner:
         return partial(self._finish, proposal.number)
 
     def _finish(self, number: int) -> Trial:
+        """Wait for the fits of a running trial, log the trial, and return it."""
         proposal, calls = self._running[number]
         with time_limit(self._seconds_to_search()):
             fits = [self._workers.result(call) for call in calls]
@@ -205,6 +206,7 @@ class TrialRunner:
         return trial
 
     def _add_candidate(self, proposal: Proposal, trial: Trial, fits: list[FittedModel]) -> None:
+        """Keep a successful trial's predictions and formulas, for the final choice."""
         name = trial.classifier
         candidate = Candidate(
             proposal,

@@ -87,6 +87,7 @@ class Interrupts:
             signal.raise_signal(self.terminated)
 
     def _receive(self, number: int, _frame: Any) -> None:
+        """Handle a signal. The first stops the search, and a second Ctrl-C stops everything."""
         if os.getpid() != self._process:  # A newly forked worker has not replaced this handler yet.
             return
         if number == signal.SIGINT:
@@ -218,6 +219,7 @@ class Workers:
         return self.jobs == 1 or time.monotonic() < self._serial_until
 
     def _dispatch(self) -> None:
+        """Send queued calls to idle workers, starting workers up to the limit."""
         while self._queue and len(self._busy) < self.jobs:
             idle = self._processes.keys() - self._busy.keys()
             connection = idle.pop() if idle else self._start_worker()
@@ -228,6 +230,7 @@ class Workers:
                 self._handle_death(connection)
 
     def _collect(self) -> None:
+        """Wait briefly, and store the result of each call that has finished."""
         ready: list[Any] = wait(list(self._busy), _POLL_SECONDS)
         for connection in ready:
             call = self._busy[connection]
@@ -240,6 +243,7 @@ class Workers:
                 call.done = True
 
     def _start_worker(self) -> Connection:
+        """Start a worker process, and return the connection to it."""
         # Unlike Python's "spawn" and "forkserver", loky does not run the caller's script again.
         context = multiprocessing.get_context("fork") if can_fork() else get_context("loky")
         parent_end, child_end = multiprocessing.Pipe()
@@ -250,6 +254,7 @@ class Workers:
         return parent_end
 
     def _handle_death(self, connection: Connection) -> None:
+        """Retry the call of a worker that died. If it dies again, the call fails."""
         call = self._busy[connection]
         self._kill(connection)
         if call.was_retried:

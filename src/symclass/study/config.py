@@ -250,7 +250,7 @@ def _source(entry: str | dict[str, Any], known: dict[str, Source]) -> Source:
     stem = re.sub(r"[^A-Za-z0-9+-]+", "_", Path(path).name.partition(".")[0]).strip("_+-")
     name = options.pop("name", stem or "table")
     if "group" in options and "time" in options:
-        raise StudyError(f"Give {path} a `group` or a `time`, and not both.")
+        raise StudyError(f"The dataset {path} has both a `group` and a `time`. Remove one of them.")
     if "columns" in options:
         from symclass.tables.overrides import read_columns_file
 

@@ -235,7 +235,7 @@ class Dataset:
         for name in resolved:
             if name not in self.values:
                 reason = columns[name].reason if name in columns else "it is the target"
-                raise TableError(f"Column {name!r} is no predictor ({reason}).")
+                raise TableError(f"Column {name!r} is not one of the predictors ({reason}).")
         return resolved
 
     def fold(self, train: np.ndarray, test: np.ndarray, y: np.ndarray | None = None) -> "Fold":

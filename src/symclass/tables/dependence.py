@@ -179,10 +179,14 @@ class _LevelMeans:
         return residuals
 
     def intraclass(self, beyond_trend: bool) -> Resemblance:
-        """Return the intraclass correlation, which is the mean product of two rows of one level.
+        """Return each variable's intraclass correlation, and its z-score against independent rows.
+
+        A level is one value of the candidate grouping column, such as one patient. The variables
+        are standardised, so the correlation is the mean product of a variable's values in two rows
+        of the same level.
 
         Under a smooth trend, rows of adjacent levels would be just as alike. So `beyond_trend`
-        subtracts the mean product of those.
+        subtracts the same mean product for rows of adjacent levels.
         """
         repeated = self._sizes[:, 0] > 1
         sizes, within = self._sizes[repeated], self._within[repeated]

@@ -67,7 +67,7 @@ def load_table(
     by_role = {fields.get("role"): name for name, fields in declared.items()}
     if independent and by_role.keys() & {"group", "time"}:
         raise TableError(
-            f"Rows cannot be {option('independent')}, and also have a group or a time."
+            f"{option('independent')} splits rows at random, so leave out the group or time."
         )
     table.check_computed(filter(None, [target, by, *map(by_role.get, given_roles)]))
 
@@ -191,12 +191,15 @@ def _weighted_rows(table: RawTable, name: str | None) -> tuple[RawTable, np.ndar
         return table, None
     column = TypeInference(replace(table, cells=table.cells[[name]])).infer(name)[0]
     if column.kind != "number":
-        raise TableError(f"The weight needs a number in each row, which {name!r} does not hold.")
+        raise TableError(f"The weight column {name!r} must hold a number in each row.")
     weights = read_cells(table, table.cells[name], column)
     for is_wrong, problem in ((np.isnan(weights), "empty"), (weights < 0, "negative")):
         if is_wrong.any():
             place = place_of(table.cells.index, is_wrong.argmax())
-            raise TableError(f"The weight {name!r} is {problem} in {place}.")
+            raise TableError(
+                f"The weight column {name!r} is {problem} in {place}. Give every row a weight of 0 "
+                "or more."
+            )
     if not weights.any():
         raise TableError(f"The weight {name!r} is 0 in every row.")
     if not weights.all():

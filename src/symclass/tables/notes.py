@@ -37,8 +37,6 @@ _info = partial(_Entry, "info")
 _warning = partial(_Entry, "warning")
 
 
-_HOLDS = "Column {column!r} holds {cell!r}"
-
 CATALOGUE = {
     # The layout of a file
     "several_sheets": _info("Several sheets could hold the table; only {sheet!r} is read."),
@@ -51,10 +49,12 @@ CATALOGUE = {
     "uncomputed": _warning("{problem} Until then the column is left out."),
     # How cells are read
     "decimal_mark": _warning(
-        _HOLDS + ", whose mark could be decimal or group thousands; it is read as {value:.15g}."
+        "Column {column!r} holds {cell!r}, whose mark could be a decimal mark or a thousands "
+        "separator. It is read as {value:.15g}."
     ),
     "number_without_unit": _info(
-        _HOLDS + " among numbers in {unit!r}; it is taken to be in that unit too."
+        "Column {column!r} holds {cell!r} among numbers in {unit!r}; it is taken to be in that "
+        "unit too."
     ),
     "dash": _warning(
         "Column {column!r} holds '-', which is read as a missing value; if it means 0, write 0."
@@ -64,27 +64,33 @@ CATALOGUE = {
         "the number at its limit."
     ),
     "year_first": _warning(
-        _HOLDS + ", which may start with the year; it is read as ending with it."
+        "Column {column!r} holds {cell!r}, in which the year may come first or last. It is read "
+        "with the year last. To remove the ambiguity, write dates as YYYY-MM-DD."
     ),
-    "century": _warning(_HOLDS + ", whose century is not given; it is read as {year}."),
+    "century": _warning(
+        "Column {column!r} holds {cell!r}, whose century is not given; it is read as {year}."
+    ),
     "swapped_dates": _warning(
         "Column {column!r} holds both {cell!r} and {other!r}; if a spreadsheet converted only some "
         "of its dates, their days and months have changed places."
     ),
-    "short_clock": _info(_HOLDS + ", which is read as hours and minutes."),
+    "short_clock": _info(
+        "Column {column!r} holds {cell!r}, which is read as hours and minutes, and not as minutes "
+        "and seconds. To mean the latter, write the hours too, as in 0:01:30."
+    ),
     "numbers_and_text": _warning(
         "Column {column!r} mixes numbers with text such as {cell!r}, so it is read as text."
     ),
     "read_as_text": _warning("{problem} The column is read as text."),
     "equal_numbers": _warning(
         "In column {column!r}, {cell} and {other} are read as one number; if they are codes, name "
-        "it in {option[categorical]}."
+        "the column in {option[categorical]}."
     ),
     "merged_spellings": _info(
         "In column {column!r}, spellings such as {cell!r} count as {other!r}."
     ),
     "distinct_spellings": _info(
-        "In column {column!r}, codes such as {cell!r} and {other!r} differ."
+        "In column {column!r}, codes such as {cell!r} and {other!r} are separate categories."
     ),
     "suspected_code": _info(
         "Column {column!r} holds {codes} in {count:,} of its rows, far from its other values. "
@@ -157,7 +163,7 @@ CATALOGUE = {
         "Column {column!r} holds {cell} in {place}, where the rest lie from {low} to {high}; it "
         "can spoil a formula, so correct the cell, or empty it if it stands for no value."
     ),
-    "more_outliers": _warning("Further columns that have such outliers: {count:,}."),
+    "more_outliers": _warning("More columns have extreme outliers too: {count:,} of them."),
     # New rows
     "missing_value_code": _warning(
         "Column {column!r} holds {codes} in {count:,} of its rows, far from its training values; "
@@ -180,7 +186,9 @@ CATALOGUE = {
         "Column {column!r} has shifted (population stability index {psi:.2f}). In training it was "
         "{training} of the rows, and now that is {now}."
     ),
-    "score_drift": _warning("The scores have shifted (population stability index {psi:.2f})."),
+    "score_drift": _warning(
+        "The predictions have shifted since training (population stability index {psi:.2f})."
+    ),
     "no_development_record": _info(
         "This model was saved without its development scores, or without the distribution of some "
         "columns, so those comparisons are left out."
@@ -206,7 +214,7 @@ CATALOGUE = {
         "all lay from {low} to {high}{hint}."
     ),
     # The search and its scores
-    "classifiers_left_out": _info("Left out {names}, which {reason}."),
+    "classifiers_left_out": _info("The search leaves out each classifier that {reason}: {names}."),
     "more_trials": _info(
         "Each classifier needs at least one trial, so the search has {count} trials."
     ),
@@ -218,8 +226,12 @@ CATALOGUE = {
         "Trials stopped for taking more than their share of the time limit: {trials}."
     ),
     "failed_trials": _warning("Failed trials: {count}, the first by {classifier} ({error})."),
-    "final_fit_failed": _warning("{classifier} was passed over after its final fit: {reason}."),
-    "baseline_saved": _warning("No other model was ready in time, so the baseline is saved."),
+    "final_fit_failed": _warning(
+        "{classifier} was not chosen, because of a problem in its fit on all rows: {reason}."
+    ),
+    "baseline_saved": _warning(
+        "No other model was ready in time, so the logistic regression baseline is saved."
+    ),
     "baseline_too_large": _info(
         "Logistic regression has {size:,} nodes, more than {option[max_nodes]} allows, so it "
         "could not be chosen as the formula."
@@ -242,7 +254,9 @@ CATALOGUE = {
     "miscalibrated_slope": _warning(
         "The probabilities are too {direction}: the calibration slope is {slope}."
     ),
-    "lower_auc": _warning("The AUC is {now:.3f}, clearly below the {before:.3f} of development."),
+    "lower_auc": _warning(
+        "The AUC is {now:.3f}, clearly below the {before:.3f} that the model had when developed."
+    ),
     "few_events": _warning(
         "The formula has {parameters:,} coefficients for {events:,} rows outside the commonest "
         "class. With fewer than ten such rows for each coefficient, its terms may not hold in new "
@@ -278,7 +292,9 @@ CATALOGUE = {
     # Files that are written
     "not_saved": _warning("{problem}"),
     "saved_elsewhere": _warning("The model is in {folder} instead of {out}: {problem}."),
-    "escaped_label": _info("{label} is written after an apostrophe, or spreadsheets would run it."),
+    "escaped_label": _info(
+        "The label {label} is written after an apostrophe, so that spreadsheets do not run it."
+    ),
     "escaped_cells": _info(
         "Cells of {column!r} that spreadsheets would run are written after an apostrophe."
     ),
@@ -287,7 +303,10 @@ CATALOGUE = {
         "same label for {agreement:.1%} of the rows; add {option[formula]} to have both from the "
         "formula."
     ),
-    "formula_exported": _info("This is the formula, and not the model, {classifier}."),
+    "formula_exported": _info(
+        "This export computes the formula. The saved model ({classifier}) cannot be exported, and "
+        "its predictions differ from the formula's."
+    ),
     "dialect_needed": _info(
         "Databases have no date function in common, so this query is for SQLite; for another "
         "database, give {option[dialect]}."

@@ -89,7 +89,7 @@ def _load_yaml(path: Any) -> Any:
     if not isinstance(entries, dict):
         return entries
     if len(names) != len(entries):
-        raise TableError(f"In {path}, put the columns' names in quotes.")
+        raise TableError(f"In {path}, a column's name is not read as text. Put the name in quotes.")
     return dict(zip(names, entries.values(), strict=True))
 
 

@@ -219,6 +219,7 @@ class Validation:
         return table.where(table.notna(), None)
 
     def _subgroup_scores(self, is_member: np.ndarray) -> dict[str, Any]:
+        """Return the scores, with intervals, of the rows where `is_member` is true."""
         rows, design = self.rows.subset(is_member), self.design.subset(is_member)
         is_series = self.table.times is not None
         # One fold holds few rows of a subgroup, so its rows are ranked across folds. That would be
@@ -304,6 +305,7 @@ class Validation:
         return notes
 
     def _calibration_notes(self) -> list[Note]:
+        """Return a warning for each way in which the probabilities are clearly miscalibrated."""
         if not self.is_calibrated:
             return [note("balanced_probabilities")]
         rows, classes, notes = self.rows, self.table.classes, []

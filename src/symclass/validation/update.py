@@ -144,6 +144,7 @@ def _updated(model: Model, table: Dataset, rows: np.ndarray, refit: str) -> Mode
 
 
 def _with_new_coefficients(model: Model, table: Dataset, rows: np.ndarray) -> AdditiveModel:
+    """Return the model's formula with the same terms, and coefficients refitted on `rows`."""
     additive = model.additive
     if additive.evolved:
         raise TableError(

@@ -273,6 +273,7 @@ class FormulaClf(AdditiveClassifier):
         constraints: Constraints,
         rng: np.random.RandomState,
     ) -> None:
+        """Run the stepwise search, once or on several subsamples, and store the fitted formula."""
         dictionary = Dictionary(features, rows.X, rows.weights, self.tuning)
         loss = OrdinalLoss if self._ranks else self.loss
         y = np.take(self._ranks, rows.y) if self._ranks else rows.y
@@ -416,6 +417,7 @@ class PointsClf(AdditiveClassifier):
         constraints: Constraints,
         rng: np.random.RandomState,
     ) -> None:
+        """Search for conditions and their points, and store the fitted card."""
         if len(self.classes_) > 2:
             raise ValueError(
                 f"Only binary classification is supported; y has {len(self.classes_)} classes."

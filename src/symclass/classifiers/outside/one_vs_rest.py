@@ -126,7 +126,7 @@ def _fit_regressor(regressor: Any, sample: Sample, indicator: np.ndarray) -> Any
     elif has_fit_parameter(regressor, "sample_weight"):
         regressor.fit(X, y, sample_weight=sample.weights)
     else:
-        raise ValueError(f"{type(regressor).__name__} takes no weights, of rows or of classes.")
+        raise ValueError(f"{type(regressor).__name__} cannot use sample weights or class weights.")
     return regressor
 
 
@@ -219,7 +219,7 @@ def add_expression(graph: Graph, text: str, columns: Sequence[int]) -> tuple[int
                 return _applied(graph, _OPERATORS[type(sign)], [added(left), added(right)])
             case ast.Call(ast.Name(name), arguments):
                 return _applied(graph, name.lower(), list(map(added, arguments)))
-        raise ValueError(f"A formula cannot hold the regressor's {ast.unparse(node)[:80]!r}.")
+        raise ValueError(f"The regressor's expression {ast.unparse(node)[:80]!r} is not supported.")
 
     return added(ast.parse(text.strip(), mode="eval").body), size
 

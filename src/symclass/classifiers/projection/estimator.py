@@ -91,6 +91,7 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
         n_gens: int,
         monitor: Monitor,
     ) -> tuple[Projection, np.ndarray]:
+        """Evolve `method` for `n_gens` generations. Returns the best model and the loss curve."""
         max_nodes = max(self._max_nodes() // method.n_layers, method.shape.n_trees)
         functions, n_pop = self._function_set(), int(self.n_pop)
         primitives = new_primitives(functions.nodes, X.shape[1], self._const_range(), max_nodes)
@@ -103,6 +104,7 @@ class ProjectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ge
         return self._method(rows.n_classes)
 
     def _fit_sample(self, sample: Sample, seed: int) -> None:
+        """Evolve the trees, and store the model as a formula with its size."""
         # A class without weight has no rows in the sample, and the engine does not see it.
         present_classes, y = np.unique(sample.y, return_inverse=True)
         rows = new_rows(y, sample.weights, sample.class_sizes[present_classes])

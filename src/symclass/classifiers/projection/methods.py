@@ -392,6 +392,7 @@ class LDAPlusPlus(EvolutionaryLDA):
         )
 
     def _method(self, n_classes: int) -> Method:
+        """Return the parent class's method, with LDA++'s local searches, types and layers added."""
         return (
             super()
             ._method(n_classes)

@@ -137,6 +137,7 @@ def address(machine: Machine, slot: int, start: int) -> int:
 
 @inlined
 def _unary(memory: np.ndarray, code: int, size: int, out: int, a: int) -> None:
+    """Apply the operation `code` to `size` rows. `a` and `out` are offsets into `memory`."""
     rows = range(0, size, WIDTH)
     if code == op.NEG:
         for i in rows:
@@ -158,6 +159,7 @@ def _unary(memory: np.ndarray, code: int, size: int, out: int, a: int) -> None:
 
 @inlined
 def _binary(memory: np.ndarray, code: int, size: int, out: int, a: int, b: int) -> None:
+    """Apply the operation `code` to `size` rows. `a`, `b` and `out` are offsets into `memory`."""
     rows, one = range(0, size, WIDTH), like(broadcast(1.0), memory)
     if code == op.ADD:
         for i in rows:
@@ -193,6 +195,7 @@ def _binary(memory: np.ndarray, code: int, size: int, out: int, a: int, b: int) 
 
 @inlined
 def _ternary(memory: np.ndarray, code: int, size: int, out: int, a: int, b: int, c: int) -> None:
+    """Clip, or choose by the sign of `a`, on `size` rows. Operands are offsets into `memory`."""
     if code == op.CLIP:
         for i in range(0, size, WIDTH):
             raised = larger(load(memory, a + i), load(memory, b + i))
@@ -206,6 +209,7 @@ def _ternary(memory: np.ndarray, code: int, size: int, out: int, a: int, b: int,
 
 @inlined
 def _basic(memory: np.ndarray, node: int, size: int, out: int, a: int, b: int, c: int) -> None:
+    """Compute one node for `size` rows. A node without arguments is a constant."""
     if arity(node) == 2:
         _binary(memory, operation(node), size, out, a, b)
     elif arity(node) == 1:
@@ -219,6 +223,7 @@ def _basic(memory: np.ndarray, node: int, size: int, out: int, a: int, b: int, c
 
 @helper
 def _transcendental(memory: np.ndarray, code: int, size: int, out: int, a: int) -> None:
+    """Compute sin, exp or tanh of `size` rows. `a` and `out` are offsets into `memory`."""
     for i in range(0, size, WIDTH):
         given = load(memory, a + i)
         x = narrowed(given)

@@ -154,6 +154,7 @@ def _set_partner(scorer: Scorer, partners: Partners, target: int, tree: np.ndarr
 
 @helper
 def _logaddexp_rows(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
+    """Write log(exp(a) + exp(b)) into `out`, for each row."""
     # Often one side is minus infinity throughout. The shortcut for that case gives the same bits.
     least_increase = logaddexp(broadcast(float32(0)), broadcast(-FAR))
     for i in range(0, len(out), WIDTH):
@@ -236,6 +237,7 @@ def _custom_team_loss(scorer: Scorer, partners: Partners, target: int, tree: np.
 
 @pasted
 def _begin(search: Coevolution, turn: int) -> None:
+    """Start one class's turn: fix its partners' outputs, and prepare the selection of parents."""
     generation, target, row = _locate(search, turn)
     scorer = search.scorer
     if target == 0:

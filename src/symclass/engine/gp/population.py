@@ -220,6 +220,7 @@ def _write_case_losses(
     target: int,
     out: np.ndarray,
 ) -> None:
+    """Write each tree's loss on each row, for the class `target`, into `out` (trees, rows)."""
     for member, length in enumerate(lengths):
         evaluate_tree(machine, nodes[member, :length], out[member])
         for start in range(0, machine.n_rows, BLOCK):

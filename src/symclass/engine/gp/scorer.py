@@ -265,6 +265,12 @@ def _finish_losses(scorer: Scorer, size: int, floor: float) -> None:
 
 @pasted
 def _score_staged(scorer: Scorer, size: int, target: int, bound: float, exact: bool) -> None:
+    """Compute the losses of the first `size` programs of the batch, and empty the batch's graph.
+
+    `target` is the class that they predict. Summing a loss stops once it exceeds `bound`. Unless
+    `exact` is set, a loss may be an estimate within a known error. The floor of minus infinity
+    means that every total is accepted as a loss.
+    """
     _sum_losses(scorer, size, target, bound, exact)
     _finish_losses(scorer, size, -np.inf)
     graph.clear(scorer.dag)

@@ -143,6 +143,7 @@ def _score(search: TreeSearch, generation: int, first: int, size: int) -> None:
 
 @pasted
 def _end(search: TreeSearch, generation: int) -> None:
+    """End a generation: record its best tree, and let a Python selection function pick parents."""
     _, scorer, _, populations, breeding, recorder, _, curve, target, first_row = search
     row = first_row + generation % 2
     individuals = individuals_in(populations, row)

@@ -113,6 +113,7 @@ def fit_discriminant(rows: Rows, features: Features, head: Linear, matrices: np.
 
 @pasted
 def _score_block(features: Features, head: Linear, block: int) -> None:
+    """Compute each class's linear score from the trees' outputs, for one block of rows."""
     outputs, slots, folded, scores = features.outputs, features.slots, head.folded, head.scores
     if head.tree_per_class:
         for k in range(head.n_classes):

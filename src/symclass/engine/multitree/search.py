@@ -232,6 +232,7 @@ def _begin(search: MultiTreeSearch, generation: int) -> None:
 
 @pasted
 def _breed(search: MultiTreeSearch, generation: int, member: int, place: int) -> None:
+    """Make the individual at `member`: a random one, a copy of the elite, or a child of parents."""
     rng, variation, population, best = search.rng, search.variation, search.population, search.best
     row = generation % 2
     child, birth = population.nodes[row, member], generation
@@ -256,6 +257,7 @@ def _breed(search: MultiTreeSearch, generation: int, member: int, place: int) ->
 
 @pasted
 def _score(search: MultiTreeSearch, generation: int, member: int, size: int) -> None:
+    """Store the error of the individual at `member`, and the rows that it classifies correctly."""
     population, hits, row = search.population, search.lexicase.hits, generation % 2
     error = _memoized_error(search.memo, search.head, tree_at(population, row, member))
     if generation > 0 and member == 0 and search.strategy.elitist:
@@ -268,6 +270,7 @@ def _score(search: MultiTreeSearch, generation: int, member: int, size: int) -> 
 
 @pasted
 def _end(search: MultiTreeSearch, generation: int) -> None:
+    """End a generation: improve the fittest, choose the survivors, and record the history."""
     population, best, schedule, row = (
         search.population,
         search.best,
@@ -296,6 +299,7 @@ def _advance(search: MultiTreeSearch, budget: int) -> int:
 
 
 def _snapshot(search: MultiTreeSearch, generation: int) -> Snapshot:
+    """Return a copy of the population, for a callback."""
     head = search.head
     nodes, lengths, errors = (
         array[generation % 2, : search.n_parents].copy() for array in search.population[:3]

@@ -71,7 +71,9 @@ def workbook_bytes(
     rows = min(DEFAULT_ROWS, int(_USUAL_SIZE // size) + 1) if rows is None else rows
     most = min(_MAX_ROWS, int(_LARGEST_SIZE // size))
     if not 1 <= rows <= most:
-        raise TableError(f"A workbook of this formula can have from 1 to {most:,} rows.")
+        raise TableError(
+            f"Ask for 1 to {most:,} rows: a workbook of this formula can hold no more."
+        )
     book = Workbook(write_only=True)
     _write_data(book.create_sheet("data"), row, rows)
     _write_model(book.create_sheet("model"), row, decision, description, rows)
