@@ -1,10 +1,9 @@
 """Scoring an estimator on folds, and the protocols by which a study chooses those folds."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -17,8 +16,6 @@ from symclass.search.splits import PaperSplits, RandomSplits, table_splits
 from symclass.search.trials import MEASURES, Outcome
 from symclass.tables.dataset import Dataset, Fold
 
-T = TypeVar("T")
-
 
 class Fit(NamedTuple):
     """A model fitted on a fold's training rows, with its predictions for the fold's test rows."""
@@ -26,17 +23,6 @@ class Fit(NamedTuple):
     model: Any  # Set to None once it is no longer needed, because boosted trees can be large.
     predictions: Predictions
     n_nodes: int | None  # the size of its formula, or None for a black box
-
-
-def timed(work: Callable[[], T]) -> tuple[T | Exception, float]:
-    """Call `work`. Return its result or the exception that it raised, and its CPU seconds."""
-    start = time.process_time()
-    result: T | Exception
-    try:
-        result = work()
-    except Exception as error:
-        result = error
-    return result, round(time.process_time() - start, 4)
 
 
 @dataclass(frozen=True)

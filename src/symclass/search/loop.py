@@ -15,8 +15,7 @@ import optuna
 
 from symclass.deadline import TimeLimitExceeded, check_deadline
 from symclass.registry import Entry
-from symclass.search.evaluation import timed
-from symclass.search.trials import Outcome, Trial, derive_seed, one_line
+from symclass.search.trials import Outcome, Trial, derive_seed, one_line, timed
 
 _N_RANDOM_TRIALS = 10  # drawn at random, before TPE has enough scores to learn from
 _MAX_ERROR_LENGTH = 500  # characters

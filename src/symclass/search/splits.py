@@ -1,6 +1,8 @@
 """Hold-outs and cross-validation folds: at random, by group, or by time.
 
 Rows are always given as positions in the table.
+
+scikit-learn is imported where it is used, because that import would double the time of `evaluate`.
 """
 
 from dataclasses import dataclass
@@ -8,12 +10,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import (
-    GroupKFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    train_test_split,
-)
 
 from symclass._errors import option
 from symclass.search.trials import derive_seed
@@ -94,6 +90,8 @@ class RandomSplits:
         return folds
 
     def _k_fold(self, rows: np.ndarray, n_folds: int, seed: int) -> list[Split]:
+        from sklearn.model_selection import StratifiedKFold
+
         splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
         splits = splitter.split(rows, self.y[rows])
         return [Split(rows[train], rows[test]) for train, test in splits]
@@ -105,6 +103,8 @@ class PaperSplits(RandomSplits):
     def holdout(self) -> Split:
         """Hold out a random fifth without stratifying, as the paper does."""
         rows, seed = np.arange(len(self.y)), derive_seed(self.seed, "split")
+        from sklearn.model_selection import train_test_split
+
         return Split(*train_test_split(rows, test_size=1 / N_PARTS, random_state=seed))
 
     def folds(self, rows: np.ndarray, n_folds: int) -> list[Split]:
@@ -148,6 +148,8 @@ class GroupSplits(RandomSplits):
         n_groups = len(np.unique(groups))
         if n_groups < 2:
             return []
+        from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+
         k_fold = StratifiedGroupKFold if n_groups <= _MAX_STRATIFIED_GROUPS else GroupKFold
         splitter = k_fold(min(n_folds, n_groups), shuffle=True, random_state=seed)
         splits = splitter.split(rows, self.y[rows], groups)

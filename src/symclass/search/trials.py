@@ -7,9 +7,10 @@ module, so it uses only the standard library.
 import hashlib
 import json
 import math
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 
 def derive_seed(*parts: int | str) -> int:
@@ -72,3 +73,17 @@ def best_trial(trials: Iterable[Trial]) -> Trial | None:
     """Return the earliest trial with the highest score, or None if no trial has a score."""
     scored = [trial for trial in trials if trial.score is not None]
     return max(scored, key=lambda trial: (trial.score, -trial.trial), default=None)
+
+
+T = TypeVar("T")
+
+
+def timed(work: Callable[[], T]) -> tuple[T | Exception, float]:
+    """Call `work`. Return its result or the exception that it raised, and its CPU seconds."""
+    start = time.process_time()
+    result: T | Exception
+    try:
+        result = work()
+    except Exception as error:
+        result = error
+    return result, round(time.process_time() - start, 4)

@@ -29,7 +29,7 @@ from threadpoolctl import threadpool_limits
 
 from symclass._errors import option
 from symclass.deadline import check_deadline
-from symclass.search.evaluation import timed
+from symclass.search.trials import timed
 
 # A job scheduler sends SIGTERM. A terminal that closes sends SIGHUP, which Windows lacks.
 TERMINATING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]

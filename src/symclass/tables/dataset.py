@@ -100,6 +100,10 @@ class RowReader:
 
 
 def _is_unambiguous(cell: Any, column: Column) -> bool:
+    """Return whether a cell can be parsed alone, without conventions inferred from other cells.
+
+    Text that holds a number, a duration, or a date that does not start with its year needs those.
+    """
     if column.kind == "number":
         return cell is None or (isinstance(cell, np.number) and cell.dtype.kind != "m")
     if column.kind == "date" and isinstance(cell, str):

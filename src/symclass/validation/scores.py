@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
 
 from symclass.formulas.additive import AdditiveModel
 from symclass.formulas.decision import Decision
@@ -259,6 +258,8 @@ class Validation:
     @cached_property
     def roc_curve(self) -> tuple[np.ndarray, np.ndarray]:
         """The false positive rate and the true positive rate at every threshold."""
+        from sklearn.metrics import roc_curve
+
         return roc_curve(
             self.is_event,
             self.event_probabilities,

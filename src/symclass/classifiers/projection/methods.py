@@ -83,9 +83,9 @@ class AMAXSC(_TreePerClass):
 class MDC(_TreePerClass):
     """Multilayer Discriminant Classification: AMAXSC with a weight and an offset for each tree.
 
-    These are fitted by least squares, and then by a coordinate search on accuracy. For each new
-    best individual, a bee swarm tunes them further. This is a reconstruction of Korns (2018), whose
-    method has no public code.
+    The weights and offsets are fitted by least squares, and then by a coordinate search on
+    accuracy. For each new best individual, a bee swarm tunes them further. This is a reconstruction
+    of Korns (2018), whose method has no public code.
 
     sweeps : int
         How many times the coordinate search passes over all the weights.

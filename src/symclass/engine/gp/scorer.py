@@ -105,7 +105,8 @@ def new_scorer(
     """Return a scorer on the rows X with the encoded labels y, whose batches can hold `n_nodes`.
 
     `ceiling` is the highest log loss of one row. `calls` is the code of the user's functions, and
-    `function` the node that calls a loss among them. Other threads work only within `threads`.
+    `function` the node that calls a loss among them. Unless `exact` is set, losses may
+    be estimates within a known error. Extra threads run only inside the context manager `threads`.
     """
     capacity, n_blocks = max(n_nodes + 1, _GRAPH_ROWS), -(-len(X) // BLOCK)
     n_threads = max(min(n_threads, n_blocks // _MIN_BLOCKS_PER_THREAD), 1)

@@ -12,8 +12,8 @@ from symclass.formulas.algebra import over_columns
 from symclass.formulas.export.text import describe
 from symclass.registry import Entry, final_step
 from symclass.search import metrics
-from symclass.search.evaluation import Fit, Protocol, timed
-from symclass.search.trials import Trial, best_trial
+from symclass.search.evaluation import Fit, Protocol
+from symclass.search.trials import Trial, best_trial, timed
 from symclass.storage.details import pack_history, pack_predictions
 from symclass.study.experiment import Experiment
 from symclass.tables.dataset import Fold
