@@ -72,7 +72,10 @@ test-slurm: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	@test -n "$(PMLB)" || { echo "Name a folder in PMLB's layout: make benchmark PMLB=folder"; exit 1; }
+	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/engine.py "$(PMLB)"
+	$(BIN)/python benchmarks/threads.py
+	$(BIN)/python benchmarks/own_parts.py "$(PMLB)"
 	$(BIN)/python benchmarks/scaling.py docs/results/scaling.png
 	$(BIN)/python benchmarks/dnn.py "$(PMLB)"
 	$(BIN)/python benchmarks/replicate.py

@@ -15,8 +15,8 @@ from symclass.study.records import read_record
 
 N_COSTLIEST = 10
 MAX_COLUMNS = 3  # With more experiments, only their total fits the width of a terminal.
-# The CPU time to compile one family of searches, such as the paper's three classifiers.
-COMPILE_SECONDS = 45
+# The typical CPU time to compile one family of searches, such as the paper's three classifiers.
+COMPILE_SECONDS = 25
 
 
 def expected_hours(planner: Planner, tasks: Iterable[Task]) -> pd.DataFrame:
