@@ -78,9 +78,9 @@ def _symbolic(name: str, space: Space, colour: str, **others: Any) -> Entry:
     return replace(entry, colour=colour, **{"select": "by default", **others})
 
 
-def _tuned(name: str, space: Space, colour: str, cost: Cost) -> Entry:
+def _tuned(name: str, space: Space, colour: str) -> Entry:
     """Return the entry of one of the paper's three, with its limit on size searched too."""
-    entry = _symbolic(name, space, colour, select="never", cost=cost)
+    entry = _symbolic(name, space, colour, select="never")
     return replace(entry, name=f"{name}Tuned")
 
 
@@ -260,8 +260,8 @@ _ENTRIES = [
         "#AA4499",
         {"n_trees": _FEW_TREES},
     ),
-    _tuned("ClaSyCo", _TUNED_POPULATION, "#8C3D00", cost=Cost("ClaSyCo", 2.5)),
-    _tuned("GPLearnClf", _TUNED_POPULATION, "#B07A00", cost=Cost("GPLearnClf", 2.5)),
+    _tuned("ClaSyCo", _TUNED_POPULATION, "#8C3D00"),
+    _tuned("GPLearnClf", _TUNED_POPULATION, "#B07A00"),
     _tuned(
         "CartesianClf",
         {
@@ -272,7 +272,6 @@ _ENTRIES = [
             "max_nodes": {"low": 10, "high": 200, "log": True},
         },
         "#99507A",
-        cost=Cost("CartesianClf", 6.0),
     ),
     Entry(
         "LightGBMTuned",
