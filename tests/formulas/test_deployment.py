@@ -257,5 +257,5 @@ def test_a_workbook_takes_control_characters_and_refuses_too_many_rows():
     columns = [Column(*pair) for pair in zip(formula.columns, KINDS, strict=True)]
     book = openpyxl.load_workbook(io.BytesIO(workbook_bytes(formula, columns, Decision(), 1)))
     assert book["data"]["A1"].value == "bell_x0007_"
-    with pytest.raises(TableError, match="from 1 to"):
+    with pytest.raises(TableError, match="Ask for 1 to"):
         workbook_bytes(formula, columns, Decision(), 2_000_000)

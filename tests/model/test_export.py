@@ -109,7 +109,7 @@ def test_latex_compiles_with_hostile_names(capsys):
     [
         (["python", "--table", "t"], "--table goes only with --to sql"),
         (["sql", "--rows", 5], "--rows goes only with --to xlsx"),
-        (["xlsx", "--rows", 0], "from 1 to"),
+        (["xlsx", "--rows", 0], "Ask for 1 to"),
         (["sql", "--table", ""], "cannot be empty"),
         (["sql", "--copy", "Prediction"], "Cannot copy 'Prediction'"),
         (["sql", "--out", "kept"], "already exists"),

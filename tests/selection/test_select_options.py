@@ -278,7 +278,7 @@ def test_a_card_stays_a_card_through_every_option_and_export(splitting):
         (False, "--points 3 --max-nodes 9", "sets the size"),
         (False, "--points 1 --include a,b", "cannot include 2"),
         (False, "--weight a", "negative in line"),
-        (False, "--weight site", "needs a number"),
+        (False, "--weight site", "must hold a number"),
         (False, "--by outcome", "The target"),
         (False, "--include a --ignore a", "not one of the predictors"),
         (True, "--points 3", "needs two classes"),
