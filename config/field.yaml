@@ -1,6 +1,6 @@
 study: field
 description: >-
-  Seventeen classifiers on tables of 501 to 10,000 rows. Each selects by log loss in cross-validation
+  A ranking of classifiers on tables of 501 to 10,000 rows. Each selects by log loss in cross-validation
   inside the training rows, and is scored once on the test fold.
 replicates: 3
 trials: 20

@@ -86,4 +86,4 @@ def test_field_lends_its_folds_and_its_metric():
     [own] = joined.experiments.values()
     assert (own.metric, own.outer_folds, own.inner_folds, own.trials) == ("log_loss", 3, 2, 20)
     assert len(joined.sources) == 43
-    assert len(joined.plan["experiments"]) == 16 + 1
+    assert len(joined.plan["experiments"]) == 17 + 1
