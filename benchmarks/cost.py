@@ -39,13 +39,13 @@ def read_jobs(config):
         record = published.replicates(task.experiment.fingerprint).get(
             (task.source.name, task.source.sha256, task.replicate)
         )
-        if record and record["status"] == "complete":
+        if record and record.is_complete:
             yield {
                 "config": config.stem,
                 "experiment": task.experiment,
                 "dataset": task.source.name,
                 **{name: getattr(task.source, name) for name in SHAPE},
-                **{name: record[name] for name in ("seconds", "cpu_seconds", "trials")},
+                **{name: getattr(record, name) for name in ("seconds", "cpu_seconds", "trials")},
             }
 
 
@@ -57,14 +57,14 @@ def fits_of(jobs):
             cost.trained_rows(job.rows, job.experiment),
             job.features,
             job.classes,
-            trial["classifier"],
-            trial["seconds"] / job.experiment.fits_per_trial,
+            trial.classifier,
+            trial.seconds / job.experiment.fits_per_trial,
             tuple(job.experiment.classifiers),
         )
         for job in jobs.itertuples()
         for trial in job.trials
     ]
-    return pd.DataFrame(rows, columns=["dataset", *SHAPE, "classifier", "seconds", "rivals"])
+    return pd.DataFrame(rows, columns=["dataset", *SHAPE, "classifier", "seconds", "competitors"])
 
 
 def fit_terms(points):
@@ -90,8 +90,8 @@ def fit_terms(points):
 
 def fit_shares(fits):
     """Weights by which TPE divides trials among any set of rivals (Luce's choice model)."""
-    contests = fits[fits["rivals"].map(len) > 1]
-    chosen, offered = contests["classifier"].value_counts(), contests["rivals"].value_counts()
+    contests = fits[fits["competitors"].map(len) > 1]
+    chosen, offered = contests["classifier"].value_counts(), contests["competitors"].value_counts()
     shares = chosen / chosen.sum()
     for _ in range(100):
         expected = pd.Series(0.0, chosen.index)
@@ -109,7 +109,7 @@ def fit_model(jobs, fits, names):
         name: {"share": round(shares.get(name, shares.mean()), 3), **fit_terms(own)}
         for name, own in points[points["classifier"].isin(names)].groupby("classifier")
     }
-    in_trials = jobs["trials"].map(lambda trials: sum(trial["seconds"] for trial in trials))
+    in_trials = jobs["trials"].map(lambda trials: sum(trial.seconds for trial in trials))
     search = (jobs["cpu_seconds"] - in_trials) / jobs["trials"].map(len)
     return {"search": round(search.median(), 4), "classifiers": classifiers}
 

@@ -27,7 +27,9 @@ def pinned_trials(name):
     experiments, trials = PINNED[name]
     config = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())
     study = local_study(config | {"datasets": DATASETS, "trials": trials})
-    records = [run_replicate(study.task(each, d, 0)) for each in experiments for d in DATASETS]
+    records = [
+        run_replicate(study.task(name, d, 0)).as_dict() for name in experiments for d in DATASETS
+    ]
     return {
         f"{record['fingerprint']} {record['dataset']}": [
             f"{t['classifier']} {t['params']} {t['seed']} {t['score']} {t['n_nodes']}"

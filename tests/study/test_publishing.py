@@ -42,6 +42,10 @@ def stored():
     return {path: path.read_bytes() for path in PUBLISHED.rglob("*") if path.is_file()}
 
 
+def as_dicts(records):
+    return [record.as_dict() for record in records]
+
+
 def published_replicates(study):
     return read_raw(study.published).replicates["replicate"].tolist()
 
@@ -57,7 +61,7 @@ def test_raw_tables_hold_the_whole_of_each_record():
     study = run([0, 1])
     collect(study)
     first = [(study.reports / name).read_bytes() for name in RAW_FILES]
-    assert read_records(study.reports) == list(records(Path()).values())
+    assert as_dicts(read_records(study.reports)) == list(records(Path()).values())
     raw = read_raw(study.reports)
     trials = [trial for record in records(Path()).values() for trial in record["trials"]]
     assert raw.trials["score"].tolist() == [trial["score"] for trial in trials]
@@ -173,11 +177,11 @@ def test_a_study_published_in_format_1_is_restored_rebuilt_and_moved_to_the_arch
     (first,) = records(Path()).values()
     shutil.rmtree("results")
     rebuild(study)
-    assert read_records(study.reports) == [first]
+    assert as_dicts(read_records(study.reports)) == [first]
     assert restore(run([], study="another")).startswith("Restored 1 ")
     publish(run([0, 1]))
     assert not (study.published / "trials.tsv.gz").exists()
-    assert read_study(study.published)[0][0] == first
+    assert read_study(study.published)[0][0].as_dict() == first
 
 
 @pytest.mark.parametrize(
@@ -208,22 +212,23 @@ def test_a_cut_or_damaged_file_is_named(flat, pattern, harm):
 def test_a_published_time_out_is_continued_elsewhere():
     study = run([0])
     whole, task = results(Path()), study.task("NA", "builtin_iris", 0)
-    record = read_record(task)
+    record = read_record(task).as_dict()
     cut = {"status": "timed_out", "n_trials": 2, "trials": record["trials"][:2]}
     task.record_path.write_text(json.dumps(record | cut))
     publish(study)
     shutil.rmtree("results")
     restore(study)
-    assert run_replicate(task)["trials"][:2] == record["trials"][:2]  # With their old times.
+    resumed = run_replicate(task).as_dict()
+    assert resumed["trials"][:2] == record["trials"][:2]  # They keep their old times.
     assert results(Path()) == whole
 
 
 def test_stored_samples_of_format_1_still_open():
     (record,) = read_records(SAMPLES)
-    assert record == json.loads((SAMPLES / "record.json").read_text())
+    assert record.as_dict() == {"cpu": None} | json.loads((SAMPLES / "record.json").read_text())
     progress = read_progress(SAMPLES / "checkpoint.jsonl")
-    assert [vars(trial) for trial in progress.trials] == record["trials"]
-    assert progress.outcome["formula"] == record["formula"]
+    assert progress.trials == record.trials
+    assert progress.outcome["formula"] == record.formula
     assert len(read_raw(SAMPLES).trials) == 4
 
 

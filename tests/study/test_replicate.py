@@ -56,39 +56,39 @@ def run_job(task, *python_options, before=""):
 def test_the_record_describes_its_winner(protocol):
     task = new_task(protocol=protocol)
     record = run_replicate(task)
-    scores = [trial["score"] for trial in record["trials"]]
-    best = record["trials"][scores.index(max(scores))]
-    entry = task.experiment.entries[SYMBOLIC.index(best["classifier"])]
+    scores = [trial.score for trial in record.trials]
+    best = record.trials[scores.index(max(scores))]
+    entry = task.experiment.entries[SYMBOLIC.index(best.classifier)]
     fold = Protocol(protocol, load_dataset(task.source), task.seed).outer
-    model = entry.build(best["params"], best["seed"]).fit(fold.X_train, fold.y_train)
+    model = entry.build(best.params, best.seed).fit(fold.X_train, fold.y_train)
     score = balanced_accuracy_score(fold.y_test, model.predict(fold.X_test))
-    assert (record["winner"], record["selection_score"]) == (best["classifier"], max(scores))
-    assert record["score"] == record["formula_score"] == pytest.approx(score)
-    assert record["n_nodes"] == model.n_nodes_
-    assert "petal_" in record["formula"]
-    assert "'setosa'" in record["formula"]
-    assert json.loads(task.record_path.read_text()) == record
+    assert (record.winner, record.selection_score) == (best.classifier, max(scores))
+    assert record.score == record.formula_score == pytest.approx(score)
+    assert record.n_nodes == model.n_nodes_
+    assert "petal_" in record.formula
+    assert "'setosa'" in record.formula
+    assert json.loads(task.record_path.read_text()) == record.as_dict()
 
 
 def test_a_record_names_each_cpu_that_worked_on_it(monkeypatch):
     task = new_task()
-    first = run_replicate(task)["cpu"]
+    first = run_replicate(task).cpu
     assert first.endswith(f"({get_host_cpu_name()})")
     lines = task.checkpoint_path.read_bytes().splitlines(keepends=True)
     task.checkpoint_path.write_bytes(b"".join(lines[:5]))
     monkeypatch.setattr("symclass.study.jobs.replicate.cpu_name", lambda: "another")
-    assert run_replicate(task)["cpu"] == f"{first}; another"
+    assert run_replicate(task).cpu == f"{first}; another"
 
 
 def test_a_checkpoint_cut_anywhere_resumes_to_the_same_trials(caplog):
     task = new_task()
-    whole = run_replicate(task)
+    whole = run_replicate(task).as_dict()
     journal = task.checkpoint_path.read_bytes()
     for size in [3, *np.random.default_rng(0).integers(len(journal), size=5), len(journal) - 1]:
         task.checkpoint_path.write_bytes(journal[:size])
         kept = [json.loads(line) for line in journal[:size].split(b"\n")[:-1]]
         trials = [line["trial"] for line in kept if "trial" in line]
-        resumed = run_replicate(task)
+        resumed = run_replicate(task).as_dict()
         assert untimed(resumed) == untimed(whole)
         assert resumed["trials"][: len(trials)] == trials  # With their old times.
         if trials:
@@ -118,7 +118,7 @@ def test_a_full_disk_costs_one_trial(monkeypatch):
         run_replicate(task)
     kept = [json.loads(line) for line in task.checkpoint_path.read_text().split("\n")[2:-1]]
     assert len(kept) > 3
-    assert run_replicate(task)["trials"][: len(kept)] == [line["trial"] for line in kept]
+    assert run_replicate(task).as_dict()["trials"][: len(kept)] == [line["trial"] for line in kept]
 
 
 def test_a_job_that_cannot_write_says_what_to_do():
@@ -144,8 +144,8 @@ def test_the_limit_stops_each_classifier_in_mid_trial(name, endless):
     run_replicate(new_task([name], trials=1))
     changes = {"classifiers": {name: {"fixed": endless}}, "datasets": ["builtin_balance_scale"]}
     record = run_replicate(replace(new_task([name], **changes), limit_seconds=0.3))
-    assert (record["status"], record["n_trials"], record["winner"]) == ("timed_out", 0, None)
-    assert record["seconds"] >= 0.3
+    assert (record.status, record.n_trials, record.winner) == ("timed_out", 0, None)
+    assert record.seconds >= 0.3
 
 
 def test_a_classifier_that_ignores_the_limit_is_stopped_and_continued_under_a_higher_one():
@@ -180,8 +180,8 @@ def test_a_users_table_is_encoded_from_training_rows_only():
     assert fold.X_train[0, 0] == 6  # The median of 1 to 11; that of all rows is 20.
     assert "green" not in str(fold.features)
     record = run_replicate(task)
-    assert (record["dataset"], record["status"]) == ("my_table", "complete")
-    assert "[colour = " in record["formula"]
+    assert (record.dataset, record.status) == ("my_table", "complete")
+    assert "[colour = " in record.formula
 
 
 @pytest.mark.parametrize("name", PINNED)

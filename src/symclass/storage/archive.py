@@ -19,18 +19,19 @@ import json
 import lzma
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from symclass._files import write_atomically
+from symclass.search.trials import Trial
 from symclass.storage import tables
 from symclass.storage.records import (
-    TRIAL_FIELDS,
     Facts,
+    Key,
     Record,
     count_metafeatures,
-    is_further,
     reporting_damage,
     require_known_format,
 )
@@ -41,12 +42,6 @@ _FACTS_FOLDER = "datasets"
 _SUFFIX = ".json.xz"
 
 Plan = Mapping[str, Any]  # The content of study.json.
-Key = tuple[str, str, int]  # A dataset's name, its checksum, and a replicate's number.
-
-
-def key_of(record: Record) -> Key:
-    """Return what identifies a record among those with the same fingerprint."""
-    return record["dataset"], record["sha256"], record["replicate"]
 
 
 class Archive:
@@ -60,8 +55,8 @@ class Archive:
         records: dict[Key, Record] = {}
         for item in self._read(fingerprint):
             record = _unpack_trials(item)
-            if is_further(record, records.get(key_of(record))):
-                records[key_of(record)] = record
+            if record.is_further_than(records.get(record.key)):
+                records[record.key] = record
         return records
 
     @cached_property
@@ -85,11 +80,11 @@ class Archive:
             if known is None or count_metafeatures(facts) > count_metafeatures(known):
                 self.facts[key] = facts
                 new[_FACTS_FOLDER].append(facts)
-        for record in sorted(records, key=key_of):
-            stored = self.replicates(record["fingerprint"])
-            if is_further(record, stored.get(key_of(record))):
-                stored[key_of(record)] = record
-                new[record["fingerprint"]].append(_pack_trials(record))
+        for record in sorted(records, key=lambda record: record.key):
+            stored = self.replicates(record.fingerprint)
+            if record.is_further_than(stored.get(record.key)):
+                stored[record.key] = record
+                new[record.fingerprint].append(_pack_trials(record))
         return new
 
     def add(self, records: Iterable[Record], datasets: Iterable[Facts]) -> int:
@@ -103,7 +98,7 @@ class Archive:
     def results_of(self, plan: Plan) -> tuple[list[Record], list[Facts]]:
         """Return the stored records of a plan's replicates, and the facts of its datasets."""
         records = [
-            self.replicates(fingerprint)[key] | {"experiment": experiment}
+            replace(self.replicates(fingerprint)[key], experiment=experiment)
             for experiment, fingerprint, key in planned_replicates(plan)
             if key in self.replicates(fingerprint)
         ]
@@ -131,16 +126,19 @@ def _pack_trials(record: Record) -> dict[str, Any]:
 
     The experiment's name is left out, because each study chooses its own.
     """
-    trials = {name: [trial[name] for trial in record["trials"]] for name in TRIAL_FIELDS}
-    item = record | {"trials": trials}
-    item.pop("experiment", None)
+    item = record.as_dict()
+    item["trials"] = {
+        name: [trial[name] for trial in item["trials"]] for name in Trial.__annotations__
+    }
+    del item["experiment"]
     return item
 
 
 def _unpack_trials(item: dict[str, Any]) -> Record:
     columns = item["trials"]
     rows = zip(*columns.values(), strict=True)
-    return item | {"trials": [dict(zip(columns, row, strict=True)) for row in rows]}
+    trials = [dict(zip(columns, row, strict=True)) for row in rows]
+    return Record.from_dict(item | {"trials": trials})
 
 
 def read_plan(folder: Path) -> dict[str, Any]:

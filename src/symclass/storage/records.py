@@ -4,70 +4,105 @@ import lzma
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from symclass._errors import StudyError
+from symclass.search.trials import Trial
 
 FORMAT = 1
 
-# The outcome and the trials of one replicate, as JSON data. The constants below list its fields,
-# and docs/formats.md explains them.
-Record = dict[str, Any]
 # A dataset's name, checksum, shape and meta-features: its row of datasets.tsv.
 Facts = dict[str, Any]
-
-# These fields describe the best trial. They are None in a replicate that timed out.
-OUTCOME_FIELDS = {
-    "winner": str,
-    "selection_score": float,
-    "score": float,
-    "fit_seconds": float,
-    "n_nodes": int,
-    "formula": str,
-    "formula_classifier": str,
-    "formula_score": float,
-    "formula_nodes": int,
-}
-PROBABILITY_FIELDS = {"auc": float, "log_loss": float}
-# These are stored apart from replicates.tsv, because they are too long for a table that people
-# open.
-DETAIL_FIELDS = {"predictions": str, "history": str}
-# Only some experiments produce these fields. A record omits those that have no value.
-OPTIONAL_FIELDS = PROBABILITY_FIELDS | DETAIL_FIELDS
-USAGE_FIELDS = {"seconds": float, "cpu_seconds": float, "peak_mb": int}
-TRIAL_FIELDS = {
-    "trial": int,
-    "classifier": str,
-    "params": str,
-    "seed": int,
-    "status": str,
-    "error": str,
-    "score": float,
-    "seconds": float,
-    "n_nodes": int,
-    "n_predicted": int,
-}
+# A dataset's name, its checksum, and a replicate's number.
+Key = tuple[str, str, int]
 
 _READ_ERRORS = (OSError, EOFError, ValueError, KeyError, TypeError, lzma.LZMAError, zlib.error)
 
 
-def outcome_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Return every outcome field, and those optional fields that have a value."""
-    optional = {name: fields[name] for name in OPTIONAL_FIELDS if fields.get(name) is not None}
-    return {name: fields.get(name) for name in OUTCOME_FIELDS} | optional
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """The result of one replicate.
 
-
-def is_further(record: Record, other: Record | None) -> bool:
-    """Return whether `record` got further than `other`, a record of the same replicate.
-
-    A complete record is further than one that timed out. After that, more trials are further.
+    The fields up to `log_loss` are the columns of replicates.tsv, in order, and docs/formats.md
+    explains them. A field whose default is None describes the winner of the search. It stays None
+    if the replicate timed out, or if all its trials failed.
     """
-    return other is None or _progress(record) > _progress(other)
 
+    experiment: str = ""  # The archive does not store it, because each study chooses its own name.
+    dataset: str
+    replicate: int
+    status: str  # "complete" or "timed_out"
+    seconds: float
+    cpu_seconds: float
+    peak_mb: int
+    n_trials: int
+    winner: str | None = None
+    selection_score: float | None = None
+    score: float | None = None
+    fit_seconds: float | None = None
+    n_nodes: int | None = None
+    formula: str | None = None
+    formula_classifier: str | None = None
+    formula_score: float | None = None
+    formula_nodes: int | None = None
+    protocol: str
+    backend: str
+    fingerprint: str
+    versions: dict[str, str]
+    cpu: str | None  # symclass 0.1 did not record it.
+    # Only some experiments produce the next four fields.
+    auc: float | None = None
+    log_loss: float | None = None
+    predictions: dict[str, Any] | None = None  # from `pack_predictions`
+    history: dict[str, Any] | None = None  # from `pack_history`
+    sha256: str  # of the dataset
+    trials: list[Trial]
 
-def _progress(record: Record) -> tuple[bool, int]:
-    return record["status"] == "complete", record["n_trials"]
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """Return the record that a file, the archive or the raw tables hold as JSON data.
+
+        Raises KeyError or TypeError if a field that every record has is missing.
+        """
+        known = {name: stored[name] for name in cls.__annotations__ if name in stored}
+        known["cpu"] = stored.get("cpu")
+        known["trials"] = [Trial(**trial) for trial in stored["trials"]]
+        return cls(**known)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the record as JSON data, which `from_dict` reads."""
+        stored = {"format": FORMAT, **vars(self), "trials": list(map(vars, self.trials))}
+        for name in ("auc", "log_loss", "predictions", "history"):
+            if stored[name] is None:
+                del stored[name]
+        return stored
+
+    @property
+    def key(self) -> Key:
+        """What identifies the record among those with the same fingerprint."""
+        return self.dataset, self.sha256, self.replicate
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the search ran all its trials within the time limit."""
+        return self.status == "complete"
+
+    @property
+    def outcome(self) -> dict[str, Any]:
+        """The fields that describe the winner."""
+        names = [field.name for field in fields(self) if field.default is None]
+        return {name: getattr(self, name) for name in names}
+
+    def is_further_than(self, other: Self | None) -> bool:
+        """Return whether this record got further than another one of the same replicate, if any.
+
+        A complete record is further than one that timed out. After that, more trials are further.
+        """
+        if other is None:
+            return True
+        return (self.is_complete, self.n_trials) > (other.is_complete, other.n_trials)
 
 
 def count_metafeatures(facts: Facts) -> int:

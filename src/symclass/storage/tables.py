@@ -8,47 +8,53 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from symclass._files import write_atomically
-from symclass.storage import records as fields
+from symclass.search.trials import Trial
 from symclass.storage.records import Facts, Record, reporting_damage
 
 FORMAT = 1
 PLAN_FILE = "study.json"
 
-_KEY = {"experiment": str, "dataset": str, "replicate": int}
+_KEY = ("experiment", "dataset", "replicate")
+# These fields are stored apart from replicates.tsv, which would otherwise be too large to open.
+_DETAIL_FIELDS = ("predictions", "history")
+_JSON_COLUMNS = ("params", "formula", "versions", "notes", *_DETAIL_FIELDS)
+_FIELD_TYPES = Record.__annotations__ | Trial.__annotations__
+
+
+def _columns(names: Iterable[str]) -> dict[str, type]:
+    """Return the type of each of these fields of a record or a trial: int, float or else str."""
+    columns: dict[str, type] = {}
+    for name in names:
+        kind = (get_args(_FIELD_TYPES[name]) or [_FIELD_TYPES[name]])[0]  # `int | None` is int.
+        columns[name] = kind if kind in (int, float) else str
+    return columns
+
+
+_NOT_IN_REPLICATES = (*_DETAIL_FIELDS, "sha256", "trials")
 # The columns of each file, with their types. In datasets.tsv the meta-features follow these.
 COLUMNS: dict[str, dict[str, type]] = {
-    "trials.tsv.gz": _KEY | fields.TRIAL_FIELDS,
-    "replicates.tsv": {
-        **_KEY,
-        "status": str,
-        **fields.USAGE_FIELDS,
-        "n_trials": int,
-        **fields.OUTCOME_FIELDS,
-        **dict.fromkeys(("protocol", "backend", "fingerprint", "versions", "cpu"), str),
-        **fields.PROBABILITY_FIELDS,
-    },
+    "trials.tsv.gz": _columns([*_KEY, *Trial.__annotations__]),
+    "replicates.tsv": _columns(
+        name for name in Record.__annotations__ if name not in _NOT_IN_REPLICATES
+    ),
     "datasets.tsv": {"dataset": str, "sha256": str, "rows": int, "features": int, "classes": int},
-    "details.tsv.gz": _KEY | fields.DETAIL_FIELDS,
+    "details.tsv.gz": _columns([*_KEY, *_DETAIL_FIELDS]),
 }
 TRIALS, REPLICATES, DATASETS, DETAILS = COLUMNS
 RAW_FILES = (*COLUMNS, PLAN_FILE)
-_JSON_COLUMNS = ("params", "formula", "versions", "notes", *fields.DETAIL_FIELDS)
-
-# Returns the experiment, dataset and replicate number of a record or of a row.
-record_key = itemgetter(*_KEY)
 
 
 def table_texts(records: Sequence[Record], datasets: Sequence[Facts]) -> dict[str, str]:
     """Return the text of each raw table, by file name. Equal records always give equal text."""
-    trials = (record | trial for record in records for trial in record["trials"])
-    details = (record for record in records if record.keys() & fields.DETAIL_FIELDS)
+    trials = (vars(record) | vars(trial) for record in records for trial in record.trials)
+    details = (vars(record) for record in records if record.predictions or record.history)
     dataset_columns = [*COLUMNS[DATASETS], *(name for row in datasets for name in row)]
     return {
         TRIALS: _to_tsv(COLUMNS[TRIALS], trials),
-        REPLICATES: _to_tsv(COLUMNS[REPLICATES], records),
+        REPLICATES: _to_tsv(COLUMNS[REPLICATES], map(vars, records)),
         DATASETS: _to_tsv(dict.fromkeys(dataset_columns), datasets),
         DETAILS: _to_tsv(COLUMNS[DETAILS], details),
     }
@@ -91,21 +97,20 @@ def read_datasets(folder: Path) -> list[Facts]:
 def read_records(folder: Path) -> list[Record]:
     """Return the `records` that `write_raw` was given."""
     checksums = {row["dataset"]: row["sha256"] for row in read_datasets(folder)}
-    details = {record_key(row): row for row in _read_rows(folder / DETAILS)}
+    key_of = itemgetter(*_KEY)
+    details = {key_of(row): row for row in _read_rows(folder / DETAILS)}
     trials = defaultdict(list)
     for row in _read_rows(folder / TRIALS):
-        trials[record_key(row)].append({name: row[name] for name in fields.TRIAL_FIELDS})
+        trials[key_of(row)].append({name: row[name] for name in Trial.__annotations__})
 
     records = []
     for row in _read_rows(folder / REPLICATES):
-        row |= details.get(record_key(row), {})
-        for name in fields.OPTIONAL_FIELDS:
-            if row.get(name) is None:
-                row.pop(name, None)
+        row |= details.get(key_of(row), {})
         with reporting_damage(folder / DATASETS):
             row["sha256"] = checksums[row["dataset"]]
-        row["trials"] = trials.pop(record_key(row), [])
-        records.append({"format": fields.FORMAT} | row)
+        row["trials"] = trials.pop(key_of(row), [])
+        with reporting_damage(folder / REPLICATES):
+            records.append(Record.from_dict(row))
     if trials:
         with reporting_damage(folder / REPLICATES):
             raise ValueError(f"it lacks replicates that {TRIALS} has")

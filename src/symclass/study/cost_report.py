@@ -42,7 +42,7 @@ def describe_cost(planner: Planner) -> str:
 def _paragraphs(planner: Planner) -> Iterator[str]:
     study = planner.study
     finished = (read_record(task) for task in study.tasks() if planner.is_finished(*task.key))
-    spent = [record["cpu_seconds"] for record in finished if record]
+    spent = [record.cpu_seconds for record in finished if record]
     if spent:
         yield f"Done: {count(len(spent), 'replicate')}, which took {duration(sum(spent) / 3600)}."
     due = planner.due()

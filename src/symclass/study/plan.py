@@ -79,7 +79,7 @@ class Planner:
         record = read_record(task)
         if record is None:
             return False
-        return record["status"] == "complete" or record["seconds"] >= task.limit_seconds
+        return record.is_complete or record.seconds >= task.limit_seconds
 
     def replicate_inputs(self, wildcards: Any) -> list[str]:
         """Return a replicate's inputs. A finished one has none, so nothing can make it rerun.

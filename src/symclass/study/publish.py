@@ -1,6 +1,7 @@
 """A study's results as a whole: collecting, reporting, publishing and restoring them."""
 
 import json
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -16,12 +17,11 @@ from symclass.storage.archive import (
     Archive,
     Plan,
     all_published,
-    key_of,
     planned_replicates,
     read_plan,
     read_study,
 )
-from symclass.storage.records import Facts, Record, count_metafeatures, is_further
+from symclass.storage.records import Facts, Record, count_metafeatures
 from symclass.storage.tables import PLAN_FILE, read_text, write_raw
 from symclass.study.experiment import Task
 from symclass.study.records import checkpoint_of, read_progress, read_record, write_record
@@ -54,7 +54,7 @@ def collect(study: Study) -> int:
     """Write the raw tables. Returns how many of the study's own replicates they hold."""
     records, datasets = gather(study)
     write_raw(study.reports, study.plan, records, datasets)
-    return sum(record["experiment"] in study.experiments for record in records)
+    return sum(record.experiment in study.experiments for record in records)
 
 
 def collect_all(study: Study) -> None:
@@ -101,7 +101,7 @@ def publish(study: Study) -> str:
     An unfinished study is published as its study.json alone. Returns a message for the user.
     """
     records, datasets = gather(study)
-    if not any(record["experiment"] in study.experiments for record in records):
+    if not any(record.experiment in study.experiments for record in records):
         raise StudyError(
             f"No replicate of {study.name!r} has finished: there is nothing to publish."
         )
@@ -152,10 +152,10 @@ def _refuse_losses(folder: Path, published: list[Record], plan: Plan) -> None:
     lost = [
         record
         for record in published
-        if (record["experiment"], record["fingerprint"], key_of(record)) not in planned
+        if (record.experiment, record.fingerprint, record.key) not in planned
     ]
     if lost:
-        example = "/".join(map(str, tables.record_key(lost[0])))
+        example = f"{lost[0].experiment}/{lost[0].dataset}/{lost[0].replicate}"
         raise StudyError(
             f"{folder} holds {len(lost):,} replicate(s), such as {example}, that this config lacks "
             "or has other settings for. Use the published settings or another `study`, or delete "
@@ -203,11 +203,11 @@ def restore(study: Study) -> str:
         if published_task is not task:
             write_atomically(published_task.checkpoint_path, checkpoint_of(record))
             n_shorter += 1
-        elif is_further(record, read_record(task)):
+        elif record.is_further_than(read_record(task)):
             n_local_trials = len(read_progress(task.checkpoint_path).trials)
-            if record["status"] == "complete" or record["n_trials"] >= n_local_trials:
+            if record.is_complete or record.n_trials >= n_local_trials:
                 write_atomically(task.checkpoint_path, checkpoint_of(record))
-            write_record(task, record | {"experiment": task.experiment.name})
+            write_record(task, replace(record, experiment=task.experiment.name))
             n_restored += 1
         else:
             n_present += 1

@@ -27,16 +27,18 @@ from typing import Any
 from symclass._files import write_atomically
 from symclass.registry import Entry
 from symclass.search.trials import Trial
-from symclass.storage.records import (
-    FORMAT,
-    USAGE_FIELDS,
-    Record,
-    outcome_fields,
-    require_known_format,
-)
+from symclass.storage.records import FORMAT, Record, require_known_format
 from symclass.study.experiment import Task
 
 CHECKPOINT_FORMAT = 1
+_USAGE_FIELDS = ("seconds", "cpu_seconds", "peak_mb")
+_ALWAYS_RECORDED = ("numpy", "pandas", "scipy", "sklearn", "optuna")
+# The distributions that may provide a module whose name differs from theirs. Records use the last.
+_DISTRIBUTIONS = {
+    "sklearn": ["scikit-learn"],
+    "xgboost": ["xgboost-cpu", "xgboost"],
+    "interpret": ["interpret-core"],
+}
 log = logging.getLogger(__name__)
 
 
@@ -46,7 +48,7 @@ class Progress:
 
     trials: list[Trial] = field(default_factory=list)
     outcome: dict[str, Any] | None = None
-    usage: dict[str, float] = field(default_factory=lambda: dict.fromkeys(USAGE_FIELDS, 0))
+    usage: dict[str, Any] = field(default_factory=lambda: dict.fromkeys(_USAGE_FIELDS, 0))
     versions: dict[str, str] = field(default_factory=dict)
     cpus: list[str] = field(default_factory=list)  # The distinct CPUs of all attempts.
     size: int = 0  # The number of bytes in the intact lines.
@@ -79,12 +81,12 @@ def read_progress(path: Path) -> Progress:
 
 def checkpoint_of(record: Record) -> bytes:
     """Return the content of a checkpoint that leads to this record."""
-    usage = {name: record[name] for name in USAGE_FIELDS}
-    attempt = {"versions": record["versions"], "cpu": record.get("cpu"), "usage": usage}
+    usage = {name: getattr(record, name) for name in _USAGE_FIELDS}
+    attempt = {"versions": record.versions, "cpu": record.cpu, "usage": usage}
     entries: list[dict[str, Any]] = [{"format": CHECKPOINT_FORMAT}, attempt]
-    entries += [{"trial": trial, "usage": usage} for trial in record["trials"]]
-    if record["status"] == "complete":
-        entries.append({"outcome": outcome_fields(record), "usage": usage})
+    entries += [{"trial": vars(trial), "usage": usage} for trial in record.trials]
+    if record.is_complete:
+        entries.append({"outcome": record.outcome, "usage": usage})
     return b"".join(map(_line, entries))
 
 
@@ -160,52 +162,40 @@ def _lock(descriptor: int, path: Path) -> None:
         log.warning("This file system has no locks: cancel old jobs before resuming a study.")
 
 
-_ALWAYS_RECORDED = ("numpy", "pandas", "scipy", "sklearn", "optuna")
-# The distributions that may provide a module, where their names differ from it. Records use the
-# last.
-_DISTRIBUTIONS = {
-    "sklearn": ["scikit-learn"],
-    "xgboost": ["xgboost-cpu", "xgboost"],
-    "interpret": ["interpret-core"],
-}
-
-
 def new_record(task: Task, progress: Progress) -> Record:
     """Return the record of a replicate. If `progress` has no outcome, the replicate timed out."""
-    return {
-        "format": FORMAT,
-        "experiment": task.experiment.name,
-        "dataset": task.source.name,
-        "replicate": task.replicate,
-        "status": "timed_out" if progress.outcome is None else "complete",
-        **{name: progress.usage[name] for name in USAGE_FIELDS},
-        "n_trials": len(progress.trials),
-        **outcome_fields(progress.outcome or {}),
-        "protocol": task.experiment.protocol,
-        "backend": task.experiment.backend,
-        "fingerprint": task.experiment.fingerprint,
-        "versions": progress.versions,
-        "cpu": "; ".join(progress.cpus) or None,
-        "sha256": task.source.sha256,
-        "trials": [vars(trial) for trial in progress.trials],
-    }
+    return Record(
+        experiment=task.experiment.name,
+        dataset=task.source.name,
+        replicate=task.replicate,
+        status="timed_out" if progress.outcome is None else "complete",
+        n_trials=len(progress.trials),
+        protocol=task.experiment.protocol,
+        backend=task.experiment.backend,
+        fingerprint=task.experiment.fingerprint,
+        versions=progress.versions,
+        cpu="; ".join(progress.cpus) or None,
+        sha256=task.source.sha256,
+        trials=progress.trials,
+        **progress.usage,
+        **(progress.outcome or {}),
+    )
 
 
 def write_record(task: Task, record: Record) -> None:
     """Write the task's record file."""
-    write_atomically(task.record_path, json.dumps(record) + "\n")
+    write_atomically(task.record_path, json.dumps(record.as_dict()) + "\n")
 
 
 def read_record(task: Task) -> Record | None:
     """Return the task's record, or None if it is missing, damaged, or of other settings or data."""
     try:
-        record = json.loads(task.record_path.read_bytes())
-    except (FileNotFoundError, ValueError):
+        stored = json.loads(task.record_path.read_bytes())
+        require_known_format(stored["format"], FORMAT, task.record_path)
+        record = Record.from_dict(stored)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
-    if not isinstance(record, dict):
-        return None
-    require_known_format(record.get("format", FORMAT), FORMAT, task.record_path)
-    made_with = record.get("fingerprint"), record.get("sha256")
+    made_with = record.fingerprint, record.sha256
     return record if made_with == (task.experiment.fingerprint, task.source.sha256) else None
 
 

@@ -58,8 +58,8 @@ class Baselines:
         return [
             record
             for record in records
-            if record["dataset"] in plan["sha256"]
-            and record["replicate"] < count_replicates(plan, record["dataset"])
+            if record.dataset in plan["sha256"]
+            and record.replicate < count_replicates(plan, record.dataset)
         ]
 
     def differences(

@@ -35,9 +35,8 @@ def prepare(study: Study) -> None:
         if source.kind == "table":
             for note in load_dataset(source).notes:
                 print(f"{source.name}: {note}")
-    with redirect_stderr(
-        sys.stdout
-    ):  # The user should see the engine's notice that it is compiling.
+    # Standard error goes to the log, but the user should see that the engine is compiling.
+    with redirect_stderr(sys.stdout):
         for entry in entries.values():
             entry.warm_up()
 
@@ -48,7 +47,7 @@ def check_versions(study: Study) -> None:
     changed: set[str] = set()
     for task in study.tasks():
         record = read_record(task)
-        then = record["versions"] if record else read_progress(task.checkpoint_path).versions
+        then = record.versions if record else read_progress(task.checkpoint_path).versions
         changed |= version_changes(then, now[task.experiment.name])
     if changed and not study.allow_other_versions:
         raise StudyError(
