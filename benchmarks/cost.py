@@ -84,20 +84,20 @@ def fit_terms(points):
         return mean_tweedie_deviance(seconds / unit, expected / unit, power=DEVIANCE_POWER)
 
     bounds = [(-12, 3), (-20, 0), (-20, 0), (0, 1), (0, 1.5)]
-    found = minimize(deviance, [-3, -11, -8, 0.3, 0.8], bounds=bounds).x
-    return {name: float(f"{value:.3g}") for name, value in terms(found).items()}
+    optimum = minimize(deviance, [-3, -11, -8, 0.3, 0.8], bounds=bounds).x
+    return {name: float(f"{value:.3g}") for name, value in terms(optimum).items()}
 
 
 def fit_shares(fits):
-    """Weights by which TPE divides trials among any set of rivals (Luce's choice model)."""
+    """Weights by which TPE divides trials among any set of classifiers (Luce's choice model)."""
     contests = fits[fits["competitors"].map(len) > 1]
     chosen, offered = contests["classifier"].value_counts(), contests["competitors"].value_counts()
     shares = chosen / chosen.sum()
     for _ in range(100):
         expected = pd.Series(0.0, chosen.index)
-        for rivals, trials in offered.items():
-            own = shares[list(rivals)]
-            expected[own.index] += trials * own / own.sum()
+        for competitors, trials in offered.items():
+            part = shares[list(competitors)]
+            expected[part.index] += trials * part / part.sum()
         shares *= chosen / expected
     return shares / shares.sum()
 
@@ -106,8 +106,8 @@ def fit_model(jobs, fits, names):
     points = fits.groupby(["classifier", "dataset", *SHAPE], as_index=False)["seconds"].mean()
     shares = fit_shares(fits)
     classifiers = {
-        name: {"share": round(shares.get(name, shares.mean()), 3), **fit_terms(own)}
-        for name, own in points[points["classifier"].isin(names)].groupby("classifier")
+        name: {"share": round(shares.get(name, shares.mean()), 3), **fit_terms(part)}
+        for name, part in points[points["classifier"].isin(names)].groupby("classifier")
     }
     in_trials = jobs["trials"].map(lambda trials: sum(trial.seconds for trial in trials))
     search = (jobs["cpu_seconds"] - in_trials) / jobs["trials"].map(len)
@@ -119,7 +119,7 @@ def estimates(jobs, model):
         cost.classifier_seconds((job.rows, job.features, job.classes), job.experiment, model)
         for job in jobs.itertuples()
     )
-    return pd.Series([sum(each.values()) for each in seconds], jobs.index)
+    return pd.Series([sum(by_classifier.values()) for by_classifier in seconds], jobs.index)
 
 
 def held_out_estimates(jobs, fits, names):

@@ -29,6 +29,6 @@ for count in (5, 10, 20, 60):
     for name, table in populations.items():
         hits = []
         for _, values in table.items():
-            found = (intervals.mean_interval(random.choice(values, count)) for _ in range(200))
-            hits += [low <= values.mean() <= high for low, high in found]
+            estimates = (intervals.mean_interval(random.choice(values, count)) for _ in range(200))
+            hits += [low <= values.mean() <= high for low, high in estimates]
         print(f"{count} datasets, {name}: {np.mean(hits):.1%}")

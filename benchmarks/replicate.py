@@ -13,10 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from symclass.datasets.fetch import fetch
 from symclass.engine import compile_all
 from symclass.study.config import load_study
 from symclass.study.experiment import Task
+from symclass.study.jobs.fetch import fetch
 from symclass.study.jobs.forks import start_server
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -27,15 +27,14 @@ def pinned_trials(name):
     experiments, trials = PINNED[name]
     config = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())
     study = local_study(config | {"datasets": DATASETS, "trials": trials})
-    records = [
-        run_replicate(study.task(name, d, 0)).as_dict() for name in experiments for d in DATASETS
+    tasks = [
+        study.task(experiment, dataset, 0) for experiment in experiments for dataset in DATASETS
     ]
     return {
-        f"{record['fingerprint']} {record['dataset']}": [
-            f"{t['classifier']} {t['params']} {t['seed']} {t['score']} {t['n_nodes']}"
-            for t in record["trials"]
+        f"{record.fingerprint} {record.dataset}": [
+            f"{t.classifier} {t.params} {t.seed} {t.score} {t.n_nodes}" for t in record.trials
         ]
-        for record in records
+        for record in map(run_replicate, tasks)
     }
 
 

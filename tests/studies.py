@@ -89,8 +89,8 @@ def checkpointed_trials(folder):
 
 def local_study(config):
     """The study of a config, with its built-in datasets fetched into the working folder."""
-    from symclass.datasets.fetch import fetch
     from symclass.study.config import load_study
+    from symclass.study.jobs.fetch import fetch
 
     study = load_study(config, ROOT)
     for source in study.sources.values():

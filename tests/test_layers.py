@@ -15,7 +15,7 @@ PACKAGE = Path(symclass.__file__).parent
 # Each may import those after it.
 LAYERS = """
     cli api study reporting analysis storage selection validation model search classifiers _legacy
-    formulas engine datasets tables registry deadline _files _errors _compat
+    formulas engine datasets tables registry deadline _files errors _compat
 """.split()  # noqa: SIM905
 # The first of each pair knows nothing of the others.
 APART = {
@@ -40,21 +40,21 @@ def imported_names(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def own_imports(path):
+def internal_imports(path):
     names = [name.partition(".")[2] for name in imported_names(path) if name[:9] == "symclass."]
     modules = {name if name in MODULES else name.rpartition(".")[0] for name in names}
     return modules - {""}
 
 
-IMPORTS = {module: own_imports(path) for module, path in MODULES.items()}
+IMPORTS = {module: internal_imports(path) for module, path in MODULES.items()}
 
 
 def test_imports_go_down_the_layers():
     for module, imports in IMPORTS.items():
-        own = module.partition(".")[0]
-        others = {name.partition(".")[0] for name in imports} - {own}
-        assert others <= set(LAYERS[LAYERS.index(own) :]), module
-        assert not others & APART.get(own, set()), module
+        layer = module.partition(".")[0]
+        others = {name.partition(".")[0] for name in imports} - {layer}
+        assert others <= set(LAYERS[LAYERS.index(layer) :]), module
+        assert not others & APART.get(layer, set()), module
 
 
 @pytest.mark.parametrize("name", ["FormulaClf-085952d", "XGBoost-085952d"])

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
         EvolutionaryLDA,
         LDAPlusPlus,
     )
+    from symclass.errors import TableWarning
     from symclass.formulas.tracing import primitive
-    from symclass.tables.errors import TableWarning
 
 __version__ = "0.3.0"
 __all__ = [
@@ -71,7 +71,7 @@ _MODULES = {
     "Population": "classifiers.base.trees",
     "Tree": "classifiers.base.trees",
     "primitive": "formulas.tracing",
-    "TableWarning": "tables.errors",
+    "TableWarning": "errors",
     "load_model": "model.store",
     "inspect": "api",
     "evaluate": "api",

@@ -12,15 +12,15 @@ from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from symclass._errors import option
+from symclass._files import check_output, output_file
+from symclass.errors import TableError, option
 from symclass.model.model import Model, model_of
 from symclass.model.predictions import write_csv
 from symclass.model.saving import Report, save, save_report, save_somewhere
-from symclass.model.store import MODEL_FILE, check_output, load_model, output_file
+from symclass.model.store import MODEL_FILE, load_model
+from symclass.selection.interrupts import Interrupts
 from symclass.selection.options import COLUMNS, Options, options_under
-from symclass.selection.workers import Interrupts
 from symclass.tables.dataset import Inspection
-from symclass.tables.errors import TableError
 from symclass.tables.io import RawTable, open_table
 from symclass.tables.loading import load_table
 from symclass.tables.notes import note

@@ -13,8 +13,8 @@ TREE = {"Tree": DecisionTreeClassifier()}
 def meta_summary(winners):
     """Each dataset is larger than the last, and has one winner in all five of its runs."""
     runs = [run(f"d{d}", r, [(name, 1)]) for d, name in enumerate(winners) for r in range(5)]
-    found = results(runs, {f"d{d}": {"rows": 100 + d} for d in range(len(winners))})
-    return meta.summary(meta.meta_scores(found, 10, TREE)).set_index(["held_out", "learner"])
+    study = results(runs, {f"d{d}": {"rows": 100 + d} for d in range(len(winners))})
+    return meta.summary(meta.meta_scores(study, 10, TREE)).set_index(["held_out", "learner"])
 
 
 def test_a_real_pattern_survives_holding_out_datasets_and_not_shuffling():
@@ -62,10 +62,10 @@ def recommended(planted, feature="landmark_interaction"):
         for name in ("DNN", "ClaSyCo", "XGBoost"):
             score = rng.normal(0.7, 0.02) + 0.1 * (planted and name == favourite)
             runs.append(run(f"d{d}", 0, [(name, score)], name))
-    found = results(runs, described, experiments=one_each(["DNN", "ClaSyCo", "XGBoost"]))
-    found = Comparison(found)
-    scores = meta.performance(found)
-    return meta.evaluate(scores, meta.recommendations(found)).set_index("method")
+    study = results(runs, described, experiments=one_each(["DNN", "ClaSyCo", "XGBoost"]))
+    study = Comparison(study)
+    scores = meta.performance(study)
+    return meta.evaluate(scores, meta.recommendations(study)).set_index("method")
 
 
 def test_the_recommender_finds_a_planted_pattern():

@@ -18,11 +18,11 @@ def test_landmarks_separate_linear_additive_and_interaction_structure():
 def test_hand_worked_imbalance_types_and_information():
     y = np.repeat(["a", "b"], [30, 10])
     table = np.column_stack([y == "a", y == "b", np.arange(40) % 5, np.arange(40.0)])
-    found = metafeatures(table, y)
-    assert found["minority_share"] == 0.25
-    assert found["class_balance"] == pytest.approx(0.8113, abs=1e-4)  # H(1/4) in bits
-    assert (found["binary_share"], found["discrete_share"]) == (0.5, 0.25)
-    assert found["information_max"] == 1
+    measured = metafeatures(table, y)
+    assert measured["minority_share"] == 0.25
+    assert measured["class_balance"] == pytest.approx(0.8113, abs=1e-4)  # H(1/4) in bits
+    assert (measured["binary_share"], measured["discrete_share"]) == (0.5, 0.25)
+    assert measured["information_max"] == 1
     copies = metafeatures(table[:, :2], y)
     assert (copies["correlation_mean"], copies["effective_dimension"]) == (1, 0.5)
 
@@ -37,15 +37,15 @@ def test_hand_worked_imbalance_types_and_information():
     ],
 )
 def test_awkward_tables_give_finite_repeatable_values(table, y):
-    found = metafeatures(table, y)
-    assert np.isfinite(list(found.values())).all()
-    assert found == metafeatures(table, y)
+    measured = metafeatures(table, y)
+    assert np.isfinite(list(measured.values())).all()
+    assert measured == metafeatures(table, y)
 
 
 def test_wide_noise_does_not_look_learnable():
     rng = np.random.default_rng(1)
-    found = metafeatures(rng.normal(size=(200, 600)), rng.integers(2, size=200))
-    assert max(value for name, value in found.items() if name.startswith("landmark")) < 0.6
+    measured = metafeatures(rng.normal(size=(200, 600)), rng.integers(2, size=200))
+    assert max(value for name, value in measured.items() if name.startswith("landmark")) < 0.6
 
 
 def test_predictive_features_are_counted_and_heterogeneity_needs_different_rules():

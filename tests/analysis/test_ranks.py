@@ -68,10 +68,10 @@ def test_ranks_by_subgroup_by_hand():
         for name in ("FormulaClf", "DNN")
     ]
     described = {"a": {"classes": 3, "rows": 100}, "b": {"rows": 101}}
-    found = results(runs, described, experiments=one_each(["FormulaClf", "DNN"]))
-    table = ranks.Comparison(found).subgroup_ranks()
-    own = table[table["classifier"] == "FormulaClf"].set_index("subgroup")
-    assert own["mean_rank"].to_dict() == pytest.approx(
+    study = results(runs, described, experiments=one_each(["FormulaClf", "DNN"]))
+    table = ranks.Comparison(study).subgroup_ranks()
+    selected = table[table["classifier"] == "FormulaClf"].set_index("subgroup")
+    assert selected["mean_rank"].to_dict() == pytest.approx(
         {
             "all": 1.5,
             "real": 5 / 3,
@@ -107,13 +107,13 @@ def test_one_observation_per_dataset_on_shared_splits():
         for (name, dataset), scores in tested.items()
         for r, score in enumerate(scores)
     ]
-    found = results(runs, experiments=one_each(["DNN", "SVM", "ClaSyCo"]))
-    table = ranks.Comparison(found).ranking
+    study = results(runs, experiments=one_each(["DNN", "SVM", "ClaSyCo"]))
+    table = ranks.Comparison(study).ranking
     assert table[["classifier", "datasets", "mean_rank", "score"]].to_numpy().tolist() == [
         ["DNN", 2, 1.25, pytest.approx(0.9)],
         ["SVM", 2, 1.75, pytest.approx(0.8)],
     ]
-    assert ranks.optimism_table(found)["overstatement"].tolist() == pytest.approx([0.35, 0.2])
+    assert ranks.optimism_table(study)["overstatement"].tolist() == pytest.approx([0.35, 0.2])
 
 
 @pytest.mark.parametrize(

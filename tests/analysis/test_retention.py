@@ -10,8 +10,8 @@ def lasting(dataset, *hours, **fields):
     return [run(dataset, r, ONE, seconds=h * HOUR, **fields) for r, h in enumerate(hours)]
 
 
-def statuses(found):
-    return {r.dataset: (r.counted, r.verdict) for r in found.retention.itertuples()}
+def statuses(study):
+    return {r.dataset: (r.counted, r.verdict) for r in study.retention.itertuples()}
 
 
 def test_replicates_count_in_order_while_their_sum_fits():
@@ -20,14 +20,14 @@ def test_replicates_count_in_order_while_their_sum_fits():
         + lasting("slow", 9, 2, 0.1, 0.1)
         + lasting("quick", 1, 1, 1, 1)
     )
-    found = results(runs[::-1], dataset_hours=10, min_completed=2)
-    assert statuses(found) == {"exact": (2, "kept"), "slow": (1, "dropped"), "quick": (4, "kept")}
-    assert found.runs.groupby("dataset")["replicate"].agg(list).to_dict() == {
+    study = results(runs[::-1], dataset_hours=10, min_completed=2)
+    assert statuses(study) == {"exact": (2, "kept"), "slow": (1, "dropped"), "quick": (4, "kept")}
+    assert study.runs.groupby("dataset")["replicate"].agg(list).to_dict() == {
         "exact": [0, 1],
         "quick": [0, 1, 2, 3],
     }
     assert (
-        found.retention["reason"].iloc[-1] == "1 of 4 count (2 needed): 3 past the budget of 10 h"
+        study.retention["reason"].iloc[-1] == "1 of 4 count (2 needed): 3 past the budget of 10 h"
     )
 
 
@@ -38,22 +38,22 @@ def test_a_timed_out_replicate_uses_up_time_without_counting():
 
 
 def test_a_replicate_of_failed_trials_does_not_count():
-    found = results([run("a", 0, [("DNN", None)]), run("a", 1, ONE)])
-    assert found.runs["replicate"].tolist() == [1]
-    assert "1 had only failed trials" in found.retention["reason"][0]
+    study = results([run("a", 0, [("DNN", None)]), run("a", 1, ONE)])
+    assert study.runs["replicate"].tolist() == [1]
+    assert "1 had only failed trials" in study.retention["reason"][0]
 
 
 def test_one_unfinished_dataset_of_three_is_left_out():
     runs = lasting("a", 1, 1, 1, 1) + lasting("b", 1, 1) + lasting("c", 1)
-    found = results(runs, min_completed=2)
-    assert statuses(found) == {"a": (4, "kept"), "b": (2, "kept"), "c": (1, "unfinished")}
-    assert (found.n_missing, set(found.runs["dataset"])) == (5, {"a", "b"})
+    study = results(runs, min_completed=2)
+    assert statuses(study) == {"a": (4, "kept"), "b": (2, "kept"), "c": (1, "unfinished")}
+    assert (study.n_missing, set(study.runs["dataset"])) == (5, {"a", "b"})
 
 
 def test_a_young_study_counts_unfinished_datasets_provisionally():
     runs = lasting("a", 1) + lasting("b", 1) + lasting("spent", 48)
-    found = results(runs, replicates=4, min_completed=2, datasets=["a", "b", "spent", "waiting"])
-    assert statuses(found) == {
+    study = results(runs, replicates=4, min_completed=2, datasets=["a", "b", "spent", "waiting"])
+    assert statuses(study) == {
         "a": (1, "provisional"),
         "b": (1, "provisional"),
         "spent": (1, "dropped"),
@@ -71,8 +71,8 @@ def test_agrees_with_a_plain_loop(replicates):
         runs.append(
             run("a", r, ONE, seconds=hours * HOUR, status="complete" if done else "timed_out")
         )
-    found = results(runs, dataset_hours=10, min_completed=2)
-    assert found.runs["replicate"].tolist() == (expected if len(expected) >= 2 else [])
+    study = results(runs, dataset_hours=10, min_completed=2)
+    assert study.runs["replicate"].tolist() == (expected if len(expected) >= 2 else [])
 
 
 def test_a_dataset_with_fewer_planned_replicates_is_not_missing_any():

@@ -47,7 +47,7 @@ def test_constant_winners_and_lightgbm_on_tiny_data():
 
 
 def test_the_best_formula_is_the_smallest_of_the_best():
-    found = [(0.8, 1), (0.9, 31), (0.9, 7)]
+    scores_and_sizes = [(0.8, 1), (0.9, 31), (0.9, 7)]
     runs = [
         run(
             "a",
@@ -57,7 +57,7 @@ def test_the_best_formula_is_the_smallest_of_the_best():
             formula_score=s,
             formula_nodes=n,
         )
-        for r, (s, n) in enumerate(found)
+        for r, (s, n) in enumerate(scores_and_sizes)
     ]
     assert trials.best_formulas(results(runs))[["replicate", "nodes"]].to_numpy().tolist() == [
         [2, 7]

@@ -24,8 +24,8 @@ def study():
 
 
 def binary(table, column):
-    own = table[table["kind"] == "binary"]
-    return own.set_index("classifier")[column].round(3).to_dict()
+    selected = table[table["kind"] == "binary"]
+    return selected.set_index("classifier")[column].round(3).to_dict()
 
 
 def test_hand_worked_shares_stand_beside_the_papers(study):
@@ -77,8 +77,8 @@ def test_ties_are_between_classifiers_and_are_listed(study):
 
 def test_scores_that_differ_only_by_rounding_tie():
     assert (0.9 + 0.8) / 2 != (1.0 + 0.7) / 2
-    found = results([run("a", 0, [("DNN", (1.0 + 0.7) / 2), ("ClaSyCo", (0.9 + 0.8) / 2)])])
-    assert len(wins.tied_runs(found)) == 1
+    study = results([run("a", 0, [("DNN", (1.0 + 0.7) / 2), ("ClaSyCo", (0.9 + 0.8) / 2)])])
+    assert len(wins.tied_runs(study)) == 1
 
 
 def test_shares_after_fewer_trials(study):
@@ -90,9 +90,9 @@ def test_shares_after_fewer_trials(study):
 
 def test_duplicates_by_name_or_by_bytes_count_once():
     won = {"cmc": "DNN", "contraceptive": "DNN", "mine": "DNN", "copy": "ClaSyCo", "z": "ClaSyCo"}
-    found = results([run(d, 0, [(c, 1)]) for d, c in won.items()], {"copy": {"sha256": "mine"}})
-    assert found.duplicates() == [["cmc", "contraceptive"], ["copy", "mine"]]
-    table = wins.sensitivity(found)
+    study = results([run(d, 0, [(c, 1)]) for d, c in won.items()], {"copy": {"sha256": "mine"}})
+    assert study.duplicates() == [["cmc", "contraceptive"], ["copy", "mine"]]
+    table = wins.sensitivity(study)
     assert (binary(table, "percent")["DNN"], binary(table, "merged")["DNN"]) == (60, 50)
 
 
@@ -114,7 +114,9 @@ def test_mean_interval_is_students_and_reaches_further_on_the_side_of_a_long_tai
 
 def test_wins_by_size_by_hand():
     winners = {"a": ["ClaSyCo", "GPLearnClf"], "b": ["ClaSyCo", "DNN"], "c": ["DNN", "DNN"]}
-    runs = [run(d, r, [(name, 1)]) for d, own in winners.items() for r, name in enumerate(own)]
+    runs = [
+        run(d, r, [(name, 1)]) for d, selected in winners.items() for r, name in enumerate(selected)
+    ]
     rows = {"a": {"rows": 100}, "b": {"rows": 30}, "c": {"rows": 101}}
     study = results(runs, rows)
     table = wins.wins_by_size(Comparison(study)).query("classifier == 'Symbolic total'")

@@ -25,10 +25,10 @@ def fit_both(X, y, sample_weight=None, **settings):
         kind(**settings).fit(X, y, sample_weight=sample_weight) for kind in (DNNClf, MLPClassifier)
     )
     assert ours.n_iter_ == theirs.n_iter_
-    for found, expected in zip(
+    for actual, expected in zip(
         ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True
     ):
-        np.testing.assert_allclose(found, expected, atol=1e-8)
+        np.testing.assert_allclose(actual, expected, atol=1e-8)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)
     expected_losses = getattr(theirs, "loss_curve_", [theirs.loss_])
     np.testing.assert_allclose(ours.loss_curve_[-len(expected_losses) :], expected_losses, 1e-8)

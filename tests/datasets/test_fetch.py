@@ -12,11 +12,11 @@ import pytest
 from sklearn.datasets import load_wine
 from studies import ROOT
 
-from symclass._errors import StudyError
 from symclass.datasets.builtin import MAKERS
-from symclass.datasets.fetch import RETRIES, fetch
 from symclass.datasets.load import load_dataset
 from symclass.datasets.source import Source, cached_path, read_manifest
+from symclass.errors import StudyError
+from symclass.study.jobs.fetch import RETRIES, fetch
 
 GOOD = gzip.compress(b"a\tb\ttarget\n1\t2\t0\n3\t\t1\n5\t6\t1\n")
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 99\n"

@@ -24,6 +24,7 @@ from formula_helpers import (
     random_tree,
 )
 
+from symclass.errors import TableError
 from symclass.formulas import Formula
 from symclass.formulas.algebra import as_additive, calibrated
 from symclass.formulas.decision import Decision
@@ -32,7 +33,6 @@ from symclass.formulas.export.sql import sql_source
 from symclass.formulas.export.text import describe
 from symclass.formulas.export.workbook import workbook_bytes
 from symclass.formulas.graph import Graph
-from symclass.tables.errors import TableError
 from symclass.tables.parsers import Column, read_column
 
 pytestmark = pytest.mark.slow

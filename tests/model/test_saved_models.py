@@ -10,8 +10,9 @@ import pytest
 from select_helpers import SAMPLES, command, predictions, quick  # noqa: F401
 
 from symclass import load_model
-from symclass.model.store import model_files, write_folder
-from symclass.tables.errors import TableError
+from symclass._files import write_folder
+from symclass.errors import TableError
+from symclass.model.store import model_files
 
 FORMAT_1 = ["XGBoost", "LightGBM", "DNN", "ClaSyCo", "FormulaClf", "written"]
 FORMAT_2 = ["formula-2", "network-2", *sorted(path.name for path in SAMPLES.glob("*-085952d"))]

@@ -27,8 +27,9 @@ from select_helpers import (
 )
 
 from symclass import TableWarning, load_model
+from symclass._files import write_folder
 from symclass.model import predictions as writing
-from symclass.model.store import model_files, write_folder
+from symclass.model.store import model_files
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from studies import ROOT
 
-from symclass._errors import StudyError
 from symclass.analysis.collect import read_raw
+from symclass.errors import StudyError
 from symclass.study.config import load_study
 from symclass.study.publish import collect
 
@@ -83,7 +83,12 @@ def test_what_would_break_the_pairing_is_refused_with_the_reason(changes, reason
 
 def test_field_lends_its_folds_and_its_metric():
     joined = study(baselines="field", classifiers={"Mine": {"estimator": "sklearn.svm.SVC"}})
-    [own] = joined.experiments.values()
-    assert (own.metric, own.outer_folds, own.inner_folds, own.trials) == ("log_loss", 3, 2, 20)
+    [experiment] = joined.experiments.values()
+    assert (
+        experiment.metric,
+        experiment.outer_folds,
+        experiment.inner_folds,
+        experiment.trials,
+    ) == ("log_loss", 3, 2, 20)
     assert len(joined.sources) == 43
     assert len(joined.plan["experiments"]) == 17 + 1

@@ -6,8 +6,8 @@ import pytest
 import yaml
 from studies import ROOT
 
-from symclass._errors import StudyError
 from symclass.cli import snakemake_arguments
+from symclass.errors import StudyError
 from symclass.registry import REGISTRY
 from symclass.search.trials import MEASURES
 from symclass.study.config import load_study
@@ -36,16 +36,16 @@ def shipped(name):
     ],
 )
 def test_shipped_studies(name, binary, multinomial, replicates):
-    found = shipped(name)
-    kinds = Counter(source.classes == 2 for source in found.sources.values())
-    assert (kinds[True], kinds[False], len(list(found.tasks()))) == (
+    loaded = shipped(name)
+    kinds = Counter(source.classes == 2 for source in loaded.sources.values())
+    assert (kinds[True], kinds[False], len(list(loaded.tasks()))) == (
         binary,
         multinomial,
         replicates,
     )
-    assert found.name == name.removesuffix("-all")
-    assert found.meta_runs == (0 if name == "budget" else 50)
-    for experiment in found.experiments.values():
+    assert loaded.name == name.removesuffix("-all")
+    assert loaded.meta_runs == (0 if name == "budget" else 50)
+    for experiment in loaded.experiments.values():
         for entry in experiment.entries:
             if OPTIONAL.keys().isdisjoint(entry.libraries):
                 check_entry(entry)
@@ -130,8 +130,8 @@ def test_the_working_folders_own_config_lies_between_the_demo_and_the_options(
     monkeypatch.chdir(tmp_path)
     (tmp_path / "config").mkdir()
     (tmp_path / "config/config.yaml").write_text("trials: 7\nseed: 1\n")
-    found = study(seed=2)
-    assert (found.trials, found.seed, found.replicates) == (7, 2, 3)
+    loaded = study(seed=2)
+    assert (loaded.trials, loaded.seed, loaded.replicates) == (7, 2, 3)
 
 
 def test_conda_and_pip_pin_the_same_versions():

@@ -25,9 +25,9 @@ PAIR = REGISTRY["ClaSyCo"], REGISTRY["XGBoost"]
 
 
 def test_hand_worked_replicate():
-    found = cost.classifier_seconds((500, 4, 3), Experiment("pair", PAIR, 0, 20), MODEL)
+    estimated = cost.classifier_seconds((500, 4, 3), Experiment("pair", PAIR, 0, 20), MODEL)
     # On 400 rows, 5 trials of (1 + 4) * 3 seconds and 15 of 2 + (4 + 2) * 2, and 0.5 of search.
-    assert found == pytest.approx({"ClaSyCo": 77.5, "XGBoost": 217.5})
+    assert estimated == pytest.approx({"ClaSyCo": 77.5, "XGBoost": 217.5})
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,8 @@ def test_hand_worked_replicate():
 )
 def test_a_holdout_trial_fits_on_the_rows_that_the_folds_leave(trials, outer_folds, fits, rows):
     experiment = Experiment("one", PAIR[:1], 0, trials, "holdout", outer_folds=outer_folds)
-    found = cost.classifier_seconds((1500, 4, 3), experiment, MODEL)
-    assert found == pytest.approx({"ClaSyCo": trials * (fits * (1 + rows / 100) * 3 + 0.5)})
+    estimated = cost.classifier_seconds((1500, 4, 3), experiment, MODEL)
+    assert estimated == pytest.approx({"ClaSyCo": trials * (fits * (1 + rows / 100) * 3 + 0.5)})
 
 
 def test_every_shipped_classifier_is_estimated_from_measurements():

@@ -7,9 +7,9 @@ import pytest
 from made_up_study import results, run
 from studies import ROOT, local_study
 
-from symclass._errors import StudyError
 from symclass.analysis.paper import SYMBOLIC_TOTAL
 from symclass.analysis.wins import wins
+from symclass.errors import StudyError
 from symclass.registry import REGISTRY, Entry, shipped
 from symclass.study.config import load_study
 from symclass.study.jobs.prepare import check_entry

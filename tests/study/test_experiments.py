@@ -10,12 +10,12 @@ from sklearn import metrics
 from sklearn.datasets import load_wine
 from studies import local_study, untimed
 
-from symclass._errors import StudyError
 from symclass.analysis import ranks
 from symclass.analysis.collect import read_raw
 from symclass.analysis.intervals import mean_interval
 from symclass.analysis.results import Results
 from symclass.analysis.scores import write_no_scores
+from symclass.errors import StudyError
 from symclass.reporting.build import compose
 from symclass.study.jobs import describe, replicate
 from symclass.study.jobs.prepare import prepare
@@ -91,17 +91,17 @@ def test_folds_test_every_row_once_and_stored_probabilities_give_the_scores():
     rows = raw.predictions.query("experiment == 'A'").groupby("replicate")["row"].agg(list)
     assert sorted(rows[:3].sum()) == sorted(rows[3:].sum()) == list(range(178))
     assert rows[0] != rows[3]
-    assert all(np.ptp([np.bincount(y[own]) for own in rows], axis=0) <= 1)
+    assert all(np.ptp([np.bincount(y[part]) for part in rows], axis=0) <= 1)
     for record in raw.replicates.itertuples():
-        own = raw.predictions.query(
+        part = raw.predictions.query(
             "experiment == @record.experiment and replicate == @record.replicate"
         )
-        risks = own.filter(like="probability")
-        assert own["row"].tolist() == rows[record.replicate]
-        assert own["label"].tolist() == [f"class_{k}" for k in y[own["row"]]]
-        assert record.log_loss == pytest.approx(metrics.log_loss(own["label"], risks), abs=1e-3)
+        risks = part.filter(like="probability")
+        assert part["row"].tolist() == rows[record.replicate]
+        assert part["label"].tolist() == [f"class_{k}" for k in y[part["row"]]]
+        assert record.log_loss == pytest.approx(metrics.log_loss(part["label"], risks), abs=1e-3)
         assert record.auc == pytest.approx(
-            metrics.roc_auc_score(own["label"], risks, multi_class="ovr"), abs=1e-3
+            metrics.roc_auc_score(part["label"], risks, multi_class="ovr"), abs=1e-3
         )
         assert record.selection_score < 0
     searched = raw.trials.query("experiment == 'B'").params
@@ -156,9 +156,9 @@ def test_a_tables_group_or_time_is_honoured_and_its_notes_reach_the_report(role,
         datasets=[{"path": "t.csv", "target": "y", role: "who"}],
     )
     describe.run({"source": vars(study.sources["t"]), "output": study.facts_path("t")})
-    for _, own in ran(study).predictions.groupby("replicate"):
-        assert (frame.who[own["row"]].value_counts() == 6).all()
-        assert (np.ptp(own["row"]) == len(own) - 1) == (role == "time")
+    for _, part in ran(study).predictions.groupby("replicate"):
+        assert (frame.who[part["row"]].value_counts() == 6).all()
+        assert (np.ptp(part["row"]) == len(part) - 1) == (role == "time")
     assert f"split by the {role} 'who'. Column 'name' is left out" in words(study)[0]
 
 

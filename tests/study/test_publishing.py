@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from studies import QUICK, ROOT, SYMBOLIC, local_study, records, results
 
-from symclass._errors import StudyError
 from symclass.analysis.collect import read_raw
+from symclass.errors import StudyError
 from symclass.storage.archive import read_study
 from symclass.storage.tables import RAW_FILES, read_records
 from symclass.study.jobs.replicate import run_replicate

@@ -190,7 +190,10 @@ def test_seeded_trials_are_pinned(name):
     # Another version of Optuna has the same ten random trials, and then proposes others.
     tested = f"optuna=={version('optuna')}\n" in (ROOT / "envs/requirements.txt").read_text()
     ours, pinned = (
-        {fingerprint: trials[: None if tested else 10] for fingerprint, trials in each.items()}
-        for each in (pinned_trials(name), json.loads(PATH.read_text())[name])
+        {
+            fingerprint: trials[: None if tested else 10]
+            for fingerprint, trials in by_fingerprint.items()
+        }
+        for by_fingerprint in (pinned_trials(name), json.loads(PATH.read_text())[name])
     )
     assert ours == pinned

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from studies import ROOT
 
-from symclass._errors import StudyError
+from symclass.errors import StudyError
 from symclass.registry import REGISTRY
 from symclass.study.config import load_study
 from symclass.study.jobs.prepare import check_versions

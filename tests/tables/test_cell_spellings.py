@@ -2,18 +2,21 @@
 
 import re
 from datetime import date, datetime, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from cell_spellings import DAYS, DURATIONS, SECONDS, SPELLINGS, since_1970
+from cell_spellings import DAYS, DURATIONS, SECONDS, SPELLINGS, as_frame, since_1970
 from hypothesis import given
 from hypothesis import strategies as st
 from table_helpers import around, codes, load, new_rows
 
+from symclass.errors import TableError
 from symclass.formulas.export.text import symbol
+from symclass.tables.dataset import Schema
 from symclass.tables.display import shown
-from symclass.tables.errors import TableError
+from symclass.tables.io import open_table
 from symclass.tables.loading import load_table
 from symclass.tables.parsers import Column, read_column
 from symclass.tables.parsers.numbers import parse_number
@@ -23,6 +26,9 @@ from symclass.tables.reading import plain_values
 
 
 def read(case):
+    if case.column:
+        values, notes = Schema((case.column,)).transform(open_table(as_frame(case.cells), ["x"]))
+        return SimpleNamespace(values=values, notes=notes, columns=[case.column])
     if case.trained_on is None:
         return load(case.cells)
     return new_rows(load(case.trained_on), {"x": case.cells})
@@ -36,7 +42,7 @@ def test_a_spelling_is_read_as_the_table_of_cases_says(case):
         return
     table = read(case)
     values = table.values["x"][: len(case.values)]
-    if case.kind == "duration":  # It has been divided by its unit.
+    if case.kind in ("duration", "date"):  # The seconds have been divided by a unit.
         np.testing.assert_allclose(values, case.values, rtol=1e-14)
     else:
         np.testing.assert_array_equal(values, case.values)

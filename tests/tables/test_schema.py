@@ -23,7 +23,7 @@ from symclass import api
 from symclass.datasets.load import load_dataset
 from symclass.datasets.source import table_source
 from symclass.search.evaluation import Protocol
-from symclass.selection.workers import Interrupts, Terminated
+from symclass.selection.interrupts import Interrupts, Terminated
 from symclass.tables.loading import load_table
 from symclass.tables.notes import CATALOGUE
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from table_helpers import ROWS, around, left_out, load
 
+from symclass.errors import TableError
 from symclass.tables.dataset import Schema
-from symclass.tables.errors import TableError
 from symclass.tables.io import open_table
 from symclass.tables.loading import load_table
 from symclass.tables.parsers.reader import find_columns

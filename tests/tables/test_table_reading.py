@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from table_helpers import assert_note, codes, left_out
 
-from symclass.tables.errors import TableError
+from symclass.errors import TableError
 from symclass.tables.io import open_table
 from symclass.tables.io import typed as table_limits
 from symclass.tables.loading import load_table

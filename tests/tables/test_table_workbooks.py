@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from table_helpers import ROWS, around, assert_note, load, new_rows
 
-from symclass.tables.errors import TableError
+from symclass.errors import TableError
 from symclass.tables.loading import load_table
 
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from symclass._compat import drop_default_rate_limit, snakemake_setting
-from symclass._errors import StudyError
+from symclass.errors import StudyError
 from symclass.reporting import read_captions
 from symclass._files import workflow_root
 from symclass.study.config import load_study

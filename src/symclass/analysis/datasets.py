@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-# PMLB has these datasets under several names: they have the same rows, or the same shape and
-# source.
+# PMLB has these datasets under several names, with the same rows or the same shape and source.
 DUPLICATES = (
     ("breast_cancer_wisconsin", "wdbc"),
     ("buggyCrx", "credit_a", "crx"),

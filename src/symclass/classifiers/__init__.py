@@ -1,1 +1,1 @@
-"""scikit-learn estimators, one a file."""
+"""The scikit-learn estimators."""

@@ -124,9 +124,7 @@ class ExtraTreesClf(ClassifierMixin, BaseEstimator):
         return file.getvalue()
 
     def load_weights(self, weights: bytes) -> None:
-        """Restore the trees from the result of `dump_weights`. Raises ValueError if they are
-        damaged.
-        """
+        """Restore the trees from `dump_weights`, or raise ValueError if they are damaged."""
         with np.load(io.BytesIO(weights), allow_pickle=False) as arrays:
             forest = Forest(**arrays)
         # The kernel checks no index, so a wrong one would crash the process.

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from symclass import __version__
-from symclass._errors import OPTION_SPELLING
 from symclass._files import workflow_root
 from symclass.cli import verbs
 from symclass.cli.verbs import flag
-from symclass.tables.errors import TableError
+from symclass.errors import OPTION_SPELLING, TableError
 
 _VERBS = {
     "inspect": "show how each column of your table would be read and used, and why",
@@ -23,6 +22,8 @@ _VERBS = {
     "export": "write a saved model's formula as SQL, a workbook, Python or LaTeX",
     "run": "run a study in the current folder; takes Snakemake's options",
 }
+_CONFIG_OPTIONS = ("--configfile", "--configfiles")
+_PROFILE_OPTIONS = ("--profile", "--workflow-profile")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -73,10 +74,6 @@ def _parser(asked: list[str]) -> tuple[argparse.ArgumentParser, dict[str, argpar
         if verb in asked:
             getattr(verbs, f"add_{verb}_arguments")(subparser)
     return parser, commands.choices
-
-
-_CONFIG_OPTIONS = ("--configfile", "--configfiles")
-_PROFILE_OPTIONS = ("--profile", "--workflow-profile")
 
 
 def snakemake_arguments(arguments: list[str]) -> list[str]:

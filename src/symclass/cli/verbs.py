@@ -16,7 +16,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from symclass.tables.errors import TableError
+from symclass._files import check_output, output_file
+from symclass.errors import TableError
+
+if TYPE_CHECKING:
+    from symclass.tables.io import Batches, RawTable
 
 TABLE_HELP = "a CSV, TSV, workbook, Parquet, Feather, Stata, SAS, SPSS or JSON lines file"
 # The type of a value, by the word that stands for it in the help. Any other value is text.
@@ -56,13 +60,6 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="overwrite an existing --out")
 
 
-def add_column_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options that override what is inferred about a table's columns."""
-    from symclass.selection.options import COLUMNS
-
-    add_select_options(parser, COLUMNS)
-
-
 def add_select_options(parser: argparse.ArgumentParser, heading: str) -> None:
     """Add a flag for each field of `select`'s `Options` that is listed under this heading.
 
@@ -82,18 +79,16 @@ def add_select_options(parser: argparse.ArgumentParser, heading: str) -> None:
         group.add_argument(flag(field.name), help=field.metadata["help"], **settings)
 
 
-if TYPE_CHECKING:
-    from symclass.tables.io import Batches, RawTable
-
-
 def add_inspect_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `symclass inspect` to its parser."""
+    from symclass.selection.options import COLUMNS
+
     add_training_table(parser)
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="write them as YAML, to edit and give to --columns"
     )
     add_shared_options(parser)
-    add_column_options(parser)
+    add_select_options(parser, COLUMNS)
 
 
 def run_inspect(**options: Any) -> None:
@@ -129,7 +124,7 @@ def run_select(**options: Any) -> None:
     from symclass.api import select
     from symclass.model.saving import SavingWarning
     from symclass.model.store import FORMULA_FILE, PAGE_FILE
-    from symclass.selection.workers import Terminated
+    from symclass.selection.interrupts import Terminated
 
     if limit and limit > 0:  # The imports count against the limit, but take at most half of it.
         options["time_limit"] = max(limit - (time.monotonic() - started), limit / 2)
@@ -178,7 +173,7 @@ def run_predict(
     """Write the predictions of the model in the folder `model` for the rows in the file `table`."""
     with _quick_imports():
         from symclass.model.predictions import write_predictions
-        from symclass.model.store import check_output, load_model, output_file
+        from symclass.model.store import load_model
         from symclass.tables.io import open_batches
 
     if out:
@@ -318,7 +313,7 @@ def run_export(
 ) -> None:
     """Write the formula of the model in the folder `model`, in the language `to`."""
     from symclass.model.saving import export, export_notes
-    from symclass.model.store import check_output, load_model, output_file
+    from symclass.model.store import load_model
 
     if out:
         check_output(out, force, folder=False)

@@ -1,1 +1,1 @@
-"""A study's datasets: PMLB's and the built-in ones, fetched and verified."""
+"""A study's datasets: PMLB's and the built-in ones, with their checksums."""

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pmlb
 
-from symclass._errors import StudyError
 from symclass.datasets.source import Source, table_digest
+from symclass.errors import StudyError, TableError
 from symclass.tables.dataset import Dataset
-from symclass.tables.errors import TableError
 
 
 def load_dataset(source: Source) -> Dataset:

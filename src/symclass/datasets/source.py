@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from symclass._errors import StudyError
+from symclass.errors import StudyError
 
 # Raise this whenever a user's table would be read or encoded differently. It is part of the table's
 # digest, so the studies of that table are then run again.

@@ -104,10 +104,8 @@ class Formula:
             for position, function, arguments, constants in plan.steps:
                 values[position] = function(*map(values.get, arguments), *constants)
                 for i in arguments:
-                    if (
-                        plan.last_use[i] == position
-                    ):  # A large graph would otherwise take gigabytes.
-                        values[i] = None
+                    if plan.last_use[i] == position:
+                        values[i] = None  # A large graph would otherwise take gigabytes.
             for place, position in enumerate(positions):
                 table[rows, place] = values[position]
         return table

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from symclass.errors import TableError, TableWarning
 from symclass.formulas import Formula
 from symclass.formulas.additive import AdditiveModel, largest, strongest_reasons
 from symclass.formulas.algebra import as_additive
@@ -21,7 +22,6 @@ from symclass.formulas.formula import LARGEST_SCORE
 from symclass.tables.dataset import Dataset, RowReader, Schema, Values
 from symclass.tables.display import shown_column
 from symclass.tables.encode import Feature, averaged_over_unknown, feature_matrix
-from symclass.tables.errors import TableError, TableWarning
 from symclass.tables.io import RawTable, open_table
 from symclass.tables.io.typed import single_row
 from symclass.tables.parsers import Column

@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from symclass.errors import TableError
 from symclass.formulas.export.wording import printable
 from symclass.model.model import Model, sized_values
 from symclass.tables.dataset import Dataset
-from symclass.tables.errors import TableError
 from symclass.tables.io import Batches, RawTable, Stored
 from symclass.tables.notes import Note, note
 from symclass.tables.overrides import resolve_names

@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from symclass._errors import option
+from symclass._files import write_folder
+from symclass.errors import TableError, option
 from symclass.formulas.export.dialects import dialect_named
 from symclass.formulas.export.latex import latex_source
 from symclass.formulas.export.python import python_source
@@ -18,9 +19,7 @@ from symclass.model.store import (
     REPORT_FILES,
     listed_files,
     model_files,
-    write_folder,
 )
-from symclass.tables.errors import TableError
 from symclass.tables.notes import Note, note
 from symclass.tables.overrides import COLUMNS_FILE, columns_yaml
 

@@ -106,8 +106,7 @@ _DISCRIMINANT: Space = {
     "ridge": {"low": 1e-6, "high": 0.1, "log": True},
 }
 _FEW_TREES = {"low": 2, "high": 8}
-# Without shrinkage the distances to a small class are on another scale, which calibration cannot
-# fix.
+# Without shrinkage, distances to a small class are on another scale. Calibration cannot fix that.
 _SOME_SHRINKAGE: Space = {"shrinkage": {"choices": [0.1, 0.01]}}
 
 
@@ -327,7 +326,6 @@ _ENTRIES = [
         libraries=("pyoperon",),
         symbolic=True,
         colour="#997711",
-        cost=Cost("Operon"),
     ),
     # These two are optional dependencies, and are meant to run once, at their defaults.
     Entry(

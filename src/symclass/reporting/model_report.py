@@ -19,7 +19,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from symclass._errors import option
+from symclass.errors import option
 from symclass.formulas.export.text import html_source
 from symclass.model.model import Model
 from symclass.model.predictions import spreadsheet_text

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.search.trials import derive_seed
 from symclass.tables.dataset import Dataset, Dependence
-from symclass.tables.errors import TableError
 
 N_PARTS = 5  # A hold-out is one of this many equal parts.
 # With more groups than this, stratifying is slow, and random folds are as well balanced.

@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.registry import REGISTRY, Entry
 from symclass.search.trials import one_line
 from symclass.selection.options import BASELINE, CARD
 from symclass.selection.problem import Problem
-from symclass.tables.errors import TableError
 from symclass.tables.notes import Note, note
 
 

@@ -13,9 +13,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.registry import REGISTRY, Entry
-from symclass.tables.errors import TableError
 
 # The metrics that the search can optimise, with the names of their scores. Higher is better.
 METRICS = {

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.formulas.decision import Decision
 from symclass.search import metrics
 from symclass.search.evaluation import FoldScorer
@@ -13,7 +13,6 @@ from symclass.search.metrics import Metric, Predictions
 from symclass.search.splits import Split, ValidationPlan, table_splits
 from symclass.selection.options import Options
 from symclass.tables.dataset import Dataset, Fold
-from symclass.tables.errors import TableError
 from symclass.tables.labels import class_position
 from symclass.tables.parsers.text import tidy
 from symclass.validation.scores import Validation, predictions_for

@@ -93,8 +93,10 @@ class Result:
 
     @property
     def scores(self) -> dict[str, Estimate]:
-        """The model's auc, log_loss, brier, balanced_accuracy and accuracy. For two classes, also
-        observed_expected and calibration_intercept."""
+        """The model's auc, log_loss, brier, balanced_accuracy and accuracy.
+
+        For two classes, there are also observed_expected and calibration_intercept.
+        """
         return self.validation.scores
 
     @property
@@ -142,8 +144,10 @@ class Result:
 
     @cached_property
     def costs(self) -> dict[str, Estimate] | None:
-        """If `costs` was given, the mean cost per row of the model ("winner"), of the "formula",
-        of flagging "everyone", and of flagging "no one"."""
+        """If `costs` was given, the mean cost per row of each way to flag rows.
+
+        The keys are "winner" for the model, "formula", "everyone" and "no one".
+        """
         costs, positive = self.problem.options.costs, self.problem.positive
         if costs is None:
             return None

@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.formulas.additive import AdditiveModel
 from symclass.model.model import ENSEMBLE, BlackBox, Ensemble, Member, Model
 from symclass.search.metrics import Predictions
@@ -23,12 +23,12 @@ from symclass.selection.choice import (
 )
 from symclass.selection.eligibility import EligibleClassifiers
 from symclass.selection.fits import FinalFits, FittedModel
+from symclass.selection.interrupts import Interrupts
 from symclass.selection.options import BASELINE
 from symclass.selection.problem import Problem
 from symclass.selection.result import Result
 from symclass.selection.trials import N_PARALLEL, SearchLog, TrialRunner
-from symclass.selection.workers import Interrupts, Workers, can_fork
-from symclass.tables.errors import TableError
+from symclass.selection.workers import Workers, can_fork
 from symclass.tables.notes import Note, note
 from symclass.validation.intervals import Design, balanced_accuracy_estimate
 from symclass.validation.scores import Validation, few_events_note, with_development_record

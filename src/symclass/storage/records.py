@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
-from symclass._errors import StudyError
+from symclass.errors import StudyError
 from symclass.search.trials import Trial
 
 FORMAT = 1

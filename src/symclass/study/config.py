@@ -11,12 +11,11 @@ import yaml
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from symclass._errors import StudyError, unknown
 from symclass.datasets.source import Source, read_manifest, table_source
+from symclass.errors import StudyError, TableError, unknown
 from symclass.study.experiment import Experiment
 from symclass.study.experiment_config import load_experiments, new_classifiers
 from symclass.study.study import Baselines, Study
-from symclass.tables.errors import TableError
 
 PAPER_META_RUNS = 50
 _TEXT_KEYS = ("study", "description", "pmlb_source", "baselines", "focus")

@@ -29,8 +29,7 @@ def fit_seconds(rows: Any, features: Any, classes: Any, terms: Mapping[str, floa
 
     The sizes may be numbers or arrays.
     """
-    # The square root suits boosted trees, which grow with the rows until they reach their size
-    # limit.
+    # The square root suits boosted trees, which grow with the rows only up to their size limit.
     by_rows = terms["per_row"] * rows + terms["per_root_row"] * rows**0.5
     per_class = terms["fixed"] + by_rows * features ** terms["features_power"]
     return per_class * classes ** terms["classes_power"]

@@ -88,8 +88,7 @@ class Experiment:
 
 
 def _fingerprint_fields(entry: Entry) -> list[Any]:
-    # The path of a shipped class is left out, because the class may move. Its version identifies
-    # it.
+    # A shipped class may move, so it is identified by its version and not by its path.
     is_internal = shipped(entry) and entry.estimator.startswith("symclass.classifiers.")
     # The space is a list, because its order is the order of the sampler's random draws.
     space = [[name, {"log": False, **values}] for name, values in entry.space.items()]

@@ -14,8 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from symclass._errors import StudyError, unknown
 from symclass.analysis import paper
+from symclass.errors import StudyError, unknown
 from symclass.registry import REGISTRY, Entry, on_backend, users_entry
 from symclass.study.experiment import Experiment
 
@@ -73,8 +73,7 @@ def new_classifiers(config: dict[str, Any]) -> list[str]:
 
 def _changed_entry(name: str, change: dict[str, Any]) -> Entry:
     if "estimator" in change:
-        # Only the paper's names are reserved. Otherwise shipping a new classifier could break a
-        # config.
+        # Only the paper's names are reserved, so that a newly shipped classifier breaks no config.
         if name in (*paper.SYMBOLIC, *paper.BLACK_BOXES):
             raise StudyError(f"{name} is a shipped classifier: give yours another name.")
         entry = users_entry(name, change["estimator"])

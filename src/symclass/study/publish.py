@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from symclass._errors import StudyError
 from symclass._files import replacing, write_atomically
 from symclass.analysis import SCORE_TABLES
 from symclass.analysis.scores import write_no_scores, write_scores
 from symclass.datasets.load import load_dataset
+from symclass.errors import StudyError
 from symclass.reporting import build
 from symclass.storage import tables
 from symclass.storage.archive import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from symclass._errors import StudyError, unknown
 from symclass.datasets.source import Source
+from symclass.errors import StudyError, unknown
 from symclass.storage import tables
 from symclass.storage.archive import Plan, count_replicates, read_plan, read_study
 from symclass.storage.records import Record

@@ -88,9 +88,8 @@ def leak_notes(dataset: Dataset, rows: np.ndarray) -> list[Note]:
     """
     if len(dataset.columns) < 2 or len(rows) < _MIN_LEAK_ROWS:
         return []
-    rows = np.random.RandomState(0).permutation(rows)[
-        :_MAX_LEAK_ROWS
-    ]  # Shuffling also breaks ties.
+    # Shuffling gives a sample, and also breaks ties between equal values at random.
+    rows = np.random.RandomState(0).permutation(rows)[:_MAX_LEAK_ROWS]
     y = dataset.y[rows]
     notes = []
     for column in dataset.columns:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from symclass.errors import TableError
 from symclass.tables.display import described, shown
 from symclass.tables.drift import DriftMonitor, Profile, profile_of
 from symclass.tables.encode import Feature, Indicator, encode, feature_matrix, screened
-from symclass.tables.errors import TableError
 from symclass.tables.io import RawTable
 from symclass.tables.notes import Note
 from symclass.tables.overrides import resolve_names
@@ -140,9 +140,7 @@ class Dependence(NamedTuple):
     column: str | None  # None where the groups are a row and its copies
     role: str  # "group" or "time"
     keys: np.ndarray  # (rows,) group numbers from 0, or floats that grow with time
-    placed: (
-        np.ndarray
-    )  # (rows,) False where the cell is empty, which keeps the row out of all folds
+    placed: np.ndarray  # (rows,) False where the cell is empty. Such a row is in no fold.
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from symclass._errors import option
-from symclass.tables.errors import TableError
+from symclass.errors import TableError, option
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.arrays import missing_mask
 from symclass.tables.parsers.numbers import AMOUNT, is_currency

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symclass._errors import option
-from symclass.tables.errors import TableError
+from symclass.errors import TableError, option
 from symclass.tables.io.typed import place_of
 from symclass.tables.notes import Note, listed, note
 from symclass.tables.parsers.numbers import PERCENT, parse_number

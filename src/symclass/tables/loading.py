@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symclass._errors import option
+from symclass.errors import TableError, UnreadableCell, option
 from symclass.tables import checks
 from symclass.tables.dataset import Dataset, Dependence, Schema, Values, read_cells
 from symclass.tables.display import min_groups, shareable_values, subgroups_of
 from symclass.tables.encode import MAX_CATEGORIES
-from symclass.tables.errors import TableError, UnreadableCell
 from symclass.tables.inference import TypeInference, category_column, with_codes
 from symclass.tables.io import RawTable, open_table, typed
 from symclass.tables.io.typed import place_of

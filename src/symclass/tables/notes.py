@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
-from symclass._errors import option
+from symclass.errors import option
 
 
 class Note(str):

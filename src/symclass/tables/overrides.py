@@ -7,8 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from symclass._errors import option
-from symclass.tables.errors import TableError
+from symclass.errors import TableError, option
 from symclass.tables.notes import listed
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.reader import KINDS, ROLES

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.tables.checks import find_copies
 from symclass.tables.dataset import Dependence, Values
 from symclass.tables.dependence import ColumnEvidence, Measurements
-from symclass.tables.errors import TableError
 from symclass.tables.io import RawTable
 from symclass.tables.notes import Note, listed, note
 from symclass.tables.overrides import Declared

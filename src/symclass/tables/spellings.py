@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from symclass.tables.errors import UnreadableCell
+from symclass.errors import UnreadableCell
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.arrays import SLASHED_DATE, Texts

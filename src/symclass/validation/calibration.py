@@ -250,10 +250,9 @@ def refitted(
     keep_signs : bool
         Whether each coefficient must keep its sign, as a monotonic constraint requires.
     new_rows : mask or slice
-        The rows that `model` was not trained on: by default, all of them.
-        For the other rows, the target is the model's
-        predicted probability instead of the label. That preserves the shrinkage of the original
-        fit, whichever method made it.
+        The rows that `model` was not trained on: by default, all of them. For the other rows,
+        the target is the model's predicted probability instead of the label. That preserves the
+        shrinkage of the original fit, whichever method made it.
     """
     X = model.values(values, model.terms)  # (rows, terms)
     if not model.terms or not np.isfinite(X).all():

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.model.model import Model, sized_values
 from symclass.tables import drift
 from symclass.tables.checks import leak_notes
 from symclass.tables.dataset import Dataset
-from symclass.tables.errors import TableError
 from symclass.tables.io import RawTable
 from symclass.tables.labels import class_position
 from symclass.tables.loading import load_new_rows
@@ -95,8 +94,10 @@ class Evaluation:
 
     @cached_property
     def totals(self) -> pd.DataFrame | None:
-        """For a points card, each `total` with its predicted `probability`, its numbers of `rows`
-        and `events`, and the `observed` event rate."""
+        """For a points card, each `total` with its predicted `probability`.
+
+        Each also has its numbers of `rows` and `events`, and the `observed` event rate.
+        """
         card, validation = self.model.card, self.validation
         if card is None or validation is None or not self.is_of_formula:
             return None

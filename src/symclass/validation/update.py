@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.formulas.additive import AdditiveModel, Link
 from symclass.formulas.algebra import calibrated
 from symclass.formulas.decision import Calibration
@@ -16,7 +16,6 @@ from symclass.search.metrics import Predictions, log_loss
 from symclass.search.splits import N_PARTS, table_splits
 from symclass.tables.dataset import Dataset
 from symclass.tables.drift import profile_of
-from symclass.tables.errors import TableError
 from symclass.tables.io import RawTable
 from symclass.tables.notes import note
 from symclass.tables.spellings import MIN_ROWS

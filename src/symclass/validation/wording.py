@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from symclass import __version__
-from symclass._errors import option
+from symclass.errors import option
 from symclass.formulas.decision import Decision
 from symclass.formulas.export.wording import printable
 from symclass.tables.notes import Note

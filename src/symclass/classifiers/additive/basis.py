@@ -471,8 +471,7 @@ def _knots(distinct: np.ndarray, masses: np.ndarray, count: int) -> list[float]:
         quantiles = even * even * (3 - 2 * even)  # the smoothstep function
         places = np.unique(cumulative[:-2].searchsorted(quantiles * cumulative[-1]))
     if len(distinct) > MIN_ROWS * 2:
-        # For privacy, a knot needs MIN_ROWS rows on each side. Otherwise it would reveal their
-        # values.
+        # A knot needs MIN_ROWS rows on each side, so that it does not reveal their values.
         below = masses.cumsum()[places] / min(masses.mean(), 1)
         above = masses.sum() / min(masses.mean(), 1) - below
         places = places[np.minimum(below, above) > MIN_ROWS - 0.5]

@@ -327,8 +327,7 @@ class FormulaClf(AdditiveClassifier):
             self._set_importances(last.importances)
 
     def pruned(self, max_nodes: int) -> Self:
-        """Return a fitted copy with the largest model of `path_` that has at most `max_nodes`
-        nodes.
+        """Return a fitted copy with the largest model of `path_` within `max_nodes` nodes.
 
         Nothing is fitted again, so this is instant.
         """
@@ -454,7 +453,6 @@ class PointsClf(AdditiveClassifier):
         tokens = dictionary.tokens(term)
         is_boolean = self._schema.columns[feature.column].kind == "boolean"
         if len(tokens) == 1 and isinstance(feature, Number) and not is_boolean:
-            # The column held only 0 and 1 in training. Test x > 0, as a new row may hold any
-            # number.
+            # Training had only 0 and 1 here, but a new row may hold any number, so test x > 0.
             tokens += [("exact", 0.0), ("greater", 0)]
         return graph.tree(tokens, {j: feature.node(graph)})

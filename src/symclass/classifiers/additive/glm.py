@@ -199,8 +199,7 @@ class GLM:
         self.null_loss = loss.at(loss.null_scores[:, None])
 
     def initial_fit(self, admissible: np.ndarray) -> GLMFit:
-        """Return the fit from which a search starts: intercepts, and a term of each forced-in
-        column.
+        """Return a search's first fit: the intercepts, and a term of each forced-in column.
 
         `admissible` is a mask of the basis functions that may be used for those terms.
         """

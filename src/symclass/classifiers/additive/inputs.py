@@ -14,9 +14,9 @@ from sklearn.utils.validation import validate_data
 
 from symclass.classifiers.additive.tuning import Tuning
 from symclass.classifiers.base.inputs import Sample
+from symclass.errors import TableWarning, UnreadableCell
 from symclass.tables.dataset import Dataset, Schema, Values, read_cells
 from symclass.tables.encode import Feature, Frequencies, Indicator, Members, Number, encode
-from symclass.tables.errors import TableWarning, UnreadableCell
 from symclass.tables.inference import TypeInference, category_column
 from symclass.tables.io import RawTable
 from symclass.tables.io.typed import as_frame

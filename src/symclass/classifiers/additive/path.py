@@ -80,8 +80,7 @@ def pruning_path(glm: GLM, fit: GLMFit) -> list[Step]:
 
 
 def importances(dictionary: Dictionary, fit: GLMFit) -> dict[int, float]:
-    """Return, for each column that `fit` uses, the standard deviation of what it adds to the
-    scores.
+    """Return the standard deviation of what each column that `fit` uses adds to the scores.
 
     A product is divided equally among its factors' columns.
     """
@@ -107,17 +106,14 @@ def _one_node(glm: GLM) -> Step:
 
 
 def _rounded(glm: GLM, fit: GLMFit) -> Step:
-    """Return a fit in the columns' own units, with only the digits that its standard errors
-    support.
-    """
+    """Return a fit in the columns' own units, rounded as far as its standard errors allow."""
     dictionary, (means, scales) = glm.dictionary, fit.moments.T
     is_slope, outputs = ~fit.variables.is_intercept, fit.variables.outputs
     precisions = (fit.loss.curvatures[outputs] * np.square(fit.values)).sum(axis=1)
     tolerances = _ROUNDING / np.sqrt(precisions + fit.ridges + 1)
     exact = (fit.coefficients / scales).tolist()
     slopes = np.array(list(map(shortest, exact, (tolerances / scales).tolist())))
-    # The intercepts undo the centring with the rounded slopes, which keeps the mean score as it
-    # was.
+    # The intercepts undo the centring with the rounded slopes, so the mean score is unchanged.
     intercepts = np.bincount(outputs, np.where(is_slope, -slopes * means, fit.coefficients))
     if len(intercepts) > 1:
         intercepts -= intercepts[0]

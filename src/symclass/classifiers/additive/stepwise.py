@@ -74,9 +74,7 @@ class Stepwise:
         return not np.array_equal(state.active, self._start.active)
 
     def shrink(self, max_nodes: float) -> None:
-        """Drop the least useful variables until at most `max_nodes` nodes, or only intercepts,
-        remain.
-        """
+        """Drop the least useful variables, down to `max_nodes` nodes or to the intercepts."""
         while kernels.drop_cheapest(self._problem, self._state, float(max_nodes)):
             check_deadline()
 
@@ -129,8 +127,7 @@ class Search:
         self.losses: list[float] = []
 
     def run(self, usual_limit: float, max_nodes: float) -> None:
-        """Search within `usual_limit` nodes. Then halve the model and search on, down to
-        `max_nodes`.
+        """Search within `usual_limit` nodes, then halve and search again down to `max_nodes`.
 
         If a tight limit applied from the start, it would be used up by whichever terms came first.
         """
@@ -166,8 +163,7 @@ class Search:
             n_stale = 0 if is_progress or len(self.losses) <= 2 else n_stale + 1
 
     def _relax(self, max_nodes: float) -> None:
-        """Run the relaxed-penalty phase, and keep its result only if it wins under the full
-        penalty.
+        """Search with a lower penalty, and keep the result if it wins under the full one.
 
         The terms of a logical rule, such as XOR, may help only together. A lower penalty lets them
         enter one at a time.
@@ -225,8 +221,7 @@ class Search:
         return new
 
     def _choose(self, new: Variables, penalty: Penalty, max_nodes: float) -> float:
-        """Select among the `new` variables, and adopt the result if a refit confirms that it is
-        better.
+        """Select among the `new` variables, and adopt the result if a refit confirms the gain.
 
         Returns the fall in the penalised loss, which is 0 if the model stays as it was.
         """

@@ -158,9 +158,8 @@ def _backward_steps(
     """Return the steps that propagate the output's error `delta` back, and add to the gradient."""
     steps: list[Step] = []
     layers, gradients = network.layers(network.parameters), network.layers(network.gradient)
-    deltas = _zeros(
-        2, max(network.units[1:]), delta.shape[1]
-    )  # Layers alternate between two buffers.
+    # Layers alternate between two buffers.
+    deltas = _zeros(2, max(network.units[1:]), delta.shape[1])
     for index in reversed(range(len(layers))):
         steps.append(partial(gradients[index].addmm_, delta, inputs[index].T))
         if index > 0:

@@ -20,8 +20,8 @@ from symclass.formulas.graph import Graph
 
 # The regressor's constants are not refitted, so the standardisation must not be rounded much.
 _DIGITS = 12
-# The proportion of rows on which our formula may differ from the regressor, as float32 does near a
-# pole.
+# Our formula may differ from the regressor on this proportion of the rows, because a regressor
+# that computes in float32 is inaccurate near a pole.
 _MAX_MISMATCH = 0.02
 
 

@@ -8,8 +8,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from symclass._errors import option
-from symclass.tables.errors import TableError
+from symclass.errors import TableError, option
 
 _SAFE_EXP = "EXP(CASE WHEN ABS({0}) < 700 THEN {0} ELSE 700 * SIGN({0}) END)"
 _PLAIN_NAME = r"[^\W\d]\w*"

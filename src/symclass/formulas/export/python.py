@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from symclass import tables
+import symclass
 from symclass.formulas.additive import AdditiveModel, Link
 from symclass.formulas.decision import Decision
 from symclass.formulas.export.infix import (
@@ -250,8 +250,9 @@ def bundle(names: Iterable[str]) -> tuple[str, str]:
 
 @cache
 def _statements() -> list[_Statement]:
-    folder = Path(tables.__file__).parent
-    paths = [folder / "errors.py", *(folder / "parsers" / f"{name}.py" for name in _PARSER_MODULES)]
+    package = Path(symclass.__file__).parent
+    parsers = [package / "tables" / "parsers" / f"{name}.py" for name in _PARSER_MODULES]
+    paths = [package / "errors.py", *parsers]
     return [item for path in paths for item in _parsed(path.read_text(encoding="utf-8"))]
 
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.formulas.additive import AdditiveModel, reason_coefficients, reason_origin
 from symclass.formulas.card import Block
 from symclass.formulas.decision import Decision
@@ -20,7 +20,6 @@ from symclass.formulas.export.infix import linear_sum
 from symclass.formulas.export.sql_steps import REFERENCE, Query, joined
 from symclass.formulas.export.steps import expectation
 from symclass.formulas.export.wording import printable
-from symclass.tables.errors import TableError
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.text import fold
 

@@ -86,8 +86,7 @@ class Query(Program):
         return self.add(name, stage, joined(pieces))
 
     def number(self, value: float) -> str:
-        """Return a literal. An exponent makes it a float, as otherwise SQL would compute 1 / 2 as
-        0.
+        """Return a float literal. It has an exponent, or else SQL would compute 1 / 2 as 0.
 
         Only evolved trees can divide two literals, so other models keep their short numbers plain.
         """

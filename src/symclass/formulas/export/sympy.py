@@ -24,8 +24,7 @@ from symclass.tables.parsers import Column, arrays, read_column
 
 
 class Spelled(sympy.Function):
-    """A defined operator, such as protected division. It is evaluated once its arguments are
-    numbers.
+    """An operator such as protected division, which is evaluated once its arguments are numbers.
 
     Here and below, `eval` is what `subs` calls, and `_imp_` is what `lambdify` calls.
     """

@@ -18,7 +18,7 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter as letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from symclass._errors import option
+from symclass.errors import TableError, option
 from symclass.formulas.additive import AdditiveModel
 from symclass.formulas.decision import Decision
 from symclass.formulas.export.document import Writer
@@ -33,7 +33,6 @@ from symclass.formulas.export.steps import (
     spellings,
 )
 from symclass.formulas.export.text import TEXT
-from symclass.tables.errors import TableError
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.text import BOOLEANS
 from symclass.tables.parsers.times import SECONDS
@@ -86,8 +85,7 @@ def workbook_bytes(
 
 
 class Row(Program):
-    """The cell formulas of one row of the sheet `data`. See `Program` for the methods it
-    implements.
+    """The cell formulas of one row of the sheet `data`. `Program` documents the methods.
 
     From left to right, a row has the `entries` that the user types in, the `results`, and the
     `steps`.

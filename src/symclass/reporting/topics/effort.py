@@ -143,9 +143,8 @@ def formulas(results: Results) -> Iterator[Section]:
         return
     # The one formula that is shown unfolded is the best on a dataset without target leakage.
     ordered = table.assign(leaks=table["dataset"].isin(LEAKS))
-    example = ordered.sort_values(["leaks", "score", "nodes"], ascending=[True, False, True]).index[
-        0
-    ]
+    ordered = ordered.sort_values(["leaks", "score", "nodes"], ascending=[True, False, True])
+    example = ordered.index[0]
     blocks: list[Block] = [
         "This is the best formula that any replicate found for each dataset, written in the "
         "dataset's own columns. Its score is the balanced accuracy on that replicate's test fold. "

@@ -244,7 +244,7 @@ def _versus(comparison: Comparison, focus: str) -> Section:
         Figure(
             "versus",
             f"{focus} against each other method. Its mean lead, with a 95% interval. A filled dot "
-            f"is a significant difference. The grey band is the margin of equivalence.",
+            "is a significant difference. The grey band is the margin of equivalence.",
             partial(_draw_versus, comparison, tables),
             wide=len(tables) > 1,
         ),

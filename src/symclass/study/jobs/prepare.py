@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from symclass._compat import validate_params
-from symclass._errors import StudyError, unknown
 from symclass.datasets.load import load_dataset
+from symclass.errors import StudyError, unknown
 from symclass.registry import Entry, final_step
 from symclass.study.records import library_versions, read_progress, read_record, version_changes
 from symclass.study.study import Study

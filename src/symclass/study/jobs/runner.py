@@ -15,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 
 import symclass
-from symclass._errors import StudyError
+from symclass.errors import StudyError
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",

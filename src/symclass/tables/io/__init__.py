@@ -1,7 +1,8 @@
 """Open a file, or a table in memory, as raw cells under a header.
 
 `text` reads CSV and its relatives, `workbook` reads spreadsheets, and `typed` reads frames and
-the file formats that store a type for each column.
+the file formats that store a type for each column. `layout` finds the header and the data in a text
+file or a sheet.
 """
 
 import os
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from symclass.tables.errors import TableError
+from symclass.errors import TableError
 from symclass.tables.io.text import DelimitedFile, format_of, unsupported_format
 from symclass.tables.io.typed import TYPED_FORMATS, RawTable, Stored, read_frame, read_typed_file
 from symclass.tables.io.workbook import WORKBOOK_FORMATS, read_workbook

@@ -18,8 +18,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from symclass._errors import option
-from symclass.tables.errors import TableError
+from symclass.errors import TableError, option
 from symclass.tables.notes import Note, listed
 from symclass.tables.parsers.text import category_key
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from symclass._compat import worksheet_xml
-from symclass.tables.errors import TableError
-from symclass.tables.io.text import SAMPLE_ROWS, Body, Header, Row, find_header
+from symclass.errors import TableError
+from symclass.tables.io.layout import SAMPLE_ROWS, Body, Header, Row, find_header
 from symclass.tables.io.typed import RawTable, Stored, check_size
 from symclass.tables.notes import note
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symclass.tables.errors import TableError, UnreadableCell
+from symclass.errors import TableError, UnreadableCell
 from symclass.tables.parsers.arrays import (
     MOSTLY,
     SLASHED_DATE,

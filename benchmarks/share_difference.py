@@ -1,6 +1,6 @@
 """How far the shares of wins move between two studies of the same datasets and splits.
 
-Usage: python benchmarks/share_gap.py FIRST_FOLDER SECOND_FOLDER
+Usage: python benchmarks/share_difference.py FIRST_FOLDER SECOND_FOLDER
 """
 
 import argparse
@@ -27,13 +27,13 @@ def main():
     parser.add_argument("folders", type=Path, nargs=2)
     first, second = map(shares, parser.parse_args().folders)
     # Pairing by dataset removes what the studies share, which two separate intervals cannot.
-    gaps = (second - first).dropna()
+    differences = (second - first).dropna()
     print("| Experiment | Classifier | Binary | Multinomial |\n| --- | --- | ---: | ---: |")
-    for experiment, gap in gaps.groupby("experiment"):
-        for name in gap.columns[gap.abs().max() > 1e-9]:
+    for experiment, difference in differences.groupby("experiment"):
+        for name in difference.columns[difference.abs().max() > 1e-9]:
             cells = [
-                "{:+.1f} ({:+.1f} to {:+.1f})".format(own.mean(), *mean_interval(own))
-                for own in (gap[name].xs(kind, level="kind") for kind in KINDS)
+                "{:+.1f} ({:+.1f} to {:+.1f})".format(of_kind.mean(), *mean_interval(of_kind))
+                for of_kind in (difference[name].xs(kind, level="kind") for kind in KINDS)
             ]
             print(f"| {experiment} | {name} | " + " | ".join(cells) + " |")
 

@@ -1,11 +1,13 @@
 """The one table of the ways in which people write cells, and of what each must be read as."""
 
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from table_helpers import ROWS
+
+from symclass.tables.parsers import Column
 
 
 class Spelling(NamedTuple):
@@ -19,6 +21,7 @@ class Spelling(NamedTuple):
     quotes: str = ""  # what that note, or the refusal, must quote
     is_refused: bool = False
     trained_on: Any = None  # If given, `cells` are new rows for a model of these training cells.
+    column: Column | None = None  # If given, `cells` are new rows for a model that has this column.
 
 
 def refused(cells, quotes, trained_on=None):
@@ -185,4 +188,125 @@ NEW_ROWS = [
     Spelling([7], values=["007"], trained_on=["007", "A"]),
 ]
 
-SPELLINGS = NUMBERS + TIMES + CATEGORIES + NEW_ROWS
+NUMBER, COMMA = Column("x", "number"), Column("x", "number", decimal=",")
+DATE, DURATION = Column("x", "date"), Column("x", "duration", unit="minutes")
+CODES = Column("x", "category", categories=("North", "2.1", "7", "Straße"))
+
+
+def read_as(column, *pairs, note=None):
+    """Return the case of new rows for a `column`, given each cell and its value."""
+    cells, values = map(list, zip(*pairs, strict=True))
+    if column.kind == "date":
+        moments = [np.datetime64(value or "NaT", "us") for value in values]
+        values = (np.array(moments) - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return Spelling(cells, column.kind, values, note=note, column=column)
+
+
+KNOWN_COLUMNS = [
+    read_as(NUMBER, ("1", 1), (" -2.5 ", -2.5), ("+.5", 0.5), ("1E-3", 0.001), ("−3", -3)),
+    read_as(NUMBER, ("1,234.5", 1234.5), ("1 234", 1234), ("1'234", 1234), ("12,34,567", 1234567)),
+    read_as(NUMBER, ("(12.5)", -12.5), ("12-", -12), ("- 4", -4), ("１２", 12), ("5.", 5)),
+    read_as(NUMBER, ("NA", np.nan), ("-", np.nan), (None, np.nan), (3, 3), (1e-300, 1e-300)),
+    read_as(NUMBER, ("1,5", 1.5), ("2.000,25", 2000.25), ("1,5e3", 1500)),
+    read_as(NUMBER, ("95.4%", 0.954), ("3 %", 0.03), ("%5", 0.05), ("0", 0)),
+    read_as(NUMBER, ("12 percent", 0.12), ("(2%)", -0.02), ("5‰", 0.005)),
+    Spelling(pd.to_timedelta(["36h", None]), values=[1.5, np.nan], column=NUMBER),
+    Spelling(pd.array([1, None], dtype="Int64"), values=[1, np.nan], column=NUMBER),
+    read_as(COMMA, ("12,-", 12), ("-0,5", -0.5)),
+    read_as(COMMA, ("1.234", 1234), ("1,234", 1.234), note="decimal_mark"),
+    read_as(COMMA, (1.234, 1.234), (None, np.nan)),
+    read_as(COMMA, ("1.5", 1.5), ("2.25", 2.25)),
+    read_as(
+        NUMBER._replace(affix="$"),
+        ("$1,200.50", 1200.5),
+        ("-$3", -3),
+        ("($4.00)", -4),
+        ("$ -", 0),
+        ("7", 7),
+    ),
+    read_as(
+        COMMA._replace(affix="r$…/kg"),
+        ("R$ 1.200,50/kg", 1200.5),
+        ("3", 3),
+        note="number_without_unit",
+    ),
+    read_as(NUMBER._replace(affix="%"), ("12%", 12), ("7", 7)),
+    read_as(NUMBER._replace(affix="years"), ("1 year", 1), ("12 years", 12)),
+    read_as(
+        DATE,
+        ("2024-02-29", "2024-02-29"),
+        ("2024-02-29T10:00:00.5+02:00", "2024-02-29T08:00:00.5"),
+        ("2024-03-01 10:00 UTC", "2024-03-01T10:00"),
+        ("2024/3/1", "2024-03-01"),
+        ("", None),
+    ),
+    read_as(
+        DATE,
+        ("3 Mar 2024", "2024-03-03"),
+        ("March 3rd, 2024", "2024-03-03"),
+        ("Sun, 3 Sept 2023", "2023-09-03"),
+        ("03-Mar-24", "2024-03-03"),
+        ("2024-03", "2024-03-01"),
+        ("May 2024", "2024-05-01"),
+    ),
+    read_as(
+        DATE,
+        ("31/12/2024 23:59", "2024-12-31T23:59"),
+        ("1/2/24 3:04:05 pm", "2024-02-01T15:04:05"),
+        ("01.02.2024", "2024-02-01"),
+        ("0000-00-00", None),
+    ),
+    read_as(DATE, ("12/31/2024", "2024-12-31"), ("1/2/2024", "2024-01-02")),
+    read_as(
+        DATE,
+        ("31MAR2024:10:00:00", "2024-03-31T10:00"),
+        ("2024年3月31日", "2024-03-31"),
+        ("2024. 3. 31.", "2024-03-31"),
+        ("Mar-24", "2024-03-01"),
+        ("3 May 2024 at 1:05", "2024-05-03T01:05"),
+    ),
+    read_as(
+        DATE._replace(day_first=False), ("1/2/2024", "2024-01-02"), ("01.02.2024", "2024-02-01")
+    ),
+    read_as(DATE._replace(day_first=True), ("1/2/2024", "2024-02-01")),
+    read_as(
+        DATE,
+        (date(9999, 12, 31), "9999-12-31"),
+        (pd.Timestamp("2024-01-01 12:00", tz="Asia/Tokyo"), "2024-01-01T03:00"),
+        (None, None),
+    ),
+    Spelling(pd.to_datetime(["2024-01-01 12:00", None]), values=[19723.5, np.nan], column=DATE),
+    read_as(DURATION, ("1:10:48", 70.8), ("2 days 01:10:48", 2950.8), ("1:23.45", 83.45 / 60)),
+    read_as(DURATION, ("2:30 pm", 870), ("12:00:01 AM", 1 / 60), ("-0:00:30", -0.5)),
+    read_as(DURATION, ("1:30", 90), ("26:05", 1565), ("n/a", np.nan)),
+    read_as(DURATION, ("1h 10m", 70), ("70 min", 70), ("1 hour and 10 minutes", 70), ("1h10", 70)),
+    read_as(DURATION, ("PT1H30M", 90), ("P2D", 2880), ("-5s", -5 / 60), ("0", 0)),
+    read_as(
+        DURATION,
+        (timedelta(hours=-1), -60),
+        (pd.Timedelta(hours=-30), -1800),
+        (time(8, 30), 510),
+        (None, np.nan),
+    ),
+    Spelling(pd.to_timedelta(["36h", None]), values=[2160, np.nan], column=DURATION),
+    read_as(
+        Column("x", "boolean"), ("Yes", 1), ("n", 0), (True, 1), (0, 0), (1.0, 1), (None, np.nan)
+    ),
+    read_as(CODES, (" north", "North"), ("STRASSE", "Straße"), ("x", "x"), ("-", "")),
+    read_as(CODES, ("2.10", "2.1"), (7.0, "7"), ("007", "7")),
+    read_as(
+        CODES._replace(literal=True),
+        ("2.10", "2.10"),
+        ("2.1", "2.1"),
+        (7.0, "7"),
+        ("007", "007"),
+        (None, ""),
+    ),
+]
+
+SPELLINGS = NUMBERS + TIMES + CATEGORIES + NEW_ROWS + KNOWN_COLUMNS
+
+
+def as_frame(cells):
+    """Return a table whose column x has these cells. A list's cells keep their own types."""
+    return pd.DataFrame({"x": pd.Series(cells, dtype=object if type(cells) is list else None)})

@@ -1,4 +1,4 @@
-"""What messages to the user share: the workflow's error, and how an option is named."""
+"""The errors and the warning that a user can cause, and how their messages name an option."""
 
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
@@ -14,8 +14,26 @@ def option(name: str) -> str:
     return OPTION_SPELLING.get()(name)
 
 
+class TableError(ValueError):
+    """Raised for a table or an option that cannot be used. The message gives the reason."""
+
+
+class UnreadableCell(TableError):
+    """Raised for a cell that does not fit the type of its column."""
+
+
+class TableWarning(UserWarning):
+    """Rows were predicted, but something about them may make the predictions wrong.
+
+    Examples
+    --------
+    >>> import warnings, symclass
+    >>> warnings.simplefilter("error", symclass.TableWarning)  # refuse such rows
+    """
+
+
 class StudyError(Exception):
-    """A mistake that the user can correct. The message says how."""
+    """Raised for a mistake in a study's config or files. The message says how to correct it."""
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> StudyError:
