@@ -1,6 +1,7 @@
 """The one table of the ways in which people write cells, and of what each must be read as."""
 
 from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,6 +98,7 @@ NUMBERS = [
     Spelling(["12k €", "500 €", "3 million €"], "number", [12e3, 500, 3e6]),
     Spelling(["5 mg", "7 MG", "9 mg"], "number", [5, 7, 9]),
     Spelling(["1 year"] * 5 + ["2 years", "10 years"], "number", [1] * 5 + [2, 10]),
+    Spelling(["1,5", 1.234, "2,25", "3,5"], "number", [1.5, 1.234, 2.25, 3.5]),
     Spelling(["1.234", "567"], "number", [1.234, 567]),
     Spelling(["1,234", "567"], "number", [1234, 567], note="decimal_mark", quotes="'1,234'"),
     Spelling(["12.500", "567", "1.234"], note="decimal_mark", quotes="'12.500'"),
@@ -215,6 +217,8 @@ KNOWN_COLUMNS = [
     read_as(COMMA, ("12,-", 12), ("-0,5", -0.5)),
     read_as(COMMA, ("1.234", 1234), ("1,234", 1.234), note="decimal_mark"),
     read_as(COMMA, (1.234, 1.234), (None, np.nan)),
+    read_as(COMMA, (1.234, 1.234), ("n/a", np.nan)),
+    read_as(COMMA, (1.234, 1.234), (Decimal("2.125"), 2.125), ("5,5", 5.5), ("1.234", 1234)),
     read_as(COMMA, ("1.5", 1.5), ("2.25", 2.25)),
     read_as(
         NUMBER._replace(affix="$"),

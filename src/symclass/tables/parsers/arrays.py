@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -42,6 +43,11 @@ def as_array(cells: Any) -> np.ndarray:
     if isinstance(cells, list | tuple) and any(isinstance(cell, str) for cell in cells):
         return np.array(cells, dtype=object)
     return np.asarray(cells)
+
+
+def float_mask(cells: np.ndarray) -> np.ndarray:
+    """Return True where an array of objects holds a number that prints with a decimal point."""
+    return np.array([isinstance(cell, float | np.floating | Decimal) for cell in cells], bool)
 
 
 def native_values(cells: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from symclass.tables.parsers.arrays import (
     day_order,
     decimal_mark,
     distinct_texts,
+    float_mask,
     holds_text,
     native_values,
     sample_texts,
@@ -159,8 +160,11 @@ def read_table(
 
 def written_texts(column: Column, cells: Any) -> Texts:
     """Return a sample of a column of numbers or dates. It is empty unless the cells are text."""
-    is_written = column.kind in ("number", "date") and holds_text(cells)
-    return sample_texts(cells) if is_written else Texts()
+    if column.kind not in ("number", "date") or not holds_text(cells):
+        return Texts()
+    if column.kind == "number" and cells.dtype == object:
+        cells = cells[~float_mask(cells)]  # A float shows nothing about how text is written.
+    return sample_texts(cells)
 
 
 def table_conventions(columns: Sequence[Column], samples: Sequence[Texts]) -> Conventions:
@@ -282,7 +286,12 @@ def _read_text(cells: Any, column: Column, where: Callable[[int], str]) -> np.nd
         raise UnreadableCell(
             f"Column {column.name!r} holds {written[position][:80]!r} in {place}, {reason}."
         )
-    return np.array(values, dtype=np.float64)[positions]
+    by_row = np.array(values, dtype=np.float64)[positions]
+    if column.kind == "number" and cells.dtype == object:
+        # The float 1.234 keeps its value, even if a point groups thousands in the cells of text.
+        is_float = float_mask(cells) & ~np.isnan(by_row)
+        by_row[is_float] = cells[is_float].astype(str).astype(np.float64)
+    return by_row
 
 
 def _expected(column: Column) -> str:
