@@ -28,6 +28,8 @@ _TEXT = r'"(?:[^"\\]|\\.)*"'
 _FIELDS_OF_1 = ("name", "kind", "decimal", "unit", "day_first", "exact_name")
 _CENTURY = 36_000  # A little under a hundred years, in days.
 
+__all__ = ["Gap", "Members", "Number", "Units", "upgraded_state"]
+
 
 def upgraded(data: Data) -> Data:
     """Return the data of any earlier format in format 4. Raises an error if a part is lost."""
@@ -193,9 +195,6 @@ def _column_of_3(saved: Data, profile: Data) -> Column:
         limits = min(low, saved["far"][0]), max(high, saved["far"][1])
         column = column._replace(code_limits=limits)
     return column
-
-
-__all__ = ["Gap", "Members", "Number", "Units", "upgraded_state"]
 
 
 class Gap:

@@ -30,9 +30,20 @@ from symclass.analysis.ranks import Comparison, by_source
 from symclass.analysis.results import Results
 from symclass.registry import REGISTRY
 
+# The paper's meta-learner
 ATTRIBUTES = ["rows", "features", "classes"]
 SCORE_COLUMNS = ["experiment", "held_out", "winners", "split", "learner", "score"]
 MAXIMUM = "Best single split"
+
+# The recommender
+BASELINE = "Best on average"
+SHAPE_ONLY = "Three attributes"
+WITHOUT_STRUCTURE = "Without structure"
+ALL_FEATURES = "All meta-features"
+# The paper's future work names these two meta-features, so their effect is reported apart.
+STRUCTURE = ["heterogeneity", "predictive_features"]
+CHOICE_COLUMNS = ["method", "dataset", "recommended"]
+N_FOLDS = 10
 
 
 def default_learners() -> dict[str, BaseEstimator]:
@@ -118,16 +129,6 @@ def _score(
         else:
             predicted = learner.fit(X[train], y[train]).predict(X[test])
         return balanced_accuracy_score(y[test], predicted)
-
-
-BASELINE = "Best on average"
-SHAPE_ONLY = "Three attributes"
-WITHOUT_STRUCTURE = "Without structure"
-ALL_FEATURES = "All meta-features"
-# The paper's future work names these two meta-features, so their effect is reported apart.
-STRUCTURE = ["heterogeneity", "predictive_features"]
-CHOICE_COLUMNS = ["method", "dataset", "recommended"]
-N_FOLDS = 10
 
 
 def performance(comparison: Comparison) -> pd.DataFrame:

@@ -16,6 +16,8 @@ from symclass.formulas.graph import Graph
 _LARGEST = 1e150  # An overflowing term is clipped to this, so that weighted sums stay finite.
 _CELLS = 4_000_000  # the most rows times terms that are evaluated at once
 
+_REASONS_PER_BLOCK = 8  # This many reasons are ranked at a time, which bounds the memory.
+
 
 class Link(NamedTuple):
     """How scores become probabilities.
@@ -283,9 +285,6 @@ def tidy_sum(*parts: float) -> float:
     return round(math.fsum(parts), 11 - math.floor(math.log10(largest))) + 0.0
 
 
-_BLOCK = 8  # This many candidates are ranked at a time, which bounds the memory.
-
-
 def reason_coefficients(model: AdditiveModel, positive: int | None) -> np.ndarray:
     """Return the coefficients that explain a row of each predicted class, (terms, classes).
 
@@ -358,8 +357,8 @@ def largest(
     amounts = np.full((n, n_rows), np.nan)
     keys = np.full((n, n_rows), above, dtype=np.float64)
     candidates = iter(candidates)
-    for start in count(0, _BLOCK):
-        block = list(islice(candidates, _BLOCK))
+    for start in count(0, _REASONS_PER_BLOCK):
+        block = list(islice(candidates, _REASONS_PER_BLOCK))
         if not block:
             break
         new_amounts, new_keys = zip(*block, strict=True)

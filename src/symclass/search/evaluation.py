@@ -16,6 +16,8 @@ from symclass.search.splits import PaperSplits, RandomSplits, table_splits
 from symclass.search.trials import MEASURES, Outcome
 from symclass.tables.dataset import Dataset, Fold
 
+_N_CALIBRATION_FOLDS = 3
+
 
 class Fit(NamedTuple):
     """A model fitted on a fold's training rows, with its predictions for the fold's test rows."""
@@ -80,9 +82,6 @@ class FoldScorer:
             n_nodes=round(sum(sizes) / len(sizes)) if sizes else None,
             n_predicted=len(np.unique(pooled.predicted)),
         )
-
-
-_N_CALIBRATION_FOLDS = 3
 
 
 def _higher_is_better(metric: str, rows: metrics.Predictions) -> metrics.MetricValue:

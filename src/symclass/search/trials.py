@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
+T = TypeVar("T")
+
 
 def derive_seed(*parts: int | str) -> int:
     """Return a seed that is a hash of `parts`. It is below 2**31, so every library accepts it."""
@@ -73,9 +75,6 @@ def best_trial(trials: Iterable[Trial]) -> Trial | None:
     """Return the earliest trial with the highest score, or None if no trial has a score."""
     scored = [trial for trial in trials if trial.score is not None]
     return max(scored, key=lambda trial: (trial.score, -trial.trial), default=None)
-
-
-T = TypeVar("T")
 
 
 def timed(work: Callable[[], T]) -> tuple[T | Exception, float]:

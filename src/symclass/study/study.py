@@ -17,6 +17,20 @@ _PUBLISHED = Path("reports", "published")
 _STUDY_DEFAULTS = ("seed", "datasets", "replicates", "trials", "dataset_hours")
 _EXPERIMENT_DEFAULTS = ("protocol", "inner_folds", "metric", "outer_folds")
 
+# The settings that study.json copies from the study, and from each classifier's entry.
+_STUDY_KEYS = (
+    "description",
+    "seed",
+    "replicates",
+    "min_completed",
+    "trials",
+    "dataset_hours",
+    "replicate_hours",
+    "backend",
+    "meta_runs",
+)
+_ENTRY_KEYS = ("estimator", "version", "scale", "fixed", "space", "symbolic")
+
 
 class Baselines:
     """The published study in `folder`.
@@ -93,21 +107,6 @@ class Baselines:
                     f"experiment {name!r} has the protocol {experiment.protocol}, and theirs is "
                     f"{min(protocols)}. Only one of the two chooses its model on the test fold."
                 )
-
-
-# The settings that study.json copies from the study, and from each classifier's entry.
-_STUDY_KEYS = (
-    "description",
-    "seed",
-    "replicates",
-    "min_completed",
-    "trials",
-    "dataset_hours",
-    "replicate_hours",
-    "backend",
-    "meta_runs",
-)
-_ENTRY_KEYS = ("estimator", "version", "scale", "fixed", "space", "symbolic")
 
 
 @dataclass

@@ -12,8 +12,16 @@ from symclass.formulas.decision import FLOOR, Calibration
 from symclass.search.metrics import MetricValue, Predictions, log_loss, normalised
 from symclass.validation.intervals import Design, Estimate, Z
 
-_MAX_STEPS = 50
+_MAX_STEPS = 50  # of Newton's method
 _MAX_COEFFICIENT = 50  # A coefficient that grows past this shows that the classes are separated.
+
+_CALIBRATION_DECIMALS = 4
+# Recalibrating on the training rows must lower their summed log loss by both of these.
+_MIN_GAIN, _MIN_RELATIVE_GAIN = 12, 0.02
+_COEFFICIENT_DIGITS = 3
+# A ridge penalty toward each old coefficient, with the information of half a row. It keeps the
+# coefficient of a term that separates the classes finite.
+_RIDGE = 0.5 / 4
 
 
 class _LogisticFit(NamedTuple):
@@ -173,15 +181,6 @@ def calibration_curve(
     fitted = grid + basis @ fit.coefficients
     margins = [design.margin(fit.influence @ point) for point in basis]
     return expit([grid, fitted, fitted - margins, fitted + margins])
-
-
-_CALIBRATION_DECIMALS = 4
-# Recalibrating on the training rows must lower their summed log loss by both of these.
-_MIN_GAIN, _MIN_RELATIVE_GAIN = 12, 0.02
-_COEFFICIENT_DIGITS = 3
-# A ridge penalty toward each old coefficient, with the information of half a row. It keeps the
-# coefficient of a term that separates the classes finite.
-_RIDGE = 0.5 / 4
 
 
 def fit_calibration(

@@ -24,6 +24,14 @@ _DIGITS = 12
 # that computes in float32 is inaccurate near a pole.
 _MAX_MISMATCH = 0.02
 
+# How the operators and functions in another library's formula translate to ours.
+_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "over", ast.Pow: "pow"}
+_SYNONYMS = {"sqrt": "root", "log": "ln", "protected_div": "div", "protected_log": "log"}
+_SYNONYMS |= {"fmin": "min", "fmax": "max", "minimum": "min", "maximum": "max"}
+_SAME = {"add", "sub", "mul", "neg", "abs", "square", "exp", "sin", "tanh", "min", "max"}
+_CONSTANT_DIGITS = 8  # The significant digits of a constant. A float32 has no more.
+_OF_GPLEARN = {"div": "protected_div", "log": "protected_log", "sqrt": "sqrtabs"}
+
 
 class SymbolicOneVsRest(SymbolicClassifier):
     """A symbolic regressor of another library, fitted to each class's indicator.
@@ -163,14 +171,6 @@ def _fit_link(
     slope = model.coef_[0, 0] * scale
     intercept = model.coef_[0, 0] * shift + model.intercept_[0]
     return float(f"{slope:.4g}"), round(float(intercept), 4)
-
-
-_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "over", ast.Pow: "pow"}
-_SYNONYMS = {"sqrt": "root", "log": "ln", "protected_div": "div", "protected_log": "log"}
-_SYNONYMS |= {"fmin": "min", "fmax": "max", "minimum": "min", "maximum": "max"}
-_SAME = {"add", "sub", "mul", "neg", "abs", "square", "exp", "sin", "tanh", "min", "max"}
-_CONSTANT_DIGITS = 8  # The significant digits of a constant. A float32 has no more.
-_OF_GPLEARN = {"div": "protected_div", "log": "protected_log", "sqrt": "sqrtabs"}
 
 
 def expression_of(regressor: Any) -> str:

@@ -1,7 +1,7 @@
 """A model as a document of equations, tables and sentences.
 
 `build_document` decides what is said. A `Style` says how a language writes expressions and escapes
-the user's text. The modules `text`, `latex` and `html` then lay out the blocks.
+the user's text. The module `text` then lays out the blocks as text or HTML, and `latex` as LaTeX.
 """
 
 import math

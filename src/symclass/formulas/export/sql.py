@@ -1,8 +1,7 @@
 """A model as one SQL SELECT statement over typed columns.
 
-`sql_steps` and `sql_reasons` write the expressions. This module names the steps and arranges them
-in common table expressions. The user's text appears only in quoted names, string literals and
-comments.
+`sql_steps` writes the expressions. This module names the steps and arranges them in common table
+expressions. The user's text appears only in quoted names, string literals and comments.
 """
 
 import re
@@ -22,6 +21,12 @@ from symclass.formulas.export.steps import expectation
 from symclass.formulas.export.wording import printable
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.text import fold
+
+_NEEDS_NO_QUOTES = re.compile(r"(score|points|probability|term|part)(_\d+)?")
+_MAX_STEPS = 1600  # the most columns in a row of PostgreSQL
+# SQLite and PostgreSQL copy a step into each of its uses, unless it is materialised. Copying lets a
+# lookup use the table's indexes, but beyond this many characters it costs more than it saves.
+_MAX_INLINED = 300_000
 
 
 def reason_results(query: Query, n: int, term_means: Sequence[float] | None) -> dict[str, str]:
@@ -111,13 +116,6 @@ def _cell_texts(query: Query, group: tuple[int, ...]) -> str:
     cells = (query.as_text(query.source(query.columns[j].name)) for j in group)
     concatenate = query.dialect.translate("{0} || ' & ' || {1}").format
     return reduce(concatenate, (f"COALESCE({cell}, 'missing')" for cell in cells))
-
-
-_NEEDS_NO_QUOTES = re.compile(r"(score|points|probability|term|part)(_\d+)?")
-_MAX_STEPS = 1600  # the most columns in a row of PostgreSQL
-# SQLite and PostgreSQL copy a step into each of its uses, unless it is materialised. Copying lets a
-# lookup use the table's indexes, but beyond this many characters it costs more than it saves.
-_MAX_INLINED = 300_000
 
 
 def sql_source(

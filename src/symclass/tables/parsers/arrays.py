@@ -12,6 +12,17 @@ import numpy as np
 from symclass.tables.parsers.numbers import parse_number
 from symclass.tables.parsers.text import MISSING, fold
 
+Texts = Counter[str]  # Counts of the folded text of a column's non-missing cells.
+
+FEW_VALUES = 20
+MOSTLY = 0.8  # If this proportion of a column is numbers or dates, the other cells are typos.
+SLASHED_DATE = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d\d(?:\d\d)?(?:,? .*)?")
+SAMPLE_SIZE = 500
+_EXAMPLES = 5
+_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]?\d+)?|NA)?\0)*")
+# A point that cannot group thousands, as in 0.125 and 12.5.
+_DECIMAL_POINT = re.compile(r"(?<=\0)-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?=\0)")
+
 
 def is_null(cell: Any) -> bool:
     """Return whether a cell is a null of Python, NumPy or pandas. The word "None" is not."""
@@ -105,18 +116,6 @@ def is_missing(values: np.ndarray, frequencies: Mapping[str, float] | None = Non
 def is_other(values: np.ndarray, frequencies: Mapping[str, float]) -> np.ndarray:
     """Return 1 where the category is neither missing nor one of the keys of `frequencies`."""
     return 1 - in_set(values, ["", *frequencies])
-
-
-Texts = Counter[str]  # Counts of the folded text of a column's non-missing cells.
-
-FEW_VALUES = 20
-MOSTLY = 0.8  # If this proportion of a column is numbers or dates, the other cells are typos.
-SLASHED_DATE = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d\d(?:\d\d)?(?:,? .*)?")
-SAMPLE_SIZE = 500
-_EXAMPLES = 5
-_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:e[-+]?\d+)?|NA)?\0)*")
-# A point that cannot group thousands, as in 0.125 and 12.5.
-_DECIMAL_POINT = re.compile(r"(?<=\0)-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?=\0)")
 
 
 class Conventions(NamedTuple):
