@@ -163,9 +163,9 @@ def test_the_effect_of_more_trials_by_hand():
     search = {"classifiers": ["ClaSyCo", "DNN"], "protocol": "holdout"}
     experiments = {f"t{trials}": search | {"trials": trials} for trials in outcomes}
     table = ranks.budget_table(ranks.Comparison(results(runs, experiments=experiments)))
-    columns = ["trials", "score", "gain", "optimism", "symbolic"]
+    columns = ["trials", "score", "gain", "selection_gain", "optimism", "symbolic"]
     assert table[columns].to_numpy() == pytest.approx(
-        np.array([[5, 0.65, 0, 0.05, 50], [20, 0.7, 0.05, 0.2, 100]])
+        np.array([[5, 0.65, 0, 0, 0.05, 50], [20, 0.7, 0.05, 0.2, 0.2, 100]])
     )
     experiments["t5"]["classifiers"] = ["DNN", "ClaSyCo", "SVM"]
     assert ranks.budget_table(ranks.Comparison(results(runs, experiments=experiments))).empty

@@ -333,9 +333,10 @@ def optimism_table(results: Results) -> pd.DataFrame:
 def budget_table(comparison: Comparison) -> pd.DataFrame:
     """Return what a longer search changes, for experiments that differ only in their trials.
 
-    There is a row for each such experiment, by increasing trials. `gain` is the paired improvement
-    of the test score over the shortest search, and `symbolic` is the percentage of runs that a
-    symbolic classifier won. The table is empty if the study has no such experiments.
+    There is a row for each such experiment, by increasing trials. `gain` and `selection_gain` are
+    the paired improvements of the test score and of the selection score over the shortest search.
+    `symbolic` is the percentage of runs that a symbolic classifier won. The table is empty if the
+    study has no such experiments.
     """
     results = comparison.results
     by_design: dict[str, dict[int, str]] = {}
@@ -349,15 +350,19 @@ def budget_table(comparison: Comparison) -> pd.DataFrame:
 
     runs = comparison.runs.assign(symbolic=100 * comparison.runs["winner"].isin(results.symbolic))
     scores = by_source(runs, "score", "experiment")
+    selection_scores = by_source(runs, "selection_score", "experiment")
     symbolic = by_source(runs, "symbolic", "experiment")
     shortest = series[min(series)]
+    gains = scores.sub(scores[shortest], axis=0)
+    selection_gains = selection_scores.sub(selection_scores[shortest], axis=0)
     return pd.DataFrame(
         {
             "trials": trials,
             "datasets": len(scores),
             **mean_columns(comparison.measure.sign * scores[experiment], "score"),
-            **mean_columns(scores[experiment] - scores[shortest], "gain", "gain_"),
-            **mean_columns(optimism(results, experiment)[scores.index], "optimism", "optimism_"),
+            **mean_columns(gains[experiment], "gain", "gain_"),
+            **mean_columns(selection_gains[experiment], "selection_gain", "selection_gain_"),
+            **mean_columns((selection_scores - scores)[experiment], "optimism", "optimism_"),
             **mean_columns(symbolic[experiment], "symbolic", "symbolic_", 0, 100),
         }
         for trials, experiment in sorted(series.items())

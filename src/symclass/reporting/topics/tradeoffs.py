@@ -165,38 +165,36 @@ def budget(comparison: Comparison) -> Iterator[Section]:
         return
     metric = comparison.measure.name
     gain = with_interval("gain", "+.3f", "gain_")
+    selection_gain = with_interval("selection_gain", "+.3f", "selection_gain_")
     excess = with_interval("optimism", "+.3f", "optimism_")
     symbolic = with_interval("symbolic", ".1f", "symbolic_")
     first, *_, last = table.itertuples()
     finding = (
-        f"Going from {first.trials} to {last.trials} trials improves the {metric} on the test fold "
-        f"by {gain(last)}. The optimism of the selection score goes from {excess(first)} to "
-        f"{excess(last)}. The percentage of runs that a symbolic classifier wins goes from "
-        f"{symbolic(first)} to {symbolic(last)}."
+        f"Going from {first.trials} to {last.trials} trials gains {gain(last)} in {metric} on the "
+        f"test fold, and {selection_gain(last)} in the score that selects the model. The optimism "
+        f"of that score goes from {excess(first)} to {excess(last)}. The percentage of runs that a "
+        f"symbolic classifier wins goes from {symbolic(first)} to {symbolic(last)}."
     )
-    panels = {
-        "gain": f"Gain in test {metric}",
-        "optimism": "Optimism of selection",
-        "symbolic": "Symbolic wins, %",
-    }
     blocks: list[Block] = [
         Figure(
             "budget",
-            "The effect of more trials. Means over datasets, with 95% intervals. The gain is "
-            "paired by dataset, and is relative to the shortest search.",
-            partial(_draw_budget, table, panels),
+            "The effect of more trials. Means over datasets, with 95% intervals. The gains are "
+            "paired by dataset, and are relative to the shortest search. The selection score is "
+            "from cross-validation inside the training fold.",
+            partial(_draw_budget, table, metric),
             wide=True,
         ),
         Table(
             "budget",
-            "The effect of more trials. The test score, its gain over the shortest search, the "
-            "optimism of the selection score, and the percentage of runs that a symbolic "
-            "classifier won. Brackets hold 95% intervals.",
+            "The effect of more trials. The test score, the gains in the test score and in the "
+            "selection score over the shortest search, the optimism of the selection score, and "
+            "the percentage of runs that a symbolic classifier won. Brackets hold 95% intervals.",
             table,
             {
                 "Trials": "trials",
                 capital(metric): with_interval("score", ".3f"),
-                "Gain": gain,
+                "Test gain": gain,
+                "Selection gain": selection_gain,
                 "Optimism": excess,
                 "Symbolic wins, %": symbolic,
             },
@@ -205,13 +203,24 @@ def budget(comparison: Comparison) -> Iterator[Section]:
     yield Section("The effect of more trials", blocks, [finding])
 
 
-def _draw_budget(table: pd.DataFrame, panels: dict[str, str]) -> Drawing:
-    figure, grid = canvas(1.8, 1, len(panels), style.PAGE)
+def _draw_budget(table: pd.DataFrame, metric: str) -> Drawing:
+    figure, ((gains, excess, wins),) = canvas(1.9, 1, 3, style.PAGE)
     trials = table["trials"]
-    for axes, (column, title) in zip(grid.flat, panels.items(), strict=True):
+
+    def draw(axes: Axes, column: str, colour: str = INK, label: str = "", shift: float = 1) -> None:
+        x = trials * shift  # The shift keeps two intervals at the same number of trials apart.
+        axes.vlines(x, table[f"{column}_low"], table[f"{column}_high"], color=colour, lw=0.8)
+        axes.plot(x, table[column], "o-", color=colour, label=label)
+
+    draw(gains, "selection_gain", GREY, "Selection score", 1.04)
+    draw(gains, "gain", label="Test score")
+    gains.legend(loc="best")
+    draw(excess, "optimism")
+    draw(wins, "symbolic")
+    titles = f"Gain in {metric}", "Optimism of selection", "Symbolic wins, %"
+    for axes, title in zip((gains, excess, wins), titles, strict=True):
         axes.axhline(0, color=GREY, lw=0.6)
-        axes.vlines(trials, table[f"{column}_low"], table[f"{column}_high"], color=INK, lw=0.8)
-        axes.plot(trials, table[column], "o-", color=INK)
         style.log_axis(axes, trials)
         axes.set(title=title, xlabel="Trials", xticks=trials)
+        axes.minorticks_off()
     return figure

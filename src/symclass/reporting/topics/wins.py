@@ -38,11 +38,13 @@ def shares(results: Results) -> Iterator[Section]:
         if any(results.classifiers(name)[1:] for name in results.experiments):
             yield Section("Who wins", ["No run has finished yet.", Table("wins", title, table, {})])
         return
+    marks = "and its whisker is a 95% interval"
+    if table["paper_percent"].notna().any():
+        marks = "its whisker is a 95% interval, and a diamond is the paper's figure"
     blocks: list[Block] = [
         Figure(
             "wins",
-            f"{title}A bar is the percentage of runs won, its whisker is a 95% interval, and a "
-            "diamond is the paper's figure.",
+            f"{title}A bar is the percentage of runs won, {marks}.",
             partial(_draw_shares, table, palette(results)),
         ),
         *_compare_with_paper(table),
