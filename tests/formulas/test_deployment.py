@@ -106,6 +106,26 @@ def dates_case():
     return Case(graph.formula([graph.constant(0), score], "ab", ["day"], kinds=["date"]), frame)
 
 
+def ratio_case():
+    """The imputed values, the guard and the coefficient are whole numbers."""
+    graph = Graph()
+    a, b = graph.coalesce(graph.column(0), 7), graph.coalesce(graph.column(1), 4)
+    ratio = graph.apply("over", a, graph.apply("max", b, graph.constant(2)))
+    score = graph.weighted_sum([(3, ratio)], -6)
+    frame = pd.DataFrame({"a": [None, None, 5], "b": [3, 1, None]})
+    return Case(graph.formula([graph.constant(0), score], "xy", "ab"), frame)
+
+
+def questionnaire_case():
+    """Each of 70 categorical columns is tested for an unseen category."""
+    graph, names = Graph(), [f"q{j}" for j in range(70)]
+    score = graph.weighted_sum([(0.1, graph.in_set(graph.column(j), "a")) for j in range(70)], -3)
+    formula = graph.formula([graph.constant(0), score], "xy", names, kinds=["category"] * 70)
+    frame = pd.DataFrame("a", range(3), names)
+    frame.iloc[1, 0] = frame.iloc[2, -1] = "unheard of"
+    return Case(formula, frame)
+
+
 NORMAL = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 4)), columns=list("abcd"))
 SATURATED = replace(build([0, 1, ("add", 0, 1)]), one_vs_rest=True)
 FAR = pd.DataFrame({"a": [50, 60, -2000, 900, 0, -3], "b": [-5, 70, -3000, -900, 0, 1]})
@@ -139,6 +159,8 @@ CASES = {
     "quadratic": Case(calibrated(quadratic_formula(3, 40), 0.01, [0, 0, 0]), NORMAL[:3]),
     "deep": deep_case(),
     "dates": dates_case(),
+    "ratio": ratio_case(),
+    "questionnaire": questionnaire_case(),
     **{f"trees-{seed}": trees_case(seed) for seed in range(4)},
 }
 TEXTS = [("age", text) for text in ("1,200", "old", "1.2.3", "12 kg", "20")]
@@ -234,11 +256,15 @@ def test_a_workbook_gives_no_answer_where_it_cannot_read_a_cell(sheets):
     assert sheets["unreadable"].prediction.tolist()[:12] == ["#N/A"] * 11 + ["no"]
 
 
+def test_a_workbook_marks_an_unseen_category_in_any_of_many_columns(sheets):
+    assert sheets["questionnaire"].unseen_category.tolist()[:3] == [0, 1, 1]
+
+
 def test_a_workbooks_threshold_is_live(sheets):
     assert sheets["edited"].prediction.tolist()[:4] == ["no", "no", "yes", "no"]
 
 
-@pytest.mark.parametrize("name", ["hostile", "quadratic", "deep"])
+@pytest.mark.parametrize("name", ["hostile", "quadratic", "deep", "questionnaire"])
 def test_cell_formulas_hold_no_users_text_and_keep_within_excels_limits(name):
     for sheet in CASES[name].workbook():
         for cell in (cell for row in sheet.iter_rows(max_row=2) for cell in row):
@@ -250,6 +276,8 @@ def test_cell_formulas_hold_no_users_text_and_keep_within_excels_limits(name):
                     and depth <= 64
                     and not re.search(r"cmd|CELL\(", cell.value)
                 )
+                # The file format allows no space between a function's name and its bracket.
+                assert not re.search(r"[A-Z] \(", cell.value)
 
 
 def test_a_workbook_takes_control_characters_and_refuses_too_many_rows():

@@ -63,6 +63,10 @@ class Query(Program):
         self.as_double = dialect.translate("CAST({0} AS DOUBLE)").format
         self.as_text = dialect.translate("CAST({0} AS TEXT)").format
         templates = ARITHMETIC | _CONDITIONS
+        if not model.evolved:
+            # In SQLite, a CASE that yields an imputed value such as 7 has the type of that literal.
+            # Without the cast, a ratio of two such values would be an integer division.
+            templates["over"] = "{0} / " + self.as_double("{1}")
         for name, sql in _FUNCTIONS.items():
             templates[name] = dialect.translate(sql)
         for name, sign in _COMPARISONS.items():
@@ -86,9 +90,10 @@ class Query(Program):
         return self.add(name, stage, joined(pieces))
 
     def number(self, value: float) -> str:
-        """Return a float literal. It has an exponent, or else SQL would compute 1 / 2 as 0.
+        """Return a numeric literal.
 
-        Only evolved trees can divide two literals, so other models keep their short numbers plain.
+        In an evolved tree it has an exponent, or else SQL would compute 1 / 2 as 0. Other models
+        cast their few divisors instead, and keep their short numbers plain.
         """
         text = plain_number(value)
         is_exact = not self.model.evolved and len(text) <= 10

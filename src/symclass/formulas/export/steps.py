@@ -153,7 +153,7 @@ class Program(ABC):
             results["points"] = self._points
         if self.categories:
             known = (self.is_in(j, ["", *self.columns[j].categories]) for j in self.categories)
-            results["unseen_category"] = self.cases([(f"NOT ({test})", "1") for test in known], "0")
+            results["unseen_category"] = self.cases([(f"NOT({test})", "1") for test in known], "0")
         return results
 
     def line(self, intercept: float, slope: float, x: str) -> str:

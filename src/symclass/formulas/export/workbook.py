@@ -41,6 +41,7 @@ DEFAULT_ROWS = 1000
 _MAX_ROWS = 1_048_575  # Excel's limit, without the header
 _MAX_COLUMNS = 16_384
 _LONGEST_SUM = 3000  # characters, which leaves room for row numbers within a cell's 8,192
+_MAX_CASES = 40  # nested IFs in one cell, which leaves room within Excel's 64 levels of nesting
 _ROW = "~"  # In a cell reference such as B~, this stands for the number of the row.
 _USUAL_SIZE, _LARGEST_SIZE = 2e7, 5e8  # characters in all cell formulas: by default, and at most
 _BOLD, _GREY, _CODE = Font(bold=True), Font(color="6E7781"), Font(name="Consolas")
@@ -176,6 +177,10 @@ class Row(Program):
         return plain_number(value).upper()
 
     def cases(self, whens: Sequence[When], otherwise: str | None = None) -> str:
+        """Return nested IFs. If there are too many for one cell, the later ones become a step."""
+        if len(whens) > _MAX_CASES:
+            otherwise = self.add("part", "parts", self.cases(whens[_MAX_CASES:], otherwise))
+            whens = whens[:_MAX_CASES]
         opening = "".join(f"IF({condition},{result}," for condition, result in whens)
         return f"{opening}{otherwise or 'NA()'}{')' * len(whens)}"
 
