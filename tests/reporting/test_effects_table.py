@@ -125,6 +125,25 @@ def test_a_drawn_effect_is_the_change_in_the_log_odds():
     assert (grid.weights @ curve, grid.weights.sum()) == pytest.approx((0, 1))
 
 
+def test_a_drawn_effect_is_centred_although_some_rows_are_not_drawn():
+    column = Column("year", "number", codes=(9999.0,))
+    values = {"year": np.r_[np.tile(np.arange(2000.0, 2021), 9), [9999] * 20]}
+    formula = model(
+        lambda g, _: [(0.2, g.coalesce(g.column(0, codes=column.codes), 2010))], columns=[column]
+    )
+    grid = column_grid(column, values["year"])
+    curve = Effects(formula, sample_rows(values, ["year"]), 1).curve(0, grid)[:, 0]
+    assert curve[[0, -1]] == pytest.approx([-2, 2], abs=0.01)
+
+
+def test_a_count_with_one_common_value_has_its_term_but_no_odds_ratio():
+    column = Column("falls", "number")
+    values = {"falls": np.repeat([0.0, 1, 2, 3, 4], [50, 4, 3, 2, 1])}
+    page = table_html(model(lambda _, x: [(0.5, x)], columns=[column]), [column], values)
+    assert rows(page, "term")["falls"][0] == "0.5"
+    assert not rows(page, "ratio")
+
+
 def test_a_column_is_marked_by_whether_it_helped_on_new_rows():
     formula = model(lambda g, age, job, seen, dose: [(1, dose), (0.1, g.coalesce(age, 50))])
     page = table_html(formula, refits=[model(plain)], helpful={"dose": True, "age": False})

@@ -156,7 +156,8 @@ class Effects:
         cells = {name: np.tile(self.sample[name][:n_rows], n_values) for name in used}
         cells[names[j]] = np.repeat(grid.values, n_rows)
         curve = self._sum(terms, cells).reshape(n_values, n_rows, -1).mean(axis=1)
-        return curve - grid.weights @ curve
+        # The weights may sum to less than 1, as the grid omits rare values and missing-value codes.
+        return curve - np.average(curve, axis=0, weights=grid.weights)
 
     def surface(self, pair: tuple[int, ...], across: ValueGrid, down: ValueGrid) -> np.ndarray:
         """Return the centred sum of two columns' interaction terms, (down, across, outputs)."""
@@ -222,11 +223,11 @@ def _numbers_to_compare(
     comparison, because a single odds ratio would hide the turn.
     """
     x = grid.values[: grid.n_present]
+    if len(x) < 2:  # The column is constant, or its other values are too rare to be shown.
+        return []
     low, high = inner_range(column, known, 0.1)
     if low >= high:
         low, high = x[0], x[-1]
-    if low == high:
-        return []
     slopes = np.diff(effect[: len(x)], axis=0) / np.diff(x)[:, None]
     noise = 1e-6 * np.abs(slopes).max()
     between = slopes[(x[1:] > low) & (x[:-1] < high)]
