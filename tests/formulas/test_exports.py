@@ -20,6 +20,7 @@ from symclass.formulas.export.latex import latex_source
 from symclass.formulas.export.sympy import expressions
 from symclass.formulas.export.text import class_formulas, describe
 from symclass.formulas.graph import Graph
+from symclass.formulas.tracing import primitive
 
 AWKWARD = ["N", "E", "I", "lambda", "exec", "rain %", "a b", "a_b", "t1", "np", "min", "вес"]
 AWKWARD += ["x'\"\n#", "`", "{0}", "<script>", "\\"]
@@ -219,6 +220,20 @@ def test_latex_escapes_names_and_labels():
     assert r"s_{\text{low}} &= \frac{\text{a\_b \& 5\%}}{2}" in source
     assert r"s_{\text{it's \{mid\}}} &= 1 \times 10^{-7} \cdot \left(" in source
     assert r"\text{\textbackslash{}x}\right)" in source
+
+
+def test_latex_squares_a_whole_fraction():
+    half = ("div", 0, 2.0)
+    source = latex_source(build([("square", half), ("neg", half)]))
+    assert r"&= {\left(\frac{\text{a}}{2}\right)}^2" in source
+    assert r"&= -\frac{\text{a}}{2}" in source
+
+
+def test_a_users_function_is_described_as_it_was_defined():
+    function = primitive(lambda a, b: b + 10 > a)
+    text = describe(build([(function.name, 0, 1), ("if_negative", 0, 1, 2.0)]))
+    assert "f(a, b) = [b + 10 > a]" in text
+    assert "if_negative(a, b, c) = b if a < 0, else c" in text
 
 
 def test_a_stored_formula_still_opens():

@@ -35,6 +35,7 @@ class Notation(NamedTuple):
     function: Callable[[str], str] | None = None  # It returns the template of a call.
     brackets: str = "({})"
     enclosed: Collection[str] = ()  # infix operators whose template has its own brackets
+    fractions: tuple[str, ...] = ()  # A text that starts with one needs brackets to be squared.
     leaves: Mapping[int, str] = {}  # finished text by position, at least for nodes that read cells
     part: Callable[[int, list[str]], str] = "t{}".format  # It names a part, by number and text.
 
@@ -203,6 +204,8 @@ def _operation(name: str, arguments: Sequence[Text], notation: Notation) -> Text
         template = notation.function(name)
     else:
         return _expanded(name, arguments, notation)
+    if name == "square" and arguments[0][0].startswith(notation.fractions):
+        arguments = [(arguments[0][0], Binding.PRODUCT)]
     binding = Binding.ATOM if name in notation.enclosed else OPERATORS[name].binding
     texts = [
         _operand(text, binding, notation, is_last=j == len(arguments) - 1)

@@ -90,7 +90,9 @@ LATEX = Style(
         times=r"\cdot",
         signs={"<=": r"\leq", ">=": r"\geq"},
     ),
-    notation=Notation(_TEMPLATES, _number, _call, r"\left({}\right)", enclosed=["over"]),
+    notation=Notation(
+        _TEMPLATES, _number, _call, r"\left({}\right)", enclosed=["over"], fractions=(r"\frac",)
+    ),
     part="{}_{{{}}}",
     symbol=lambda column: _text(column.name),
     label=_text,

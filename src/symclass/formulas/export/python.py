@@ -206,14 +206,15 @@ def _call(name: str) -> str:
     return call(title or f"np.{name}", operator.arity)
 
 
-_NOTATION = Notation(_TEMPLATES, lambda value: repr(float(value)), _call)
+_NOTATION = Notation(_TEMPLATES, lambda value: repr(float(value)), _call, enclosed=["square"])
 
 
 def _definition(name: str) -> str:
     """Return the source of the function that computes a defined operator."""
     # np.where computes both of its branches, and Python's own 1.0 / 0.0 would raise an error.
     templates = _TEMPLATES | {"over": "np.divide({0}, {1})"}
-    body = written_definition(name, _NOTATION._replace(templates=templates, enclosed=["over"]))
+    notation = _NOTATION._replace(templates=templates, enclosed=["square", "over"])
+    body = written_definition(name, notation)
     return f"def {_call(name).format(*ARGUMENTS)}:\n    return {body}"
 
 

@@ -71,6 +71,12 @@ def _cases(name: str, rows: list[tuple[str, str]], _of_categories: bool) -> str:
     return (_INDENT + " " * 6).join([f"by {name}:", *lines])
 
 
+def _meaning(name: str) -> str:
+    """Return an operator's definition. That of `if_negative` reads better as a < 0 than 0 > a."""
+    definition = written_definition(name, _NOTATION)
+    return definition.replace("0 > a", "a < 0") if name == "if_negative" else definition
+
+
 TEXT = Style(
     wording=Wording(
         text=printable,
@@ -90,7 +96,7 @@ TEXT = Style(
     text=printable,
     math=str,
     cases=_cases,
-    meaning=lambda name: written_definition(name, _NOTATION).replace("0 > a", "a < 0"),
+    meaning=_meaning,
     score="score",
     class_score="score[{}]",
     logistic="1 / (1 + exp(-{}))",
