@@ -1,9 +1,11 @@
 """SymbolicOneVsRest: the paper's way from a symbolic regressor to a classifier."""
 
 import ast
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +19,7 @@ from symclass.classifiers.base.inputs import Sample
 from symclass.classifiers.base.symbolic import SymbolicClassifier
 from symclass.deadline import check_deadline
 from symclass.formulas.graph import Graph
+from symclass.formulas.operators import OPERATORS
 
 # The regressor's constants are not refitted, so the standardisation must not be rounded much.
 _DIGITS = 12
@@ -25,10 +28,10 @@ _DIGITS = 12
 _MAX_MISMATCH = 0.02
 
 # How the operators and functions in another library's formula translate to ours.
-_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "over", ast.Pow: "pow"}
+_SIGNS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "over", ast.Pow: "pow"}
 _SYNONYMS = {"sqrt": "root", "log": "ln", "protected_div": "div", "protected_log": "log"}
 _SYNONYMS |= {"fmin": "min", "fmax": "max", "minimum": "min", "maximum": "max"}
-_SAME = {"add", "sub", "mul", "neg", "abs", "square", "exp", "sin", "tanh", "min", "max"}
+_SAME = {"add", "sub", "mul", "over", "neg", "abs", "square", "exp", "sin", "tanh"}
 _CONSTANT_DIGITS = 8  # The significant digits of a constant. A float32 has no more.
 _OF_GPLEARN = {"div": "protected_div", "log": "protected_log", "sqrt": "sqrtabs"}
 
@@ -215,8 +218,8 @@ def add_expression(graph: Graph, text: str, columns: Sequence[int]) -> tuple[int
                 return columns[int(name[1:])]
             case ast.UnaryOp(ast.USub(), operand):
                 return graph.apply("neg", added(operand))
-            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-                return _applied(graph, _OPERATORS[type(sign)], [added(left), added(right)])
+            case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
+                return _applied(graph, _SIGNS[type(sign)], [added(left), added(right)])
             case ast.Call(ast.Name(name), arguments):
                 return _applied(graph, name.lower(), list(map(added, arguments)))
         raise ValueError(f"The regressor's expression {ast.unparse(node)[:80]!r} is not supported.")
@@ -226,26 +229,28 @@ def add_expression(graph: Graph, text: str, columns: Sequence[int]) -> tuple[int
 
 def _applied(graph: Graph, name: str, parts: list[int]) -> int:
     """Add a call of the function `name`, built from our operators if it is not one of them."""
-    apply = graph.apply
-    constant = graph.constant
-    a = parts[0]
-    others: dict[str, Callable[[], int]] = {
-        "over": lambda: apply("over", *parts),
-        "pow": lambda: _power(graph, *parts),
-        "sqrtabs": lambda: apply("root", apply("abs", a)),
-        "logabs": lambda: apply("ln", apply("abs", a)),
-        "cos": lambda: apply("sin", apply("add", a, constant(1.5707963267948966))),
-        "tan": lambda: apply("over", apply("sin", a), others["cos"]()),
-        # Near zero, gplearn's inverse gives 0, whereas its protected division gives 1.
-        "inv": lambda: apply(
-            "mul", apply("greater", apply("abs", a), constant(0.001)), apply("div", constant(1), a)
-        ),
-    }
-    if name in others:
-        return others[name]()
-    if name not in _SAME and name not in _SYNONYMS:
+    apply, constant = graph.apply, graph.constant
+    operator = _SYNONYMS.get(name, name)
+    match operator, parts:
+        case "pow", [base, exponent]:
+            return _power(graph, base, exponent)
+        case "sqrtabs", [a]:
+            return apply("root", apply("abs", a))
+        case "logabs", [a]:
+            return apply("ln", apply("abs", a))
+        case "cos", [a]:
+            return apply("sin", apply("add", a, constant(math.pi / 2)))
+        case "tan", [a]:
+            return apply("over", apply("sin", a), _applied(graph, "cos", parts))
+        case "inv", [a]:
+            # Near zero, gplearn's inverse gives 0, whereas its protected division gives 1.
+            is_far_from_zero = apply("greater", apply("abs", a), constant(0.001))
+            return apply("mul", is_far_from_zero, apply("div", constant(1), a))
+        case "min" | "max", [_, *_]:  # SymPy prints max(a, max(b, c)) as Max(a, b, c).
+            return reduce(partial(apply, operator), parts)
+    if (name not in _SAME and name not in _SYNONYMS) or len(parts) != OPERATORS[operator].arity:
         raise ValueError(f"A formula cannot hold the regressor's function {name!r}; leave it out.")
-    return apply(_SYNONYMS.get(name, name), *parts)
+    return apply(operator, *parts)
 
 
 def _power(graph: Graph, base: int, exponent: int) -> int:
