@@ -223,9 +223,10 @@ class Formula:
         )
         roots, labels, columns = (tuple(data[key]) for key in ("roots", "labels", "columns"))
         kinds = tuple(data["kinds"]) if data["format_version"] > 1 else ()
-        is_current = data["format_version"] > 3
-        frequencies = {j: dict(known) for j, known in data["frequencies"]} if is_current else {}
-        codes = {j: tuple(codes) for j, codes in data["codes"]} if is_current else {}
+        frequencies, codes = {}, {}
+        if data["format_version"] > 3:
+            frequencies = {j: dict(known) for j, known in data["frequencies"]}
+            codes = {j: tuple(numbers) for j, numbers in data["codes"]}
         one_vs_rest = data["one_vs_rest"]
         formula = Formula(nodes, roots, labels, columns, one_vs_rest, kinds, frequencies, codes)
         formula._check()

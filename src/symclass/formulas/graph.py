@@ -1,7 +1,7 @@
 """Build a formula as an expression graph, and simplify it along the way.
 
-Equal subexpressions are stored once (hash-consing). Constants are folded, and identities such as x
-+ 0 are removed before a node is stored.
+Equal subexpressions are stored once (hash-consing). Constants are folded, and identities such as
+x + 0 are removed before a node is stored.
 """
 
 import math

@@ -214,7 +214,7 @@ class TreeClassifier(EvolvedClassifier):
             mutation and adapter.variation(mutation, "mutation"),
             crossover and adapter.variation(crossover, "crossover"),
         )
-        # Estimated losses would do only for comparing the fitness of two trees.
+        # Estimated losses suffice for these two selections, unless a callback is shown the losses.
         exact = selection not in ("tournament", "lexicase") or monitor.callback is not None
         n_threads = (
             1 if self.n_jobs in (None, 1) else min(effective_n_jobs(self.n_jobs), cpu_count())
