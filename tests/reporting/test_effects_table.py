@@ -192,3 +192,15 @@ def test_odd_formulas_and_columns_are_still_drawn():
     page = table_html(model(wild), values=values, refits=[model(plain)])
     assert page.count('role="img"') == 4
     assert not re.search(r"\b(nan|inf)\b", page)
+
+
+def test_an_odds_ratio_names_no_value_of_one_subject():
+    column = Column("income", "number")
+    incomes = np.r_[np.arange(20.0, 27), 870]  # One of eight subjects holds the top 12% of rows.
+    values, groups = {"income": np.repeat(incomes, 20)}, np.repeat(np.arange(8), 20)
+    values["income"] += np.tile(np.arange(20) / 100, 8)
+    formula = model(lambda g, x: [(0.5, g.apply("ln", x))], columns=[column])
+    grid = column_grid(column, values["income"], groups=groups)
+    effects = Effects(formula, sample_rows(values, ["income"]), 1)
+    [(text, _)] = effects.contrasts(0, column, grid)
+    assert max(map(float, text.split(" vs "))) < 27

@@ -225,7 +225,9 @@ def _numbers_to_compare(
     x = grid.values[: grid.n_present]
     if len(x) < 2:  # The column is constant, or its other values are too rare to be shown.
         return []
-    low, high = inner_range(column, known, 0.1)
+    # The sample repeats rows and ignores groups, so its percentiles could be one person's values.
+    # The ends of the grid cannot.
+    low, high = np.clip(inner_range(column, known, 0.1), x[0], x[-1]).tolist()
     if low >= high:
         low, high = x[0], x[-1]
     slopes = np.diff(effect[: len(x)], axis=0) / np.diff(x)[:, None]

@@ -20,6 +20,7 @@ from symclass.tables.parsers import Column
 _WIDTH, _FULL_WIDTH = 300, 760  # of a chart beside a column's terms, and of one below them
 _LINE_HEIGHT, _LETTER_WIDTH = 15, 6
 _MAX_CATEGORIES = 10
+_MAX_TILES_ACROSS, _MAX_TILES_DOWN = 4, 7  # A heat map has room to name so many discrete values.
 _INK, _RISE, _FALL, _AXIS, _GRID = "#882255", "#D55E00", "#0072B2", "#8c959f", "#e6e9ed"
 # Days from 1970 that leave room for ticks within the years 1 to 9999, as matplotlib requires.
 _FIRST_DAY, _LAST_DAY = -718_362, 2_932_096
@@ -221,8 +222,8 @@ def heat_map(columns: Sequence[Column], grids: Sequence[ValueGrid], surface: np.
         return heat_map(columns[::-1], grids[::-1], surface.T)
     (x_column, y_column), (x_grid, y_grid) = columns, grids
     surface = surface[
-        : y_grid.n_present if y_grid.continuous else 7,
-        : x_grid.n_present if x_grid.continuous else 4,
+        : y_grid.n_present if y_grid.continuous else _MAX_TILES_DOWN,
+        : x_grid.n_present if x_grid.continuous else _MAX_TILES_ACROSS,
     ]
     n_down, n_across = surface.shape
     left, right, top, bottom = 72, _WIDTH - 48, 15, 99
