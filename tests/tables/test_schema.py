@@ -259,3 +259,49 @@ def test_each_note_of_the_catalogue_is_in_use_and_only_the_command_names_flags()
         "--max-jobs-per-timespan",
         "--no-deps",
     }
+
+
+def test_declared_conventions_survive_the_file():
+    cells = {"day": ["01/02/2024", "03/04/2024"] * 10, "n": ["1,234", "2,500"] * 10}
+    table = cells | {"y": [0, 0, 1, 1] * 5}
+    columns = {"day": {"day_first": True}, "n": {"decimal": ","}}
+    declared = symclass.inspect(table, "y", columns=columns, out="c.yaml").dataset
+    np.testing.assert_equal(load_table(table, "y", columns="c.yaml").values, declared.values)
+
+
+def test_an_ignored_time_splits_the_rows_but_does_not_predict(rng):
+    table = {"day": range(40), "x": rng.normal(size=40), "y": [0, 1] * 20}
+    dataset = load_table(table, "y", columns={"day": {"role": "time", "keep": True}}, ignore="day")
+    assert (list(dataset.values), dataset.dependence.column) == (["x"], "day")
+
+
+def test_a_declared_missing_label_is_missing_in_the_test_table_too(rng):
+    table = {"x": rng.normal(size=30), "y": [0, 1, 99] * 10}
+    assert load_table(table, "y", columns={"y": {"missing": [99]}}, test=table).n_test == 20
+
+
+def test_no_summary_of_a_column_is_one_rows_value(rng):
+    table = pd.DataFrame({"pay": rng.lognormal(10, 1, 200).round(2), "y": [0, 1] * 100})
+    table = table.assign(sparse=np.nan, zeros=0.0, capped=100.0)
+    table.loc[0, ["sparse", "zeros", "capped"]] = 123_000, 7700, 37.25
+    result = select(table, "LogisticRegression", by="pay", out="m")
+    profiles = result.model.schema.profiles
+    assert profiles["sparse"].quantiles == profiles["sparse"].edges == profiles["zeros"].sizes == ()
+    assert profiles["capped"].edges == (69,)
+    assert "mostly 120000" not in saved_text("m")
+    assert not any(f"{pay:.10g}" in " ".join(result.subgroups.value) for pay in table.pay)
+
+
+@pytest.mark.parametrize("ignore", [[], ["age"]])
+def test_a_missing_value_code_is_in_no_quartile(rng, ignore):
+    age = np.r_[rng.integers(20, 80, 180), [999] * 20]
+    table = {"age": age, "x": rng.normal(size=200), "y": [0, 1] * 100}
+    subgroups = load_table(table, "y", by="age", ignore=ignore).subgroups
+    assert (subgroups == "(others)").tolist() == (age == 999).tolist()
+
+
+def test_subgroups_of_too_few_groups_are_refused_for_that_reason():
+    site = np.arange(200) // 20
+    table = {"site": site, "region": site % 3, "y": [0, 1] * 100}
+    with pytest.raises(ValueError, match="from at least 5 groups"):
+        load_table(table, "y", group="site", by="region")

@@ -71,6 +71,24 @@ def inner_range(
     return low, high
 
 
+def rounded(value: float, distance: float) -> float:
+    """Round a value to two significant digits of a positive distance."""
+    return round(value, 1 - math.floor(math.log10(distance)))
+
+
+def rounded_quantiles(quantiles: list[float]) -> list[float]:
+    """Round rising quantiles, each of which is one row's value, and return the distinct results.
+
+    A quantile keeps only the digits that tell it from its neighbours.
+    """
+    results = set()
+    for at, quantile in enumerate(quantiles):
+        distances = [abs(quantile - other) for other in quantiles[max(at - 1, 0) : at + 2]]
+        distance = min(filter(None, distances), default=abs(quantile) / 10) or 1
+        results.add(rounded(quantile, distance))
+    return sorted(results)
+
+
 def title_of(column: Column) -> str:
     """Return the column's label or else its name, with its unit."""
     unit = unit_of_column(column)
@@ -138,8 +156,8 @@ def described(column: Column) -> str:
 def subgroups_of(column: Column, values: np.ndarray, groups: np.ndarray | None) -> pd.Series:
     """Return each row's subgroup by one column, as a categorical Series of names.
 
-    A column of many numbers is divided at its quartiles, and rare values are pooled. Raises
-    TableError if fewer than two subgroups result.
+    A column of many numbers is divided at its rounded quartiles. Rare values and missing-value
+    codes are pooled. Raises TableError if fewer than two subgroups result.
     """
     is_missing = missing_mask(values)
     filled = values[~is_missing]
@@ -149,8 +167,12 @@ def subgroups_of(column: Column, values: np.ndarray, groups: np.ndarray | None) 
         positions = pd.Index(levels).get_indexer(values)
         names = [shown(column, level) for level in levels]
     else:
-        quartiles = np.unique(np.quantile(filled, [0.25, 0.5, 0.75], method="lower"))
-        positions = quartiles.searchsorted(values)
+        if column.kind == "date":  # A date is shown without its time, so a day is not divided.
+            values = np.floor(values)
+        is_code = np.isin(values, column.codes)
+        exact = np.quantile(values[~is_missing & ~is_code], [0.25, 0.5, 0.75], method="lower")
+        quartiles = rounded_quantiles(exact.tolist())
+        positions = np.where(is_code, -1, np.searchsorted(quartiles, values))
         ends = [shown(column, quartile) for quartile in quartiles]
         middle = map("over {}, up to {}".format, ends, ends[1:])
         names = [f"up to {ends[0]}", *middle, f"over {ends[-1]}"]
@@ -158,8 +180,8 @@ def subgroups_of(column: Column, values: np.ndarray, groups: np.ndarray | None) 
     subgroups = pd.Categorical(labels[np.where(is_missing, -2, positions)], pd.unique(labels))
     subgroups = subgroups.remove_unused_categories()
     if len(subgroups.categories) < 2:
-        raise TableError(
-            f"{option('by')} needs two values of {MIN_ROWS} rows or more, which {column.name!r} "
-            "lacks."
-        )
+        size = f"{MIN_ROWS} rows or more"
+        if groups is not None:
+            size += f" from at least {min_groups(groups)} groups"
+        raise TableError(f"{option('by')} needs two values of {size}, which {column.name!r} lacks.")
     return pd.Series(subgroups, name=column.name)

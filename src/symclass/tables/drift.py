@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symclass.tables.display import category_counts, inner_range, shown
+from symclass.tables.display import category_counts, inner_range, rounded, rounded_quantiles, shown
 from symclass.tables.notes import Note, listed, note
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.arrays import missing_mask
@@ -62,7 +62,7 @@ def profile_of(column: Column, values: np.ndarray, groups: np.ndarray | None = N
         return Profile(missing, novelty, proportions, rows=n_units(~is_missing))
 
     filled = ~is_missing & ~np.isin(values, column.codes)
-    if not filled.any():
+    if filled.sum() < MIN_ROWS:  # Any summary of so few values would reveal them.
         return Profile(missing)
     edges, proportions = bins_of(values[filled], n_units(filled))
     profile = Profile(missing, rows=n_units(filled), edges=edges, proportions=proportions)
@@ -72,7 +72,7 @@ def profile_of(column: Column, values: np.ndarray, groups: np.ndarray | None = N
     nonzero = filled & (values != 0)
     return profile._replace(
         quantiles=(least, *ends(values, filled, 0.01), most),
-        sizes=ends(np.abs(values), nonzero, 0.1) if nonzero.any() else (),
+        sizes=ends(np.abs(values), nonzero, 0.1) if nonzero.sum() >= MIN_ROWS else (),
     )
 
 
@@ -84,19 +84,14 @@ def bins_of(values: np.ndarray, n_units: int) -> tuple[tuple[float, ...], tuple[
     n_bins = min(max(n_units // _ROWS_PER_BIN, 2), _MAX_BINS)
     ordered = np.sort(values[:: 1 + len(values) // 20_000])
     quantiles = ordered[np.arange(1, n_bins) * len(ordered) // n_bins].tolist()
-    edges = set()
-    for at, quantile in enumerate(quantiles):
-        # An edge needs only the digits that tell it from its neighbours.
-        distances = [abs(quantile - other) for other in quantiles[max(at - 1, 0) : at + 2]]
-        distance = min(filter(None, distances), default=abs(quantile) / 10) or 1
-        edges.add(round(quantile, -math.floor(math.log10(distance)) + 1))
-    largest = ordered[-1]
+    edges = rounded_quantiles(quantiles)
+    largest = float(ordered[-1])
     if max(edges) >= largest > ordered[0]:  # The largest value is common, so it gets its own bin.
         second_largest = float(ordered[ordered < largest][-1])
-        edges = {edge for edge in edges if edge < largest}
-        edges.add(float(f"{second_largest / 2 + largest / 2:.6g}"))
-    counts = bin_counts(sorted(edges), values)
-    return tuple(sorted(edges)), tuple((counts / counts.sum()).round(4).tolist())
+        middle = rounded(second_largest / 2 + largest / 2, largest - second_largest)
+        edges = sorted({middle, *(edge for edge in edges if edge < largest)})
+    counts = bin_counts(edges, values)
+    return tuple(edges), tuple((counts / counts.sum()).round(4).tolist())
 
 
 def bin_counts(edges: Sequence[float], values: np.ndarray) -> np.ndarray:

@@ -109,13 +109,16 @@ def load_table(
 
     if test is not None:
         try:
-            dataset, values = _with_test_rows(dataset, values, test, by, encoding)
+            dataset, values = _with_test_rows(dataset, values, test, target_fields, by, encoding)
         except TableError as error:
             raise TableError(f"In the test table: {error}") from None
     if by is not None:
         is_group = by == schema.name_of("group")
         groups = None if is_group else dataset.groups
-        dataset = replace(dataset, subgroups=subgroups_of(inferred[by], values[by], groups))
+        column = schema.by_name[by]
+        if not column.is_predictor:  # The schema has neither its codes nor its value labels.
+            column = with_codes(inferred[by], values[by])
+        dataset = replace(dataset, subgroups=subgroups_of(column, values[by], groups))
     return dataset
 
 
@@ -157,15 +160,10 @@ def load_new_rows(
     role, split_by = "group", column_for("group", group)
     if not split_by:
         role, split_by = "time", column_for("time")
-    by = by and resolve_name(header, by)
-    names = [name for name in dict.fromkeys([by, split_by]) if name]
-    declared: Declared = {split_by: {"role": role}} if split_by else {}
-    inferred, extra, _ = _read_columns(
-        replace(table, cells=table.cells[names]), names, declared, set()
-    )
-    dependence = dependence_of(split_by, role, extra) if split_by else None
-    if split_by and split_by not in schema.by_name:
-        schema = replace(schema, columns=(*schema.columns, inferred[split_by]))
+    dependence = None
+    if split_by:
+        column, keys = _read_as_in_training(table, split_by, schema, values, role == "group")
+        dependence = dependence_of(column.name, role, {column.name: keys})
     weights = None if weights is None else weights / weights.mean()
     dataset = Dataset(
         schema,
@@ -180,8 +178,32 @@ def load_new_rows(
     )
     if not by:
         return dataset
-    groups = None if by == split_by else dataset.groups
-    return replace(dataset, subgroups=subgroups_of(inferred[by], extra[by], groups))
+    by = resolve_name(header, by)
+    is_group = by == split_by and role == "group"
+    column, cells = _read_as_in_training(table, by, schema, values, is_group)
+    groups = None if is_group else dataset.groups
+    return replace(dataset, subgroups=subgroups_of(column, cells, groups))
+
+
+def _read_as_in_training(
+    table: RawTable, name: str, schema: Schema, predictors: Values, is_group: bool
+) -> tuple[Column, np.ndarray]:
+    """Return a new table's column and its values, with the type that it had in training, if any.
+
+    `predictors` has the columns that have been read already.
+    """
+    trained = schema.by_name.get(find_column(schema.by_name, name))
+    declared: dict[str, Any] = {"missing": trained.missing} if trained else {}
+    if is_group or (trained and trained.kind == "category"):
+        # The schema lacks the rare and the new categories, so they are inferred again.
+        declared["kind"] = "category"
+    elif trained and trained.name in predictors:
+        return trained, predictors[trained.name]
+    elif trained and trained.role != "ignore":  # A column that was constant may have any type.
+        return trained, schema.transform(table, [trained])[0][trained.name]
+    alone = replace(table, cells=table.cells[[name]])
+    columns, values, _ = _read_columns(alone, [name], {name: declared}, set())
+    return with_codes(columns[name], values[name]), values[name]
 
 
 def _weighted_rows(table: RawTable, name: str | None) -> tuple[RawTable, np.ndarray | None]:
@@ -353,11 +375,17 @@ def _check_predictors(dataset: Dataset) -> None:
 
 
 def _with_test_rows(
-    dataset: Dataset, values: Values, source: Any, by: str | None, encoding: str
+    dataset: Dataset,
+    values: Values,
+    source: Any,
+    target_fields: dict[str, Any],
+    by: str | None,
+    encoding: str,
 ) -> tuple[Dataset, Values]:
     """Return the dataset and `values` with a test table's rows appended.
 
-    `values` has every column of the training table, and not only the predictors.
+    `values` has every column of the training table, and not only the predictors. `target_fields`
+    is what the user has declared about the target.
     """
     schema = dataset.profiled_schema()
     table = open_table(source, [schema.target, *dataset.values], encoding, labelled=True)
@@ -366,7 +394,7 @@ def _with_test_rows(
     # A sample of the population, to test a model of a weighted one, has no weights.
     weight = schema.name_of("weight")
     table, weights = _weighted_rows(table, weight and find_column(table.cells, weight))
-    labels = read_known_labels(_target_cells(table, target, {}), dataset.classes)
+    labels = read_known_labels(_target_cells(table, target, target_fields), dataset.classes)
     table, y, weights = _labelled_rows(table, labels, weights)
     new, notes = schema.transform(table)
     notes = list(map(about_test_table, labels.notes + notes))
@@ -386,8 +414,11 @@ def _with_test_rows(
     values = {name: np.concatenate([values[name], new[name]]) for name in new}
     if dependence and dependence.column in values:
         dependence = dependence_of(str(dependence.column), dependence.role, values)
-    elif dependence:  # The test rows count as new groups, or as later.
-        keys = np.r_[dependence.keys, np.nanmax(dependence.keys) + 1 + np.arange(len(y))]
+    elif dependence:  # Each test row is a new group, or has an unknown time.
+        new_keys = np.full(len(y), np.nan)
+        if dependence.role == "group":
+            new_keys = dependence.keys.max() + 1 + np.arange(len(y))
+        keys = np.r_[dependence.keys, new_keys]
         placed = np.r_[dependence.placed, np.ones(len(y), dtype=bool)]
         dependence = Dependence(dependence.column, dependence.role, keys, placed)
     if dataset.weights is not None:

@@ -198,4 +198,9 @@ def _entry(column: Column) -> dict[str, Any]:
             value = [int(v) if isinstance(v, float) and v.is_integer() else v for v in value]
         if value:
             entry[key] = value
+    # The cells alone may not settle these conventions, in which case the user has declared them.
+    if column.kind == "number" and column.decimal == ",":
+        entry["decimal"] = column.decimal
+    if column.kind == "date" and column.day_first is not None:
+        entry["day_first"] = column.day_first
     return entry

@@ -108,6 +108,7 @@ class Roles:
         for name in self._ignored:
             if self.columns[name].role in ("predictor", "ignore"):
                 self._set(name, role="ignore", reason=_AS_ASKED)
+            self._set(name, keep=False)  # A group or a time still splits the rows.
         varying = self._leave_out_constants(table)
         self._leave_out_identifiers()
 
