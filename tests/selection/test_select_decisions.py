@@ -199,3 +199,18 @@ def test_a_long_regression_may_win_but_is_not_offered_as_the_formula():
     assert len(saved.describe().splitlines()) < 80
     np.testing.assert_array_equal(saved.predict_proba(frame), result.model.predict_proba(frame))
     assert (saved.predict_proba(frame) != saved.predict_proba(frame, formula=True)).any()
+
+
+def test_one_is_the_positive_class_beside_minus_one_though_both_are_floats():
+    frame = loans(200)[0]
+    frame["outcome"] = np.where(np.arange(200) % 4, 1.0, -1.0)
+    assert quietly(frame, classifiers=[BASELINE]).model.decision.positive == 1
+
+
+def test_counts_may_be_numpy_integers():
+    quietly(loans(200)[0], classifiers=["PointsClf"], points=np.int64(3), out="m")
+    assert load_model("m").params["max_conditions"] == 3
+
+
+def test_the_summary_counts_the_baselines_trials_if_there_are_no_others():
+    assert str(quietly(mixed(), classifiers=[BASELINE], trials=None)).startswith("Best of 1 trial:")

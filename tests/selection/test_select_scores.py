@@ -130,6 +130,42 @@ def test_columns_of_noise_are_not_said_to_help():
 
 def test_after_a_hold_out_an_evolved_formula_is_saved_as_it_was_scored():
     frame = bent(1000)
-    result = quietly(frame, classifiers=["ClaSyCo"], plan="holdout")
+    result = quietly(frame, classifiers=["ClaSyCo"], plan="holdout", out="m")
+    assert "refitted" not in Path("m/index.html").read_text()
     probabilities = result.model.predict_proba(frame.iloc[result.holdout], formula=True)
     assert probabilities == pytest.approx(result.validation.rows.probabilities, abs=1e-4)
+
+
+def test_after_a_hold_out_a_regression_in_an_ensemble_learns_from_all_rows():
+    frame = bent(400)
+    (held_out,), (whole,) = (
+        quietly(frame, classifiers=[BASELINE], plan=plan).fitted.values()
+        for plan in ("holdout", "folds")
+    )
+    values = list(frame.drop(columns="outcome").to_numpy().T)
+    assert held_out.black_box.predict_proba(values) == pytest.approx(
+        whole.black_box.predict_proba(values)
+    )
+
+
+def test_a_class_that_is_only_in_the_hold_out_is_refused():
+    frame = bent(200).assign(day=range(200), outcome=[*"ac" * 90, *"abcb" * 5])
+    with pytest.raises(ValueError, match="Every row of class 'b' is held out"):
+        quietly(frame, classifiers=["XGBoost"], time="day", plan="holdout")
+
+
+def test_a_test_table_without_the_time_column_has_no_periods():
+    frame = bent(200).assign(day=range(200))
+    result = quietly(frame, classifiers=[BASELINE], time="day", test=bent(200, seed=1), out="m")
+    assert (result.validation.periods, result.validation.design.clusters) == (None, None)
+    assert "not_saved" not in [note.code for note in result.notes]
+
+
+def test_the_accuracy_does_not_depend_on_the_type_of_the_labels():
+    frame = bent(200)
+    frame.to_csv("t.csv", index=False)
+    model = quietly("t.csv", classifiers=[BASELINE]).model
+    expected = np.mean((model.predict(frame) == "True") == frame.outcome)
+    assert model.score(frame, frame.outcome) == expected > 0.5
+    assert model.score(frame, list(map(str, frame.outcome))) == expected
+    assert model.score(frame, ["other"] * 200) == 0

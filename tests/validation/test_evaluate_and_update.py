@@ -238,3 +238,42 @@ def test_a_refusal_is_one_line_and_changes_nothing(capsys, arguments, message):
     status, _, err = command(capsys, *arguments)
     assert (status, err.count("\n"), message in err) == (1, 1, True)
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+
+
+def regression(frame, **options):
+    return quietly(frame, classifiers=["LogisticRegression"], **options).model
+
+
+@pytest.mark.parametrize("refit", ["intercept", "coefficients"])
+def test_a_model_with_balanced_weights_still_treats_classes_equally_after_an_update(refit):
+    model, new = regression(customers(1000), class_weight="balanced", out="m"), customers(1000, 1)
+    assert "aims at balanced accuracy" in Path("m/index.html").read_text()
+    updated = symclass.update(model, new, refit=refit, verbose=False)
+    assert updated.decision.cut == pytest.approx(new.outcome.mean())
+    assert (model.is_calibrated, updated.is_calibrated) == (False, True)
+
+
+@pytest.mark.parametrize("role", ["group", "time"])
+def test_a_model_is_updated_for_one_new_site_or_period(capsys, role):
+    model = regression(customers(400).assign(unit=np.arange(400) // 20), **{role: "unit"})
+    new = customers(400, 1).assign(unit=50)
+    symclass.update(model, new)
+    assert "cross-validated row by row" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="needs 4 groups"):
+        symclass.update(model, new, group="unit")
+
+
+def test_the_time_column_is_read_as_in_training_and_may_be_empty():
+    days = pd.date_range("2024", periods=300).strftime("%d/%m/%Y")
+    model = regression(customers(300).assign(day=days), time="day")
+    new = customers(300, 1).assign(Day=[f"0{1 + row % 9}/02/2025" for row in range(300)])
+    assert symclass.evaluate(model, new).validation.periods.value[0] == "1: from 2025-02-01"
+    assert symclass.evaluate(model, new.assign(Day=""), out="r").validation.periods is None
+
+
+@pytest.mark.parametrize("role", ["predictor", "ignore"])
+def test_subgroups_have_the_type_that_their_column_had_in_training(role):
+    frame = customers(600).assign(site=np.arange(600) % 15)
+    columns = {"site": {"type": "category", "role": role, "missing": [14]}}
+    subgroups = symclass.evaluate(regression(frame, columns=columns), frame, by="site").subgroups
+    assert set(subgroups.value) == {*map(str, range(14)), "(missing)"}

@@ -3,6 +3,7 @@
 import html
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
@@ -24,6 +25,7 @@ from symclass.tables.display import shown_column
 from symclass.tables.encode import Feature, averaged_over_unknown, feature_matrix
 from symclass.tables.io import RawTable, open_table
 from symclass.tables.io.typed import single_row
+from symclass.tables.labels import class_position
 from symclass.tables.parsers import Column
 
 ENSEMBLE = "Ensemble"  # the `classifier` of a model that has several members
@@ -116,6 +118,12 @@ class Model:
     def columns(self) -> list[Column]:
         return self.schema.predictors
 
+    @property
+    def is_calibrated(self) -> bool:
+        """False if the model was trained with balanced class weights, and not updated since."""
+        # Older models have no such record, but their parameters show the class weights.
+        return bool(self.development.get("is_calibrated", not self.params.get("class_weight")))
+
     @cached_property
     def additive(self) -> AdditiveModel:
         """The formula as a sum of terms. Raises TableError if the model has no formula."""
@@ -175,7 +183,14 @@ class Model:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: the proportion of the rows of `X` whose label `y` is predicted."""
-        return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))
+        # A model that was trained on a text file has the class "True" where a frame has True.
+        positions, labels = pd.factorize(np.ravel(y), use_na_sentinel=False)
+        classes = np.full(len(labels), -1)
+        for at, label in enumerate(labels):
+            with suppress(TableError):  # An unknown label is never predicted.
+                classes[at] = class_position(self.classes, label)
+        predicted = self.decision.apply(self.probabilities(self._read(X, formula=False)))
+        return float(np.average(predicted == classes[positions], weights=sample_weight))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Raise TypeError. Ignoring the call would let cross-validation score training rows."""

@@ -19,7 +19,7 @@ from symclass.reporting.style import INK, canvas, log_axis
 from symclass.reporting.words import capital, listing
 from symclass.search import metrics
 from symclass.search.trials import Trial
-from symclass.selection.choice import FORMULA_GAIN, MODEL_GAIN
+from symclass.selection.choice import FORMULA_GAIN, MODEL_GAIN, Form
 from symclass.selection.diagnostics import helpful_columns
 from symclass.selection.options import BASELINE, METRICS
 from symclass.selection.result import Result
@@ -27,6 +27,7 @@ from symclass.tables.dataset import Dataset
 from symclass.tables.display import described, inner_range, shown, title_of
 from symclass.tables.parsers import Column
 from symclass.tables.parsers.arrays import in_set, missing_mask
+from symclass.tables.spellings import MIN_ROWS
 from symclass.validation import wording
 
 _MAX_LISTED_COLUMNS = 200
@@ -153,8 +154,10 @@ def _column_summary(table: Dataset, column: Column) -> tuple[str, str, str, Any,
         details = f"{present.mean():.0%} {shown(column, True)}"
     else:
         rows = table.train_rows[~is_missing & ~np.isin(values, column.codes)]
-        low, high = inner_range(column, values[rows], groups=table.groups_of(rows))
-        details = f"mostly {shown(column, low)} to {shown(column, high)}"
+        details = "too few values to show a range"
+        if len(rows) >= MIN_ROWS:
+            low, high = inner_range(column, values[rows], groups=table.groups_of(rows))
+            details = f"mostly {shown(column, low)} to {shown(column, high)}"
     if column.missing:
         details += f"; missing values are written {_listed_values(column.missing)}"
     if column.codes:
@@ -201,6 +204,8 @@ def _methods_paragraph(result: Result) -> str:
             "Each fold was predicted by the model that was selected on the other folds, so the "
             "scores include the selection step. The saved model was then fitted on all rows. "
         )
+    elif all(member.form is Form.EVOLVED_TREE for member in result.choice.model):
+        text += f"The saved model was scored once on {len(plan.test):,} held-out rows. "
     else:
         text += (
             f"The model was scored once on {len(plan.test):,} held-out rows, and then refitted on "

@@ -73,7 +73,7 @@ def eligible_classifiers(problem: Problem) -> EligibleClassifiers:
         portfolio = [(entry, params) for entry in entries for params in portfolio_of(entry)]
     if len(entries) > options.trials:
         notes.append(note("more_trials", count=len(entries)))
-    n_searched = max(int(options.trials), len(entries))
+    n_searched = max(options.trials, len(entries))
     return EligibleClassifiers(baseline, entries or [baseline], portfolio, n_searched, notes)
 
 
@@ -122,7 +122,7 @@ def _node_limit(entry: Entry, problem: Problem) -> int | None:
 
     The result is None or 0 if the user gave no limit, or if the estimator cannot keep to it.
     """
-    limit = int(problem.options.max_nodes or 0)
+    limit = problem.options.max_nodes or 0
     if hasattr(entry.load(), "pruned"):  # A sum of terms can be pruned to any size.
         return limit
     if not entry.in_select.capped:

@@ -173,13 +173,14 @@ class FinalFits:
         """Submit a candidate's final fits, unless that has been done already.
 
         If there is a hold-out, one fit leaves it out, so that it can be scored. A fit on all rows
-        follows, unless the hold-out is a test table or the candidate is a formula.
+        follows, unless the hold-out is a test table or the candidate can be saved only as a
+        formula. Logistic regression gets that fit, because an ensemble holds it as a black box.
         """
         if candidate in self._calls:
             return
         table, plan = self._problem.table, self._problem.plan
         splits = [] if plan.is_cross_validation else [Split(plan.train, plan.test)]
-        if not table.n_test and (plan.is_cross_validation or candidate.form is Form.BLACK_BOX):
+        if not table.n_test and (plan.is_cross_validation or candidate.proposal.entry.weights):
             splits.append(Split(table.train_rows, plan.scored_rows))
         self._calls[candidate] = self._submit(candidate, splits)
 
@@ -263,8 +264,6 @@ class FinalFits:
         if isinstance(scored, Exception):
             return scored
         formula, black_box = scored.formula, scored.black_box
-        if not (formula or black_box):
-            return RuntimeError("the rows outside the hold-out lack a class")
         if formula and not self._problem.table.n_test:
             formula = self._refitted_on_all_rows(formula, self._problem.plan.train)
         if isinstance(on_all_rows, FittedModel) and not self._went_wrong(

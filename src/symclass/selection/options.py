@@ -23,6 +23,7 @@ METRICS = {
     "balanced_accuracy": "balanced accuracy",
     "accuracy": "accuracy",
 }
+_COUNTS = ("trials", "max_nodes", "points", "jobs")  # the options that are positive integers
 _MAX_CONDITIONS = 30  # of a points card
 # Pairs of options that cannot both be given, and what the first of each does.
 _CONFLICTS = [
@@ -164,7 +165,9 @@ class Options:
         if self.costs is not None:
             self.costs = _parse_costs(self.costs)
         self._check()
-        self.seed = int(self.seed)  # Seeds are hashed as JSON, which takes no NumPy integer.
+        for name in (*_COUNTS, "seed"):  # They are hashed or saved as JSON, which takes no NumPy.
+            if getattr(self, name) is not None:
+                setattr(self, name, int(getattr(self, name)))
 
     def _chosen_entries(self) -> list[Entry]:
         """Return the entries that `classifiers` asks for, in the order of the registry."""
@@ -191,7 +194,7 @@ class Options:
                 given = getattr(self, name)
                 raise TableError(f"{option(name)} must be {requirement}, not {given!r}.")
 
-        for name in ("trials", "max_nodes", "points", "jobs"):
+        for name in _COUNTS:
             count = getattr(self, name)
             is_count = isinstance(count, Integral) and count > 0  # type: ignore[operator]
             require(name, count is None or is_count, "a whole number, 1 or more")

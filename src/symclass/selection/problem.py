@@ -14,22 +14,15 @@ from symclass.search.splits import Split, ValidationPlan, table_splits
 from symclass.selection.options import Options
 from symclass.tables.dataset import Dataset, Fold
 from symclass.tables.labels import class_position
-from symclass.tables.parsers.text import tidy
+from symclass.tables.parsers.text import category_key, tidy
 from symclass.validation.scores import Validation, predictions_for
 
 _N_FOLDS, _N_FOLDS_BESIDE_HOLDOUT = 5, 3
 # By default a hold-out is used only if the table has this many rows, and the hold-out has this many
 # rows or groups of each class. The 95% interval of its AUC is then about ±0.03.
 _MIN_ROWS_FOR_HOLDOUT, _MIN_HOLDOUT_UNITS = 10_000, 100
-# Pairs of labels, in lower case, whose second is plainly the positive class.
-_NEGATIVE_AND_POSITIVE = [
-    ("0", "1"),
-    ("0.0", "1.0"),
-    ("-1", "1"),
-    ("false", "true"),
-    ("no", "yes"),
-    ("n", "y"),
-]
+# Pairs of labels, as `category_key` writes them, whose second is plainly the positive class.
+_NEGATIVE_AND_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y")]
 
 
 @dataclass(frozen=True)
@@ -138,6 +131,12 @@ def new_problem(table: Dataset, options: Options) -> Problem:
         if monotonic and not order:
             raise TableError(f"Without {option('ordered')}, a monotonic constraint {count}")
     plan = options.plan if isinstance(options.plan, ValidationPlan) else _new_plan(table, options)
+    untrained = np.setdiff1d(table.y, table.y[plan.train])
+    if len(untrained):
+        raise TableError(
+            f"Every row of class {table.classes[untrained[0]]!r} is held out, so no model could "
+            f"learn it; set {option('plan')} to folds."
+        )
     return Problem(table, options, plan, positive, monotonic, included, order)
 
 
@@ -206,7 +205,7 @@ def _positive_class(table: Dataset, options: Options, order: list[int], is_monot
         return class_position(table.classes, options.positive)
     if order:
         return order[1]
-    labels = [str(label).casefold() for label in table.classes]
+    labels = [category_key(label) for label in table.classes]
     for negative, positive in _NEGATIVE_AND_POSITIVE:
         if set(labels) == {negative, positive}:
             return labels.index(positive)

@@ -333,7 +333,8 @@ class Result:
         return sentences
 
     def __repr__(self) -> str:
-        model, n_trials = self.model, len(self.trials)
+        model = self.model
+        n_trials = len(self.trials or self.log.trials)  # The baseline's count if there is no other.
         lines = [
             f"Best of {n_trials} trial{'' if n_trials == 1 else 's'}: {model.classifier}",
             f"Scores on {self.describe_scored_rows()}:",
@@ -352,7 +353,7 @@ class Result:
         elif formula:
             lines += ["", *(f"    {line}" for line in formula)]
         if model.black_box or is_too_long:  # Otherwise the printed formula ends with this rule.
-            lines += ["", wording.decision_rule(model.decision, model.classes)]
+            lines += ["", wording.decision_rule(model)]
         return "\n".join(lines + wording.note_lines(self.result_notes))
 
     def _repr_html_(self) -> str:

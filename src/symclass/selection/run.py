@@ -47,7 +47,7 @@ def run_selection(
     options = problem.options
     n_folds = len(problem.encoded_folds)  # They are encoded now, so that all workers share them.
     # joblib counts only the cores that a container or a cluster's job may use.
-    jobs = min(int(options.jobs or joblib.cpu_count()), N_PARALLEL * n_folds)
+    jobs = min(options.jobs or joblib.cpu_count(), N_PARALLEL * n_folds)
     delay = 0 if options.jobs or can_fork() else _WORKER_START_SECONDS
     # One thread makes results reproducible, and on macOS lets torch and a booster share a process.
     with threadpool_limits(1), Workers(problem, jobs, delay) as workers:
@@ -130,7 +130,8 @@ def _allowed_candidates(
         raise TableError("No trial finished within the time limit; allow more time.")
     if log.stopped:
         raise KeyboardInterrupt
-    errors = [trial.error for trial in log.planned_trials if trial.error]
+    names = problem.options.classifier_names
+    errors = [trial.error for trial in log.trials if trial.error and trial.classifier in names]
     if errors:
         raise TableError(f"Every trial failed, the first with {errors[0]}")
     raise TableError(

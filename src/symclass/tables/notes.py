@@ -272,6 +272,10 @@ CATALOGUE = {
     "formula_updated": _info(
         "{classifier} has no coefficients to refit, so the updated model is the formula alone."
     ),
+    "split_by_row": _info(
+        "The new rows have too few values of {column!r} to split by, so the update is "
+        "cross-validated row by row. Its scores say nothing about other values of that column."
+    ),
     "late_decline": _warning(
         "On the last {count:,} rows, the balanced accuracy is only {score:.3f}."
     ),

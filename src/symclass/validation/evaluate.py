@@ -233,9 +233,9 @@ def evaluate_model(
     labelled = np.flatnonzero(table.y >= 0)
     if len(np.unique(table.y[labelled])) >= 2:
         rows = predictions_for(table, labelled, probabilities[labelled], model.decision)
-        # Older models have no such record, but their parameters show balanced class weights.
-        is_calibrated = model.development.get("is_calibrated", not model.params.get("class_weight"))
-        evaluation.validation = Validation(rows, table, labelled, model.decision, is_calibrated)
+        evaluation.validation = Validation(
+            rows, table, labelled, model.decision, model.is_calibrated
+        )
     if against is None:
         return evaluation
 

@@ -13,7 +13,7 @@ from symclass.formulas.export.document import band_text
 from symclass.formulas.export.text import term_texts
 from symclass.model.model import Model, sized_values
 from symclass.search.metrics import Predictions, log_loss
-from symclass.search.splits import N_PARTS, table_splits
+from symclass.search.splits import N_PARTS, RandomSplits, table_splits
 from symclass.tables.dataset import Dataset
 from symclass.tables.drift import profile_of
 from symclass.tables.io import RawTable
@@ -56,9 +56,18 @@ def update_model(
             f"An update needs {MIN_ROWS} rows of each class in {model.target!r}, and "
             f"{model.classes[counts.argmin()]!r} has {counts.min()}."
         )
-    folds = table_splits(table, seed=0).folds(labelled, N_PARTS)
-    if not folds:
-        raise TableError("These rows cannot be cross-validated: too few groups hold each class.")
+    try:
+        splits = table_splits(table, seed=0)
+    except TableError:
+        if roles.get("group") or table.dependence is None:
+            raise
+        # The group or time is that of training, and an update is often for one new site or period.
+        notes.append(note("split_by_row", table.dependence.column))
+        splits = RandomSplits(table.y, seed=0)
+    folds = splits.folds(labelled, N_PARTS)
+    if len({k for fold in folds for k in np.unique(table.y[fold.test])}) < 2:
+        units = "groups" if table.times is None else "times"
+        raise TableError(f"These rows cannot be cross-validated: too few {units} hold each class.")
 
     updated = _updated(model, table, labelled, refit)
     fold_models = [_updated(model, table, fold.train, refit) for fold in folds]
@@ -104,13 +113,14 @@ def update_model(
 
 def _without_black_box(model: Model) -> Model:
     """Return a model's formula as a model of its own. Raises TableError if there is no formula."""
+    record = {"model": model.development.get("formula", {}), "is_calibrated": model.is_calibrated}
     return replace(
         model,
         classifier="Formula",
         params={},
         black_box=None,
         formula=model.additive,
-        development=model.development | {"model": model.development.get("formula", {})},
+        development=model.development | record,
     )
 
 
@@ -136,7 +146,9 @@ def _updated(model: Model, table: Dataset, rows: np.ndarray, refit: str) -> Mode
     elif formula:
         change = _recalibration(_predictions(model, table, rows, formula=True), refit)
         formula = calibrated(formula, change.slope, change.offsets)
-    if decision.shares:  # The rule divides by the class priors, which are now those of these rows.
+    # The rule divides by the class priors, which are now those of these rows. Balanced class
+    # weights had the same effect, which the refit has just removed from the probabilities.
+    if decision.shares or (not model.is_calibrated and decision.threshold is None):
         totals = np.bincount(table.y[rows], table.weights_of(rows), len(model.classes)).clip(1e-9)
         decision = replace(decision, shares=tuple((totals / totals.sum()).tolist()))
     return replace(model, black_box=black_box, formula=formula, decision=decision)

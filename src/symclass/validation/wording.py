@@ -7,8 +7,8 @@ import pandas as pd
 
 from symclass import __version__
 from symclass.errors import option
-from symclass.formulas.decision import Decision
 from symclass.formulas.export.wording import printable
+from symclass.model.model import Model
 from symclass.tables.notes import Note
 from symclass.validation.intervals import Estimate
 from symclass.validation.scores import Validation
@@ -80,10 +80,11 @@ def _change(difference: Estimate) -> str:
     return f"{value:.3f} {direction} (95% interval {low:z.3f} to {high:z.3f})"
 
 
-def decision_rule(decision: Decision, classes: Sequence[Any]) -> str:
+def decision_rule(model: Model) -> str:
     """Return sentences on how probabilities become a predicted class, and why."""
+    decision = model.decision
     if decision.positive is not None:
-        label = classes[decision.positive]
+        label = model.classes[decision.positive]
         rule = (
             f"A row is predicted to be {label!r} if its probability is {decision.cut:.3g} or more."
         )
@@ -98,7 +99,7 @@ def decision_rule(decision: Decision, classes: Sequence[Any]) -> str:
         )
     else:
         rule = "The most probable class is predicted."
-    if decision.shares:
+    if decision.shares or not model.is_calibrated:
         return f"{rule} This rule aims at balanced accuracy, in which every class counts equally."
     return f"{rule} This rule aims at the largest number of correct predictions."
 
