@@ -332,6 +332,15 @@ def test_a_fitted_estimator_is_saved_exported_and_gives_reasons(estimator):
             model.predict(X.mask(X > 1))
 
 
+@pytest.mark.parametrize("effect", [1e-3, -1e-3])
+def test_a_column_is_included_however_weak_its_effect(effect):
+    y = np.repeat([0, 1], 30)
+    weak = np.tile(np.linspace(-1, 1, 30), 2) + effect * y
+    model = FormulaClf(include=[0], random_state=0).fit(weak[:, None], y)
+    low, high = model.predict_proba([[-1], [1]])[:, 1]
+    assert np.sign(high - low) == np.sign(effect)
+
+
 def test_a_wide_table_is_screened_within_each_fold():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(60, 1300))).add_prefix("gene")

@@ -208,7 +208,12 @@ class GLM:
         terms = as_terms([0] * n_outputs + [function for function in forced if function])
         outputs = np.minimum(np.arange(len(terms)), n_outputs - 1)
         start = np.pad(self.loss.null_scores, (0, len(terms) - n_outputs))
-        return self.fit(Variables(terms, outputs), start, ridge=1.0)
+        fit = self.fit(Variables(terms, outputs), start, ridge=1.0)
+        if fit.covariance is None or fit.coefficients[n_outputs:].all():
+            return fit
+        # The optimiser left a negligible effect at 0, where it would vanish from the formula.
+        newton_step = (fit.covariance * fit.descent()).sum(axis=1)
+        return self.fit(fit.variables, fit.coefficients + newton_step, ridge=1.0)
 
     def _best_function(self, column: int, admissible: np.ndarray) -> int:
         """Return the column's basis function with the largest gradient, or 0 if it has none.
