@@ -24,7 +24,6 @@ from symclass.tables.dataset import Inspection
 from symclass.tables.io import RawTable, open_table
 from symclass.tables.loading import load_table
 from symclass.tables.notes import note
-from symclass.tables.overrides import columns_yaml
 
 if TYPE_CHECKING:
     from symclass.selection.result import Result
@@ -213,7 +212,7 @@ def inspect(
     dataset = load_table(table, target, **options)
     if out is not None:
         with output_file(Path(out)) as file:
-            file.write(columns_yaml(dataset.schema.columns))
+            file.write(dataset.schema.to_yaml())
     return Inspection(dataset)
 
 

@@ -207,6 +207,14 @@ def test_one_is_the_positive_class_beside_minus_one_though_both_are_floats():
     assert quietly(frame, classifiers=[BASELINE]).model.decision.positive == 1
 
 
+def test_the_higher_of_two_ordered_classes_is_positive_though_it_is_the_commoner():
+    frame = loans(200)[0]
+    labels = np.where(np.arange(200) % 4, "high", "low")
+    frame["outcome"] = pd.Categorical(labels, ["low", "high"], ordered=True)
+    model = quietly(frame, classifiers=[BASELINE], threshold=0.3).model
+    assert model.classes[model.decision.positive] == "high"
+
+
 def test_counts_may_be_numpy_integers():
     quietly(loans(200)[0], classifiers=["PointsClf"], points=np.int64(3), out="m")
     assert load_model("m").params["max_conditions"] == 3

@@ -121,6 +121,19 @@ def test_rows_without_a_label_count_for_drift_alone():
     assert result.drift.psi.max() > 0.1 > whole.drift.psi.max()
 
 
+def test_a_label_that_was_declared_missing_stays_so_in_the_saved_files():
+    frame = customers(400).astype({"outcome": str})
+    frame.loc[:29, "outcome"] = "Pending"
+    declared = {"outcome": {"missing": ["pending"]}}
+    quietly(frame, columns=declared, classifiers=["FormulaClf"], out="m")
+    expected = metrics.roc_auc_score(
+        frame.outcome[30:], symclass.load_model("m").predict_proba(frame[30:])[:, 1]
+    )
+    assert symclass.evaluate("m", frame).scores["auc"].value == pytest.approx(expected)
+    again = quietly(frame, columns="m/columns.yaml", classifiers=["FormulaClf"])
+    assert len(again.model.classes) == 2
+
+
 def test_two_models_are_compared_on_the_same_rows():
     new = customers(1500, 1)
     result = symclass.evaluate(trained().model, new, against=trained("card").model)

@@ -21,7 +21,7 @@ from symclass.model.store import (
     model_files,
 )
 from symclass.tables.notes import Note, note
-from symclass.tables.overrides import COLUMNS_FILE, columns_yaml
+from symclass.tables.overrides import COLUMNS_FILE
 
 Report = Callable[[], dict[str, str]]  # It draws a report, and returns each file's text by name.
 
@@ -36,9 +36,7 @@ def save(model: Model, report: Report | None, folder: Path, force: bool) -> list
     Returns notes on those further files that could not be made. Without `force`, a file that exists
     already raises TableError.
     """
-    makers: dict[str, Report] = {
-        COLUMNS_FILE: lambda: {COLUMNS_FILE: columns_yaml(model.schema.columns)}
-    }
+    makers: dict[str, Report] = {COLUMNS_FILE: lambda: {COLUMNS_FILE: model.schema.to_yaml()}}
     if model.formula:
         makers[FORMULA_FILE] = lambda: {
             FORMULA_FILE: python_source(model.additive, model.schema, model.decision)

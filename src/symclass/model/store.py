@@ -59,6 +59,7 @@ def model_files(model: Model, companions: Iterable[str] = ()) -> dict[str, bytes
         "symclass": __version__,
         "target": model.target,
         "classes": model.classes,
+        "missing_labels": model.schema.missing_labels,
         "decision": asdict(model.decision),
         "classifier": model.classifier,
         "params": model.params,
@@ -167,7 +168,7 @@ def _digest(data: dict[str, Any]) -> str:
 def _model(folder: Path, data: dict[str, Any]) -> Model:
     columns = tuple(Column(**_with_tuples(column)) for column in data["columns"])
     profiles = {name: _record(Profile, profile) for name, profile in data["profiles"].items()}
-    schema = Schema(columns, data["target"], profiles)
+    schema = Schema(columns, data["target"], profiles, tuple(data.get("missing_labels", ())))
     return Model(
         schema,
         data["classes"],

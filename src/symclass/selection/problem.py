@@ -209,6 +209,8 @@ def _positive_class(table: Dataset, options: Options, order: list[int], is_monot
     for negative, positive in _NEGATIVE_AND_POSITIVE:
         if set(labels) == {negative, positive}:
             return labels.index(positive)
+    if table.class_order:
+        return class_position(table.classes, table.class_order[-1])
     # A wrong guess would reverse the meaning of these options.
     if is_monotonic or options.decision_threshold is not None:
         raise TableError(

@@ -16,7 +16,7 @@ from symclass.tables.drift import DriftMonitor, Profile, profile_of
 from symclass.tables.encode import Feature, Indicator, encode, feature_matrix, screened
 from symclass.tables.io import RawTable
 from symclass.tables.notes import Note
-from symclass.tables.overrides import resolve_names
+from symclass.tables.overrides import columns_yaml, resolve_names
 from symclass.tables.parsers import Column, read_column
 from symclass.tables.parsers.text import name_key
 from symclass.tables.reading import ColumnReader, TableReader, Values
@@ -29,6 +29,7 @@ class Schema:
     columns: tuple[Column, ...]
     target: str = "y"
     profiles: dict[str, Profile] = field(default_factory=dict)  # of the predictors, by name
+    missing_labels: tuple[str, ...] = ()  # the target's values that the user declared as missing
 
     @classmethod
     def of(cls, columns: Iterable[Column], target: str = "y") -> "Schema":
@@ -49,6 +50,10 @@ class Schema:
     def name_of(self, role: str) -> str | None:
         """Return the name of the group, the time or the weight, if the table has one."""
         return next((column.name for column in self.columns if column.role == role), None)
+
+    def to_yaml(self) -> str:
+        """Return the text of a columns.yaml with which a table is read into this schema again."""
+        return columns_yaml(self.columns, self.target, self.missing_labels)
 
     def transform(
         self, table: RawTable, columns: Sequence[Column] | None = None

@@ -1,7 +1,7 @@
 """Read a table as a `Dataset`: for training, which infers its schema, or to evaluate a model."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -71,7 +71,8 @@ def load_table(
     table.check_computed(filter(None, [target, by, *map(by_role.get, given_roles)]))
 
     table, weights = _weighted_rows(table, by_role.get("weight"))
-    target_cells = _target_cells(table, target, target_fields)
+    missing_labels = tuple(map(category_key, target_fields.get("missing", ())))
+    target_cells = _target_cells(table, target, missing_labels)
     labels = read_labels(target_cells, table.typed, target_fields.get("kind") == "category")
     table, y, weights = _labelled_rows(table, labels, weights)
 
@@ -81,6 +82,7 @@ def load_table(
     roles = Roles(inferred, values, y, declared, ignored)
     roles.assign(table, independent)
     schema, column_notes = _final_schema(roles, declared, resolve_names(header, monotonic), target)
+    schema = replace(schema, missing_labels=missing_labels)
     # A column that is left out needs no notes on its cells, unless they say why.
     explaining = ("numbers_and_text", "merged_spellings")
     cell_notes = [
@@ -109,7 +111,7 @@ def load_table(
 
     if test is not None:
         try:
-            dataset, values = _with_test_rows(dataset, values, test, target_fields, by, encoding)
+            dataset, values = _with_test_rows(dataset, values, test, by, encoding)
         except TableError as error:
             raise TableError(f"In the test table: {error}") from None
     if by is not None:
@@ -154,7 +156,7 @@ def load_new_rows(
     y, target = np.full(len(table.cells), -1), find_column(header, schema.target)
     if target and any(str(cell).strip() for cell in table.cells[target].dropna().unique()):
         table.check_computed([target])
-        labels = read_known_labels(_target_cells(table, target, {}), classes)
+        labels = read_known_labels(_target_cells(table, target, schema.missing_labels), classes)
         y, notes = labels.y, notes + labels.notes
 
     role, split_by = "group", column_for("group", group)
@@ -229,12 +231,11 @@ def _weighted_rows(table: RawTable, name: str | None) -> tuple[RawTable, np.ndar
     return table, weights[weights > 0]
 
 
-def _target_cells(table: RawTable, target: str, declared: dict[str, Any]) -> pd.Series:
+def _target_cells(table: RawTable, target: str, missing_labels: Sequence[str]) -> pd.Series:
     """Return the target's cells, as their value labels if each class has a different one."""
     cells = table.cells[target]
-    if declared.get("missing"):
-        missing = set(map(category_key, declared["missing"]))
-        cells = cells.mask(cells.map(category_key).isin(missing).to_numpy(bool))
+    if missing_labels:
+        cells = cells.mask(cells.map(category_key).isin(missing_labels).to_numpy(bool))
     value_labels = table.value_labels.get(target)
     if not value_labels:
         return cells
@@ -375,17 +376,11 @@ def _check_predictors(dataset: Dataset) -> None:
 
 
 def _with_test_rows(
-    dataset: Dataset,
-    values: Values,
-    source: Any,
-    target_fields: dict[str, Any],
-    by: str | None,
-    encoding: str,
+    dataset: Dataset, values: Values, source: Any, by: str | None, encoding: str
 ) -> tuple[Dataset, Values]:
     """Return the dataset and `values` with a test table's rows appended.
 
-    `values` has every column of the training table, and not only the predictors. `target_fields`
-    is what the user has declared about the target.
+    `values` has every column of the training table, and not only the predictors.
     """
     schema = dataset.profiled_schema()
     table = open_table(source, [schema.target, *dataset.values], encoding, labelled=True)
@@ -394,7 +389,7 @@ def _with_test_rows(
     # A sample of the population, to test a model of a weighted one, has no weights.
     weight = schema.name_of("weight")
     table, weights = _weighted_rows(table, weight and find_column(table.cells, weight))
-    labels = read_known_labels(_target_cells(table, target, target_fields), dataset.classes)
+    labels = read_known_labels(_target_cells(table, target, schema.missing_labels), dataset.classes)
     table, y, weights = _labelled_rows(table, labels, weights)
     new, notes = schema.transform(table)
     notes = list(map(about_test_table, labels.notes + notes))

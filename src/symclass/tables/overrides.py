@@ -1,7 +1,7 @@
 """What the user declares about columns, in a columns.yaml or in options, and how they are named."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Real
 from pathlib import Path
@@ -169,7 +169,7 @@ def declared_columns(
     return declared
 
 
-def columns_yaml(columns: Iterable[Column]) -> str:
+def columns_yaml(columns: Iterable[Column], target: str, missing_labels: Sequence[str]) -> str:
     """Return a schema's columns as a columns.yaml, with the reason for each role as a comment."""
     import yaml
 
@@ -178,14 +178,17 @@ def columns_yaml(columns: Iterable[Column]) -> str:
         "allow_unicode": True,
         "width": float("inf"),
     }
+    entries = [(column.name, _entry(column), column.reason) for column in columns]
+    if missing_labels:
+        entries.append((target, {"missing": list(missing_labels)}, "the target"))
     lines = []
-    for column in columns:
+    for name, entry, reason in entries:
         # Each column takes one line, unless YAML forbids that for its name.
-        name = yaml.safe_dump([column.name], **flow).strip()[1:-1]
-        text = f"{name}: {yaml.safe_dump(_entry(column), sort_keys=False, **flow)}"
-        if len(name) > 1000 or not name.isprintable():
-            text = yaml.safe_dump({column.name: _entry(column)}, sort_keys=False)
-        reason = "".join(filter(str.isprintable, column.reason))
+        key = yaml.safe_dump([name], **flow).strip()[1:-1]
+        text = f"{key}: {yaml.safe_dump(entry, sort_keys=False, **flow)}"
+        if len(key) > 1000 or not key.isprintable():
+            text = yaml.safe_dump({name: entry}, sort_keys=False)
+        reason = "".join(filter(str.isprintable, reason))
         lines.append((f"# {reason[0].upper()}{reason[1:]}.\n" if reason else "") + text)
     return _HEADING + "\n" + "".join(lines)
 
