@@ -18,6 +18,14 @@ def test_gplearn_at_its_default_metric_learns_rare_classes():
     assert regressor.metric == "mean absolute error"
 
 
+def test_outputs_far_from_zero_keep_their_boundary():
+    x = np.random.default_rng(0).normal(size=(150, 1))
+    X, y = x + 1e6, x[:, 0] > 0
+    regressor = SymbolicRegressor(population_size=30, generations=2, function_set=["add"])
+    model = SymbolicOneVsRest(regressor, standardize=False, random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.95
+
+
 def test_a_constant_regressor_is_not_accepted_in_silence():
     model = SymbolicOneVsRest(DummyRegressor(strategy="median"), expression=lambda _: "0")
     with pytest.warns(ConvergenceWarning, match="only a constant"):

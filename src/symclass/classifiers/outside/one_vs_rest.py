@@ -161,11 +161,11 @@ def _fit_link(
     if indicator.all() or not indicator.any():
         return 0.0, 30.0 if indicator.any() else -30.0
     column = np.nan_to_num(outputs)[:, None]
-    scale, shift = 1.0, 0.0
+    scale, shift, centre = 1.0, 0.0, 0.0
     if getattr(regressor, "metric", None) in ("pearson", "spearman"):
         # A correlation ignores scale, so least squares first brings the outputs to the indicator's.
         line = LinearRegression().fit(column, indicator, sample.weights)
-        scale, shift = line.coef_[0], line.intercept_
+        scale, shift, centre = line.coef_[0], line.intercept_, np.median(column)
     # The indicator is 0 or 1, so an output far outside that range must not determine the slope.
     bounded = (scale * column + shift).clip(-2, 3)
     model = LogisticRegression(C=30).fit(
@@ -173,7 +173,9 @@ def _fit_link(
     )
     slope = model.coef_[0, 0] * scale
     intercept = model.coef_[0, 0] * shift + model.intercept_[0]
-    return float(f"{slope:.4g}"), round(float(intercept), 4)
+    # Rounding the slope turns the line about the centre of the outputs, which may be far from zero.
+    rounded = float(f"{slope:.4g}")
+    return rounded, round(float(intercept + (slope - rounded) * centre), 4)
 
 
 def expression_of(regressor: Any) -> str:
