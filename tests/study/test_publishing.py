@@ -223,6 +223,20 @@ def test_a_published_time_out_is_continued_elsewhere():
     assert results(Path()) == whole
 
 
+@pytest.mark.parametrize("trials", [4, 5])
+def test_restoring_a_time_out_keeps_a_search_that_got_further_here(trials):
+    study = run([0])
+    task = study.task("NA", "builtin_iris", 0)
+    record = read_record(task).as_dict()
+    cut = {"status": "timed_out", "n_trials": 2, "trials": record["trials"][:2]}
+    task.record_path.write_text(json.dumps(record | cut))
+    publish(study)
+    run([0], seed=7)  # This replaces the record, so only the checkpoint has the four trials.
+    restore(run([], trials=trials))
+    assert len(read_progress(task.checkpoint_path).trials) == 4
+    assert read_record(task) is None
+
+
 def test_stored_samples_of_format_1_still_open():
     (record,) = read_records(SAMPLES)
     assert record.as_dict() == {"cpu": None} | json.loads((SAMPLES / "record.json").read_text())

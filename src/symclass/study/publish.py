@@ -24,7 +24,13 @@ from symclass.storage.archive import (
 from symclass.storage.records import Facts, Record, count_metafeatures
 from symclass.storage.tables import PLAN_FILE, read_text, write_raw
 from symclass.study.experiment import Task
-from symclass.study.records import checkpoint_of, read_progress, read_record, write_record
+from symclass.study.records import (
+    checkpoint_of,
+    new_record,
+    read_progress,
+    read_record,
+    write_record,
+)
 from symclass.study.study import Study
 
 
@@ -200,13 +206,14 @@ def restore(study: Study) -> str:
         published_task, record = _longest_search(task, archive)
         if record is None:
             continue
+        checkpoint = published_task.checkpoint_path
+        is_behind = new_record(published_task, read_progress(checkpoint)).is_further_than(record)
         if published_task is not task:
-            write_atomically(published_task.checkpoint_path, checkpoint_of(record))
+            if not is_behind:
+                write_atomically(checkpoint, checkpoint_of(record))
             n_shorter += 1
-        elif record.is_further_than(read_record(task)):
-            n_local_trials = len(read_progress(task.checkpoint_path).trials)
-            if record.is_complete or record.n_trials >= n_local_trials:
-                write_atomically(task.checkpoint_path, checkpoint_of(record))
+        elif not is_behind and record.is_further_than(read_record(task)):
+            write_atomically(checkpoint, checkpoint_of(record))
             write_record(task, replace(record, experiment=task.experiment.name))
             n_restored += 1
         else:
