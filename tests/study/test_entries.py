@@ -86,7 +86,7 @@ def test_one_trial_skips_the_inner_folds_and_scores_as_a_search_of_one_setting(
         tree = TREE | {"symbolic": True, "fixed": {"random_state": 0}}
         changes = config({"Tree": tree}, protocol="holdout", trials=trials)
         study = local_study(changes | {"datasets": ["builtin_wine"]})
-        return run_replicate(study.task("all", "builtin_wine", 0))
+        return run_replicate(study.task("all", "builtin_wine", 0)).as_dict()
 
     monkeypatch.chdir(tmp_path)
     searched = record(2)

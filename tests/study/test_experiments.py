@@ -175,7 +175,8 @@ def test_more_trials_continue_the_searches_that_exist_here_or_in_the_archive(mon
         replicate.Protocol, "evaluate", lambda *given: calls.append(1) or evaluate(*given)
     )
     for study in (long, elsewhere):
-        assert untimed(replicate.run_replicate(next(study.tasks()))) == untimed(fresh)
+        continued = replicate.run_replicate(next(study.tasks()))
+        assert untimed(continued.as_dict()) == untimed(fresh.as_dict())
     assert len(calls) == 4
 
 
@@ -188,6 +189,18 @@ def test_a_longer_search_continues_a_shorter_one_of_another_experiment(monkeypat
     )
     assert ran(study).replicates["n_trials"].tolist() == [3, 5]
     assert len(calls) == 5
+
+
+def test_a_first_look_with_one_trial_does_not_change_a_longer_search():
+    def first_score(name, trials):
+        experiments = {"A": {"classifiers": ["Mine"], "outer_folds": 3}}
+        mine = {"Mine": {"estimator": "sklearn.linear_model.RidgeClassifier"}}
+        data = {"datasets": ["builtin_iris"]}
+        study = study_of(experiments, classifiers=mine, study=name, trials=trials, **data)
+        return replicate.run_replicate(next(study.tasks())).trials[0].score
+
+    first_score("continued", 1)
+    assert first_score("continued", 2) == first_score("fresh", 2)
 
 
 def test_large_datasets_get_fewer_replicates_and_the_study_is_then_finished():

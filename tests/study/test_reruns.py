@@ -59,12 +59,22 @@ def due(**changes):
         ({"backend": "library"}, GP),
         ({"classifiers": {"GPLearnClf": {"space": {"n_pop": {"low": 20, "high": 99}}}}}, GP),
         ({"classifiers": {"DNN": {"fixed": {"alpha": 1}}}}, NET),
+        ({"classifiers": {"DNN": {"symbolic": True}, "GPLearnClf": {"symbolic": True}}}, NET),
         ({"experiments": {"net": {"classifiers": ["DNN"], "protocol": "holdout"}}}, NET),
         ({"datasets": ["iris", TABLE | {"target": "x"}]}, {"gp/mine/0", "net/mine/0"}),
     ],
 )
 def test_a_change_of_config(changes, expected):
     assert due(**changes) == expected
+
+
+def test_an_edit_to_a_function_whose_path_has_a_colon():
+    changes = {"classifiers": {"GPLearnClf": {"fixed": {"loss": "parts:loss"}}}}
+    Path("parts.py").write_text("def loss(margin): return -margin")
+    for task in load_study(CONFIG | changes, ROOT).tasks():
+        finish(task, outcome={})
+    Path("parts.py").write_text("def loss(margin): return (1 - margin) ** 2")
+    assert due(**changes) == GP
 
 
 def test_a_new_method_version(monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from symclass.datasets.source import Source
-from symclass.registry import Entry, shipped, takes_frames_by_default
+from symclass.registry import Entry, shipped, takes_frames_by_default, users_entry
 from symclass.search.trials import derive_seed
 
 # Raise this whenever a change to the splits, seeds, scoring or search loop changes any trial.
@@ -59,8 +59,8 @@ class Experiment:
     @cached_property
     def shorter_searches(self) -> list["Experiment"]:
         """The experiments whose trials are the first trials of this one, from the longest."""
-        shorter = (replace(self, trials=n_trials) for n_trials in range(self.trials - 1, 0, -1))
-        return [other for other in shorter if other.fits_per_trial == self.fits_per_trial]
+        # A search of one trial is not among them, because its trial is scored as a final fit.
+        return [replace(self, trials=n_trials) for n_trials in range(self.trials - 1, 1, -1)]
 
     @property
     def backend(self) -> str:
@@ -98,6 +98,8 @@ def _fingerprint_fields(entry: Entry) -> list[Any]:
         fields.append(entry.code)
     if entry.takes_frames != takes_frames_by_default(entry):
         fields.append(entry.takes_frames)
+    if entry.symbolic != users_entry(entry.name, entry.estimator).symbolic:
+        fields.append({"symbolic": entry.symbolic})  # It decides whether a record has a formula.
     return fields
 
 

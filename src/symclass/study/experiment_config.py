@@ -19,8 +19,8 @@ from symclass.errors import StudyError, unknown
 from symclass.registry import REGISTRY, Entry, on_backend, users_entry
 from symclass.study.experiment import Experiment
 
-# A dotted name, quoted as in the repr of a string. The group is its top-level module.
-_IMPORT_PATH = re.compile(r"'([A-Za-z_]\w*)(?:\.[A-Za-z_]\w*)+'")
+# "module.name" or "module:name", quoted as in a repr. The group is the top-level module.
+_IMPORT_PATH = re.compile(r"'([A-Za-z_]\w*)(?:[.:][A-Za-z_]\w*)+'")
 
 
 def load_experiments(
