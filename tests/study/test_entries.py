@@ -94,3 +94,11 @@ def test_one_trial_skips_the_inner_folds_and_scores_as_a_search_of_one_setting(
     once = record(1)
     assert (once["n_trials"], once["selection_score"], once["formula"]) == (1, None, None)
     assert once["score"] == searched["score"] != searched["selection_score"]
+
+
+def test_class_weights_reach_the_estimator_with_their_integer_labels():
+    settings = TREE | {"fixed": {"class_weight": {0: 1, 1: 5}}}
+    (entry,) = load_study(config({"Mine": settings}), ROOT).experiments["all"].entries
+    in_job = Entry.from_dict(json.loads(json.dumps(asdict(entry))))
+    tree = in_job.build({}, seed=0).fit([[0], [0]], [0, 1])
+    assert tree.predict_proba([[0]])[0] == pytest.approx([1 / 6, 5 / 6])

@@ -98,7 +98,9 @@ class Entry:
         implied = {"random_state": seed, "n_jobs": 1}
         arguments: dict[str, Any] = {name: implied[name] for name in implied if name in accepted}
         for name, value in {**self.fixed, **params}.items():
-            # YAML and JSON have no tuples, which is what estimators ask for.
+            # Settings reach a job as JSON, which has neither tuples nor integer keys.
+            if isinstance(value, dict):
+                value = {int(key) if str(key).isdecimal() else key: value[key] for key in value}
             arguments[name] = tuple(value) if isinstance(value, list) else value
         model = kind(**arguments)
         return make_pipeline(StandardScaler(), model) if self.scale else model
