@@ -24,6 +24,7 @@ from symclass.tables.dataset import RowReader
 from symclass.tables.display import shown, shown_column
 from symclass.tables.io import text, typed
 from symclass.tables.parsers import Column
+from symclass.tables.reading import TableReader
 
 ROWS = 1500
 LATE = 1401  # This row is in the last batch, and not in the evenly spaced sample.
@@ -258,3 +259,20 @@ def test_the_strongest_reasons_are_those_of_a_stable_sort(n_candidates):
         order = [k for k in np.argsort(-row_keys, kind="stable") if row_keys[k] > 0][:3]
         assert positions[row].tolist() == order + [-1] * (3 - len(order))
         assert amounts[row, : len(order)].tolist() == (10 * row_keys[order]).tolist()
+
+
+def test_durations_are_read_in_batches(monkeypatch):
+    monkeypatch.setattr(table_io, "BATCH_CELLS", 500)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 1500)
+    Path("t.csv").write_text("wait\n" + "1:10:30\n" * ROWS)
+    reader = TableReader([Column("wait", "duration", unit="minutes")], {})
+    batches = reader.read_batches(table_io.open_batches(Path("t.csv"), ["wait"], "utf-8"))
+    assert [wait for _, values in batches for wait in values["wait"]] == [70.5] * ROWS
+
+
+def test_a_copied_float_is_written_without_added_digits(predict):
+    # SPSS and SAS store every number as a float, and so does pandas beside a missing value.
+    NEW[:2].assign(id=[1001, np.nan], dose=np.float32([1.1, 1234567])).to_parquet("t.parquet")
+    _, out, _ = predict("--copy", "id,dose", in_batches=False, name="t.parquet")
+    copies = [row[:2] for row in csv.reader(io.StringIO(out))]
+    assert copies[1:] == [["1001", "1.1"], ["", "1234567"]]

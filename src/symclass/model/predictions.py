@@ -113,7 +113,10 @@ def _as_written(cells: pd.Series, stored: Stored | None) -> pd.api.extensions.Ex
     """Return a column's cells as text, with "" where one is missing."""
     if not isinstance(cells.dtype, pd.StringDtype):
         is_date = cells.dtype.kind == "M"
-        cells = cells.astype(object).where(cells.notna(), "").astype(str)
+        texts = cells.astype(object)
+        if cells.dtype.kind == "f":  # The identifier 1001 must not become 1001.0.
+            texts[:] = [np.format_float_positional(cell, trim="-") for cell in cells.to_numpy()]
+        cells = texts.where(cells.notna(), "").astype(str)
         stored = Stored.DATE if is_date else stored
     cells = cells.astype("string[pyarrow]").fillna("")
     midnight = " 00:00:00"  # Python adds this to a plain date.

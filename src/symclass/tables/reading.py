@@ -294,7 +294,8 @@ class TableReader:
         samples = []
         for reader, cells in pairs:
             texts = written_texts(reader.column, cells)
-            if reader.examples and texts.total() < SAMPLE_SIZE // 5:  # The column is sparse.
+            is_sparse = reader.column.kind != "duration" and texts.total() < SAMPLE_SIZE // 5
+            if reader.examples and is_sparse:
                 texts += folded_texts([text for _, text in reader.examples.values()])
             samples.append(texts)
         conventions = table_conventions(self._columns, samples)
