@@ -99,3 +99,14 @@ def test_a_customary_code_apart_from_the_other_values_is_suspected_and_kept(cell
     table = load(cells, rows=5 * len(cells) + 20)
     assert table.columns[0].codes == tuple(codes)
     assert not np.isnan(table.values["x"]).any()
+
+
+def test_a_long_code_is_the_same_category_as_a_float():
+    barcodes = ["12345678901234", "123456789012345"]
+    table = load([*map(float, barcodes), np.nan], categorical=["x"], independent=True)
+    assert table.values["x"][:3].tolist() == [*barcodes, ""]
+
+
+def test_long_integers_are_codes_whatever_their_signs_and_widths():
+    hashes = ["-8123456789012345678", "18123456789012345678", "812345678901234567"]
+    assert load(hashes, independent=True).values["x"][:3].tolist() == hashes

@@ -177,13 +177,12 @@ class TypeInference:
             return bool((cells > _LARGEST_EXACT).any()) and "codes" not in declared
         if "codes" in declared or not texts:  # With `codes`, the user has declared numbers.
             return False
-        # Postcodes have one width, with zeros in front. Long identifiers do not fit in a float.
+        if proportion_read(texts, re.compile(r"-?\d{17,}").fullmatch) >= MOSTLY:
+            return True  # Long identifiers do not fit in a float.
+        # Postcodes have one width, with zeros in front.
         widths = Counter(len(text) if text.isdecimal() else 0 for text in texts.elements())
-        return any(
-            widths[len(text)] >= MOSTLY * texts.total()
-            for text in texts
-            if re.fullmatch(r"0\d\d+|\d{17,}", text)
-        )
+        padded = (text for text in texts if re.fullmatch(r"0\d\d+", text))
+        return any(widths[len(text)] >= MOSTLY * texts.total() for text in padded)
 
     def _as_number(self, name: str, texts: Texts, decimal: str | None) -> Inference:
         table = self._table

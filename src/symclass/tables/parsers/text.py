@@ -35,9 +35,9 @@ def category_key(cell: Any, literal: bool = False) -> str:
     codes are `literal`.
     """
     text = fold(cell)
-    if len(text) >= 16 or not PLAIN_NUMBER.fullmatch(text):
+    if not PLAIN_NUMBER.fullmatch(text):
         return text
-    if literal:
+    if literal or len(text) >= 16:  # A float could round a longer number.
         return re.sub(r"(?<=\d)\.0+$", "", text)
     return repr(float(text) + 0.0).removesuffix(".0")  # Adding 0.0 turns -0.0 into 0.0.
 
