@@ -64,6 +64,7 @@ SAME = {
     "byte-order mark": "\ufeff" + CLEAN,
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "title": "Ward survey, 2024\n\n" + CLEAN,
+    "title with quotes": '"Ward" survey\n' + CLEAN,
     "padded title": "Survey,,,,,\nTarget,outcome,,,,\n,,,,,\n" + CLEAN,
     "separator line": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
     "empty rows": CLEAN.replace("ill\n", "ill\n\n,,,,,\n"),
@@ -227,10 +228,11 @@ def test_refusals_name_the_cause(write, message):
         ("t.xlsx", CLEAN, "not an xlsx workbook"),
         ("t.parquet", CLEAN, "not a Parquet file"),
         ("t.xls", CLEAN, "not an xls workbook"),
+        ("t.jsonl", '{"a": 1}\nnull\n', "not a JSON lines file"),
         ("t.csv.gz", CLEAN, "Not a gzipped file"),
         ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:90], "ended before"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_files_that_are_not_what_they_say(write, name, contents, message):
     with pytest.raises(TableError, match=message):
@@ -266,3 +268,18 @@ def test_a_label_that_looks_missing_is_kept_and_an_empty_one_is_reported(write, 
     assert (table.classes, len(table.y)) == ([label, "ill"], ROWS - 2)
     assert_note(table.notes[0], "missing_word_label", repr(label), "12")
     assert_note(table.notes[1], "unlabelled_rows", ": 2,", "line 2")
+
+
+def test_a_row_whose_label_is_the_targets_name_is_not_the_header(write):
+    frame = FRAME.rename(columns={"outcome": "ill"})
+    table = load_table(write(frame.assign(**{"": "checked"}).to_csv(index=False)), "ill")
+    assert_clean(table)
+    # R's write.table gives the row names no cell in the header.
+    with pytest.raises(TableError, match=r"Line 2 has 7 cells.*row names"):
+        load_table(write(frame.to_csv(sep="\t", index_label=False)), "ill")
+
+
+def test_json_lines_keep_every_digit_of_an_integer(write):
+    ids = [1234567890123456789, 123456789012345678901]
+    lines = f'\ufeff{{"a": {ids[0]}, "b": {ids[1]}}}\n\n{{"b": 2}}\n'
+    assert open_table(write(lines, "t.jsonl"), []).cells.iloc[0].tolist() == ids

@@ -22,7 +22,7 @@ from symclass.tables.io.typed import RawTable, check_names, check_size
 from symclass.tables.notes import Note, note
 from symclass.tables.parsers.arrays import MOSTLY
 from symclass.tables.parsers.numbers import LIMIT, parse_number, unit_of
-from symclass.tables.parsers.text import MISSING, fold, name_key
+from symclass.tables.parsers.text import MISSING, PLAIN_NUMBER, fold, name_key
 from symclass.tables.parsers.times import parse_date, parse_duration
 
 Row = tuple[int, list[str]]  # The number of a line in the file, and its cells.
@@ -70,11 +70,15 @@ def find_header(rows: Iterable[Row], expected: Sequence[str]) -> Header | None:
     filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
     data_width = mode(positions[-1] - positions[0] + 1 for positions in reversed(filled))
     data_end = mode(positions[-1] for positions in reversed(filled))
-    scores = []
+    scores: list[tuple[int, bool, bool]] = []
     for (_, cells), positions in zip(sample, filled, strict=True):
-        is_wide = positions[-1] >= data_end and 2 * len(positions) > data_width
-        scores.append((len(wanted.intersection(map(name_key, cells))), is_wide))
-        if scores[-1] == (len(wanted), True):  # No later row can do better.
+        is_full = 2 * len(positions) > data_width
+        is_wide = is_full and positions[-1] >= data_end
+        # A label may equal the target's name, so a row with numbers never wins by its width alone.
+        if scores and max(scores)[1] and any(map(PLAIN_NUMBER.fullmatch, cells)):
+            is_wide = False
+        scores.append((len(wanted.intersection(map(name_key, cells))), is_full, is_wide))
+        if scores[-1] == (len(wanted), True, True):  # No later row can do better.
             break
     best = scores.index(max(scores))
     line, cells = sample[best]
@@ -141,7 +145,8 @@ class Body:
                 raise TableError(
                     f"{self._row_word.capitalize()} {line} has {len(cells)} "
                     f"{'cell' if len(cells) == 1 else 'cells'} where the header has {width}; "
-                    "look there for a stray separator, a lost one, or text that is not data."
+                    "look there for a stray separator, a lost one, row names without a header, or "
+                    "text that is not data."
                 )
             self.n_trailing = 0 if cells else self.n_trailing + 1
 

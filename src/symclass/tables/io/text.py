@@ -139,7 +139,8 @@ class DelimitedFile:
                     return
 
         with self._open() as file:
-            yield from body.chunks(rows_from(list(islice(file, self.header.line)), file))
+            n_read = len(list(islice(file, self.header.line - 1)))  # A title need not be valid CSV.
+            yield from body.chunks(rows_from([file.readline()], file))
             for text in iter(lambda: file.read(block_length) + file.readline(), ""):
                 cells = self._regular_cells(text.encode())
                 if cells is None:

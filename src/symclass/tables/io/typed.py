@@ -4,6 +4,8 @@ Those are frames and records in memory, Parquet, Feather, JSON lines, Stata, SAS
 """
 
 import gzip
+import io
+import json
 import struct
 import warnings
 from collections import Counter
@@ -11,6 +13,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -195,8 +198,16 @@ def _feather(path: Path, _encoding: str) -> RawTable:
 
 
 def _json_lines(path: Path, encoding: str) -> RawTable:
-    unconverted: dict[str, Any] = {"dtype": False, "convert_dates": False, "precise_float": True}
-    frame = pd.read_json(path, lines=True, nrows=MAX_ROWS + 1, encoding=encoding, **unconverted)
+    with io.TextIOWrapper(open_binary(path), encoding) as file:
+        lines = islice(filter(str.strip, file), MAX_ROWS + 1)
+        rows = [json.loads(line.removeprefix("\N{BYTE ORDER MARK}")) for line in lines]
+    frame = pd.DataFrame(rows)
+    # Beside a missing value, pandas turns integers into floats, which round the large ones.
+    rounded = [
+        name for name, cells in frame.select_dtypes(float).items() if cells.abs().max() >= 2**53
+    ]
+    if rounded:
+        frame[rounded] = pd.DataFrame(rows, columns=rounded, dtype=object)
     return read_frame(frame)
 
 
@@ -250,5 +261,5 @@ def read_typed_file(path: Path, suffix: str, encoding: str) -> RawTable:
     except UnicodeError as error:
         problem = f"The text in {path} is not {encoding}; give its {option('encoding')}."
         raise TableError(problem) from error
-    except (pa.ArrowException, ValueError, LookupError, struct.error) as error:
+    except (pa.ArrowException, ValueError, TypeError, LookupError, struct.error) as error:
         raise TableError(f"{path} is not a {name} file, or is damaged.") from error
