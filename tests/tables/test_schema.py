@@ -190,8 +190,11 @@ def test_a_transport_file_keeps_its_last_row_and_its_dates():
 @pytest.mark.slow
 def test_xls_and_ods_hold_the_same_table(rng, tmp_path):
     table = pd.DataFrame({"x": rng.normal(size=30).round(3), "ward": ["a", "b", None] * 10})
+    table.loc[3:5, "ward"] = "b"
     table = table.assign(day=pd.date_range("2024", periods=30), y=np.arange(30) % 2)
-    table.to_excel("t.xlsx", index=False, startrow=2, startcol=1)
+    with pd.ExcelWriter("t.xlsx", engine="openpyxl") as writer:
+        table.to_excel(writer, index=False, startrow=2, startcol=1)
+        writer.book.active.merge_cells("C7:C9")  # the three rows of ward b
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     for suffix in "xls", "ods":
         convert = [

@@ -14,6 +14,7 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 from symclass._compat import worksheet_xml
 from symclass.errors import TableError
@@ -27,6 +28,7 @@ _HIDDEN_ROW = re.compile(rb'<(\w+:)?row [^>]*hidden="(1|true)"')
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _QUOTED = re.compile(r'"[^"]*"|\\.')  # In a number format, this is literal text.
 _PADDING = re.compile(r"[_*].")  # In a number format, this is blank space.
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"  # an XML namespace
 
 Span = tuple[int, int, int, int]  # Merged cells, counted from 1: left, top, right and bottom.
 
@@ -94,14 +96,15 @@ def _read_xlsx(path: Path, expected: Sequence[str], labelled: bool) -> RawTable:
 def _read_other(path: Path, expected: Sequence[str], labelled: bool) -> RawTable:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
+    is_ods = path.suffix.lower() == ".ods"
+    merged_in_ods = _merged_in_ods(path) if is_ods else {}
     sheets = []
     with CalamineWorkbook.from_path(path) as book:
         for metadata in book.sheets_metadata:
-            cells = book.get_sheet_by_name(metadata.name)
-            areas = cells.merged_cell_ranges if path.suffix.lower() == ".xls" else None
-            merged = [
-                (left + 1, top + 1, right + 1, bottom + 1)
-                for (top, left), (bottom, right) in areas or ()
+            cells = book.get_sheet_by_name(metadata.name, load_merged_cells=not is_ods)
+            areas = [] if is_ods else cells.merged_cell_ranges
+            merged = merged_in_ods.get(metadata.name) or [
+                (left + 1, top + 1, right + 1, bottom + 1) for (top, left), (bottom, right) in areas
             ]
             values = partial(cells.to_python, skip_empty_area=False)
             visible = metadata.visible == SheetVisibleEnum.Visible
@@ -120,6 +123,31 @@ def _open(path: Path, values: bool) -> Any:
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # Some programs store wrong ones, which would hide rows.
     return book
+
+
+def _merged_in_ods(path: Path) -> dict[str, list[Span]]:
+    """Return each sheet's merged cells, which calamine does not report for an ods file."""
+    with zipfile.ZipFile(path) as archive:
+        content = archive.read("content.xml")
+    if b"covered-table-cell" not in content:  # Most files have none, and parsing is slow.
+        return {}
+
+    def count(element: ElementTree.Element, attribute: str) -> int:
+        return int(element.get(f"{_ODS_TABLE}number-{attribute}", 1))
+
+    merged: dict[str, list[Span]] = {}
+    for sheet in ElementTree.fromstring(content).iter(f"{_ODS_TABLE}table"):
+        spans = merged.setdefault(sheet.get(f"{_ODS_TABLE}name", ""), [])
+        top = 1
+        for row in sheet.iter(f"{_ODS_TABLE}table-row"):
+            left = 1
+            for cell in row:
+                width, height = count(cell, "columns-spanned"), count(cell, "rows-spanned")
+                if width * height > 1:
+                    spans.append((left, top, left + width - 1, top + height - 1))
+                left += count(cell, "columns-repeated")
+            top += count(row, "rows-repeated")
+    return merged
 
 
 def _read_best_sheet(
