@@ -7,8 +7,9 @@ import pytest
 from made_up_study import one_each, results, run
 from scipy import stats
 
-from symclass.analysis import ranks
+from symclass.analysis import ranks, wins
 from symclass.analysis.datasets import TUNING_SET
+from symclass.reporting.style import palette
 
 
 def all_pairs(scores):
@@ -167,5 +168,8 @@ def test_the_effect_of_more_trials_by_hand():
     assert table[columns].to_numpy() == pytest.approx(
         np.array([[5, 0.65, 0, 0, 0.05, 50], [20, 0.7, 0.05, 0.2, 0.2, 100]])
     )
+    study = results(runs, experiments=experiments)
+    assert set(wins.wins_by_size(ranks.Comparison(study))["experiment"]) == {"t5", "t20"}
+    assert len({palette(study)[name] for name in ("t5", "t20", "ClaSyCo", "DNN")}) == 4
     experiments["t5"]["classifiers"] = ["DNN", "ClaSyCo", "SVM"]
     assert ranks.budget_table(ranks.Comparison(results(runs, experiments=experiments))).empty

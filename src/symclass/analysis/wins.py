@@ -70,14 +70,36 @@ def _win_shares(results: Results, groups: Iterable[_Group]) -> pd.DataFrame:
 def wins_by_size(comparison: Comparison) -> pd.DataFrame:
     """Return the shares of wins in each range of dataset sizes.
 
-    The table covers every contest. It also covers the ranked methods, among which the best test
-    score wins a split, and tied methods share the win.
+    The table covers every contest, and also the ranked methods if they have equally many trials.
     """
     results = comparison.results
     credits = [
         (experiment, kind, runs, _credit(results, experiment, runs["winner"]))
         for experiment, kind, runs in _groups(results)
     ]
+    credits += _credits_of_ranked_methods(comparison)
+
+    rows = []
+    for experiment, kind, runs, credit in credits:
+        for size, datasets in runs["dataset"].groupby(runs["size"], observed=True):
+            for name, won in credit.loc[datasets.index].items():
+                counts = datasets.nunique(), len(datasets)
+                rows.append((experiment, kind, name, size, *_share(won, datasets), *counts))
+    return pd.DataFrame(rows, columns=[*KEY, "rows", "percent", "low", "high", "datasets", "runs"])
+
+
+def _credits_of_ranked_methods(
+    comparison: Comparison,
+) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
+    """Yield a label, the kind of dataset, its splits, and each method's part of each split's win.
+
+    The best test score wins a split, and tied methods share the win.
+    """
+    results = comparison.results
+    # A method with one trial is not searched at all.
+    search_lengths = {results.setting(name, "trials") for name in comparison.names} - {1}
+    if len(search_lengths) > 1:
+        return
     symbolic_methods = [
         name
         for experiment, name in comparison.names.items()
@@ -88,15 +110,7 @@ def wins_by_size(comparison: Comparison) -> pd.DataFrame:
         scores = runs.pivot(index=split, columns="classifier", values="score")
         best = scores[list(comparison.names.values())].ge(scores.max(axis=1) - TIE, axis=0)
         credit = _add_total(best.div(best.sum(axis=1), axis=0), symbolic_methods)
-        credits.append((EQUAL_TRIALS, kind, scores.index.to_frame(), credit))
-
-    rows = []
-    for experiment, kind, runs, credit in credits:
-        for size, datasets in runs["dataset"].groupby(runs["size"], observed=True):
-            for name, won in credit.loc[datasets.index].items():
-                counts = datasets.nunique(), len(datasets)
-                rows.append((experiment, kind, name, size, *_share(won, datasets), *counts))
-    return pd.DataFrame(rows, columns=[*KEY, "rows", "percent", "low", "high", "datasets", "runs"])
+        yield EQUAL_TRIALS, str(kind), scores.index.to_frame(), credit
 
 
 def winners(results: Results) -> pd.DataFrame:

@@ -75,9 +75,11 @@ PRINT_STYLE = {
 def palette(results: Results) -> dict[str, str]:
     """Return the colour of each classifier of a study, and of each ranked method."""
     colours = {name: entry.colour for name, entry in results.entries.items() if entry.colour}
-    colours |= zip(sorted(results.entries.keys() - colours), cycle(SPARE_COLOURS))
+    spare = cycle(SPARE_COLOURS)
+    colours |= zip(sorted(results.entries.keys() - colours), spare, strict=False)
     for experiment, name in method_names(results).items():
-        colours[name] = colours[results.classifiers(experiment)[0]]
+        first, *others = results.classifiers(experiment)
+        colours[name] = next(spare) if others else colours[first]
     return colours | {SYMBOLIC_TOTAL: GREY}
 
 
@@ -108,7 +110,7 @@ def dataset_panels(
     figure, grid = canvas(0.2 + height * n_rows, n_rows, n_columns, PAGE)
     panels = []
     for axes, (dataset, rows) in zip(grid.flat, groups, strict=False):
-        axes.set_title(shortened(dataset, 95 // n_columns), size=SMALL + 0.5)
+        axes.set_title(shortened(dataset, 85 // n_columns), size=SMALL + 0.5)
         axes.tick_params(labelsize=SMALL)
         panels.append((axes, rows))
     for axes in grid.flat[len(groups) :]:

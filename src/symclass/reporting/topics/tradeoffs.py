@@ -186,15 +186,14 @@ def budget(comparison: Comparison) -> Iterator[Section]:
         ),
         Table(
             "budget",
-            "The effect of more trials. The test score, the gains in the test score and in the "
-            "selection score over the shortest search, the optimism of the selection score, and "
-            "the percentage of runs that a symbolic classifier won. Brackets hold 95% intervals.",
+            "The effect of more trials. The test score, its gain over the shortest search, the "
+            "optimism of the selection score, and the percentage of runs that a symbolic "
+            "classifier won. Brackets hold 95% intervals.",
             table,
             {
                 "Trials": "trials",
                 capital(metric): with_interval("score", ".3f"),
-                "Test gain": gain,
-                "Selection gain": selection_gain,
+                "Gain": gain,
                 "Optimism": excess,
                 "Symbolic wins, %": symbolic,
             },
@@ -214,7 +213,7 @@ def _draw_budget(table: pd.DataFrame, metric: str) -> Drawing:
 
     draw(gains, "selection_gain", GREY, "Selection score", 1.04)
     draw(gains, "gain", label="Test score")
-    gains.legend(loc="best")
+    gains.legend(loc="upper left")
     draw(excess, "optimism")
     draw(wins, "symbolic")
     titles = f"Gain in {metric}", "Optimism of selection", "Symbolic wins, %"
