@@ -31,7 +31,7 @@ def method_versions(experiment):
     return {name: settings["version"] for name, settings in experiment["settings"].items()}
 
 
-@pytest.mark.parametrize("name", ["paper", "fair"])
+@pytest.mark.parametrize("name", ["paper", "fair", "budget"])
 def test_rebuild_gives_the_published_tables_and_every_figure(name, tmp_path):
     folder = ROOT / "reports" / "published" / name
     for needed in (folder, folder.with_name("_archive")):
