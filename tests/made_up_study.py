@@ -83,13 +83,13 @@ def random_tables(datasets, experiments, replicates, trials, **settings):
         for i, name in enumerate(datasets)
     }
     runs = []
-    for (experiment, settings), dataset, r in product(
+    for (experiment, design), dataset, r in product(
         experiments.items(), datasets, range(replicates)
     ):
-        names = rng.choice(settings["classifiers"], trials).tolist()
+        names = rng.choice(design["classifiers"], trials).tolist()
         scores = [round(rng.uniform(0.4, 0.85) + 0.01 * len(name), 2) for name in names]
-        fields = {"protocol": settings["protocol"], "fit_seconds": rng.uniform(0.1, 2)}
-        if settings["protocol"] == "holdout":
+        fields = {"protocol": design["protocol"], "fit_seconds": rng.uniform(0.1, 2)}
+        if design["protocol"] == "holdout":
             fields["score"] = max(scores) - rng.uniform(-0.02, 0.1)
         if names[0] in SYMBOLIC:
             fields |= {"formula": json.dumps("yes: x0 * x1\nno: -x2"), "n_nodes": 5 + r}

@@ -63,4 +63,5 @@ def test_a_study_of_the_second_release_is_taken_up(lost, tmp_path, monkeypatch):
         shutil.rmtree(lost)
         restore(study)
     task.record_path.unlink()
-    assert run_replicate(task) == stored | {"cpu": None}  # With its times: nothing ran again.
+    # The times are equal too, so nothing ran again.
+    assert json.loads(json.dumps(run_replicate(task).as_dict())) == stored | {"cpu": None}

@@ -58,7 +58,7 @@ def load_experiments(
         experiments[name] = Experiment(name, tuple(chosen), **settings)
 
     if not experiments:
-        raise StudyError("`experiments` leaves no experiment to run.")
+        raise StudyError("`experiments` leaves no experiment to run; keep one that is not null.")
     used = {name for experiment in experiments.values() for name in experiment.classifiers}
     unused = set(new_classifiers(config)) - used
     if unused and None not in listed.values():

@@ -160,7 +160,7 @@ class _LevelMeans:
 
     @cached_property
     def _residuals(self) -> np.ndarray:
-        """The means, less the trend that fits each variable best: polynomial, steps or isotonic."""
+        """Each level's means, minus the best trend across levels: polynomial, steps or isotonic."""
         from scipy.optimize import isotonic_regression
 
         weights = self._weights

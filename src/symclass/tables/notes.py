@@ -288,7 +288,8 @@ CATALOGUE = {
     ),
     "no_interval": _warning("A class has too few scored {units}, so the scores may be far off."),
     "test_groups_seen": _warning(
-        "{count:,} test rows share their {column!r} with training rows, so are not new."
+        "{count:,} test rows share their {column!r} with training rows, so the test scores may be "
+        "too good."
     ),
     "test_rows_earlier": _warning(
         "{count:,} test rows are earlier by {column!r} than the last training row."

@@ -216,7 +216,8 @@ def _draw_budget(table: pd.DataFrame, metric: str) -> Drawing:
     gains.legend(loc="upper left")
     draw(excess, "optimism")
     draw(wins, "symbolic")
-    titles = f"Gain in {metric}", "Optimism of selection", "Symbolic wins, %"
+    gains.set_ylabel(capital(metric))
+    titles = f"Gain over {trials.min()} trials", "Optimism of selection", "Symbolic wins, %"
     for axes, title in zip((gains, excess, wins), titles, strict=True):
         axes.axhline(0, color=GREY, lw=0.6)
         style.log_axis(axes, trials)

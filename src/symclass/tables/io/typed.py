@@ -165,7 +165,7 @@ def _from_rows(rows: Any, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
             return pd.DataFrame(cells, columns=list(names)).infer_objects()
     problem = f"An array of shape {cells.shape} does not name its columns; pass {_TABLES}"
     if not layouts:
-        raise TableError(f"{problem}, with the labels among the columns.")
+        raise TableError(f"{problem}, and include the target column.")
     order = listed(layouts[0], 12)
     raise TableError(f"{problem}, or rows of {len(layouts[0])} cells in the order {order}.")
 
