@@ -287,7 +287,9 @@ def test_no_summary_of_a_column_is_one_rows_value(rng):
     table = pd.DataFrame({"pay": rng.lognormal(10, 1, 200).round(2), "y": [0, 1] * 100})
     table = table.assign(sparse=np.nan, zeros=0.0, capped=100.0)
     table.loc[0, ["sparse", "zeros", "capped"]] = 123_000, 7700, 37.25
-    result = select(table, "LogisticRegression", by="pay", out="m")
+    table.loc[1:9, "sparse"] = -999  # With these codes, the column is not left out as nearly empty.
+    columns = {"sparse": {"codes": [-999]}}
+    result = select(table, "LogisticRegression", by="pay", columns=columns, out="m")
     profiles = result.model.schema.profiles
     assert profiles["sparse"].quantiles == profiles["sparse"].edges == profiles["zeros"].sizes == ()
     assert profiles["capped"].edges == (69,)

@@ -122,7 +122,7 @@ CATALOGUE = {
     ),
     # What each column is for
     "constant": _info(
-        "These columns are empty or the same in every row, and are left out: {names}."
+        "These columns are constant or have under five filled cells, and are left out: {names}."
     ),
     "identifier": _info(
         "Column {column!r} is left out, because {reason}; to use it, name it in {option[keep]}."

@@ -147,18 +147,22 @@ class Roles:
         self._identifiers.append(name)
 
     def _leave_out_constants(self, table: RawTable) -> list[str]:
-        """Leave out constant and uncalculated columns, and return the names of the others."""
+        """Leave out constant and uncalculated columns, and return the names of the others.
+
+        A nearly empty column counts as constant. Its saved median would reveal its few values.
+        """
         varying, constant = [], []
         for name, column in self.columns.items():
+            values = self.values[name]
             if name in table.uncomputed:
                 if column.role == "predictor":
                     self._set(name, role="ignore", reason="its formulas have no stored values")
                     problem = table.uncomputed_problem(name)
                     self.notes.append(note("uncomputed", name, problem=problem))
-            elif len(pd.unique(self.values[name])) > 1:
+            elif len(pd.unique(values)) > 1 and np.sum(~missing_mask(values)) >= MIN_ROWS:
                 varying.append(name)
             elif column.role == "predictor":
-                self._set(name, role="ignore", reason="it is empty, or the same in every row")
+                self._set(name, role="ignore", reason="it is constant, or nearly empty")
                 constant.append(name)
         if constant:
             self.notes.append(note("constant", constant[0], names=listed(constant)))
