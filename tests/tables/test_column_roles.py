@@ -229,10 +229,11 @@ def test_a_column_filled_for_one_class_only_is_reported_as_a_leak(rng):
     assert ("leak", "death_date") in [(note.code, note.column) for note in select(table).notes]
 
 
-def test_the_only_value_of_a_nearly_empty_column_is_not_saved(rng):
+def test_the_only_value_of_a_nearly_empty_column_is_not_saved(rng, tmp_path):
     x = rng.normal(size=80)
     table = pd.DataFrame({"x": x, "viral_load": np.nan, "y": (x > 0).astype(int)})
     table.loc[7, "viral_load"] = 48213.0
-    result = symclass.select(table, "y", classifiers=["XGBoost"], trials=1, out="m", verbose=False)
+    folder = tmp_path / "model"
+    result = symclass.select(table, "y", classifiers=["XGBoost"], trials=1, out=folder)
     assert [column.name for column in result.model.columns] == ["x"]
-    assert "48213" not in saved_text("m")
+    assert "48213" not in saved_text(folder)
