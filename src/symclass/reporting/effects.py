@@ -226,7 +226,7 @@ def _numbers_to_compare(
     if len(x) < 2:  # The column is constant, or its other values are too rare to be shown.
         return []
     # The sample repeats rows and ignores groups, so its percentiles could be one person's values.
-    # The ends of the grid cannot.
+    # The ends of the grid reveal no one's value, so the percentiles are clipped to them.
     low, high = np.clip(inner_range(column, known, 0.1), x[0], x[-1]).tolist()
     if low >= high:
         low, high = x[0], x[-1]

@@ -165,7 +165,8 @@ class Options:
         if self.costs is not None:
             self.costs = _parse_costs(self.costs)
         self._check()
-        for name in (*_COUNTS, "seed"):  # They are hashed or saved as JSON, which takes no NumPy.
+        # These options are hashed or saved as JSON, which cannot hold a NumPy integer.
+        for name in (*_COUNTS, "seed"):
             if getattr(self, name) is not None:
                 setattr(self, name, int(getattr(self, name)))
 

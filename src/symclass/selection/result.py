@@ -334,7 +334,8 @@ class Result:
 
     def __repr__(self) -> str:
         model = self.model
-        n_trials = len(self.trials or self.log.trials)  # The baseline's count if there is no other.
+        # If only the baseline was tried, its trials are counted.
+        n_trials = len(self.trials or self.log.trials)
         lines = [
             f"Best of {n_trials} trial{'' if n_trials == 1 else 's'}: {model.classifier}",
             f"Scores on {self.describe_scored_rows()}:",

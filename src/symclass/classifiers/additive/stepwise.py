@@ -127,9 +127,10 @@ class Search:
         self.losses: list[float] = []
 
     def run(self, usual_limit: float, max_nodes: float) -> None:
-        """Search within `usual_limit` nodes, then halve and search again down to `max_nodes`.
+        """Search within `usual_limit` nodes, then halve the model until it fits `max_nodes`.
 
-        If a tight limit applied from the start, it would be used up by whichever terms came first.
+        The search goes on after each halving. If a tight limit applied from the start, it would be
+        used up by whichever terms came first.
         """
         self._rounds(usual_limit, self._glm.tuning.patience)
         if self._glm.dictionary.is_discrete and self._size() < usual_limit / 2:

@@ -70,6 +70,8 @@ def find_header(rows: Iterable[Row], expected: Sequence[str]) -> Header | None:
     filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
     data_width = mode(positions[-1] - positions[0] + 1 for positions in reversed(filled))
     data_end = mode(positions[-1] for positions in reversed(filled))
+    # For each row: how many expected names it has, whether it fills over half of the data's width,
+    # and whether it also reaches the data's last column. The first row with the best score wins.
     scores: list[tuple[int, bool, bool]] = []
     for (_, cells), positions in zip(sample, filled, strict=True):
         is_full = 2 * len(positions) > data_width
