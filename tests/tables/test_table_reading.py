@@ -57,6 +57,7 @@ def with_doses(form):
     return FRAME.assign(dose=FRAME.dose.map(form, na_action="ignore")).to_csv(index=False)
 
 
+QUOTED_HEADER = ",".join(f'"{name}"' for name in FRAME)
 SAME = {
     "clean": CLEAN,
     "tabs": FRAME.to_csv(index=False, sep="\t"),
@@ -70,6 +71,7 @@ SAME = {
     "empty rows": CLEAN.replace("ill\n", "ill\n\n,,,,,\n"),
     "totals": CLEAN + "Total,4332,,,8,12\n",
     "joined exports": "\ufeff" + CLEAN.replace("ill\n", f"ill\n\ufeff{HEADER}\n", 5),
+    "joined exports with quotes": CLEAN.replace("ill\n", f"ill\n\ufeff{QUOTED_HEADER}\n", 5),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "unnamed index": FRAME.to_csv(),
     "spaces": CLEAN.replace(",", ", ").replace(",  ", ", ").replace("\n", " \n"),

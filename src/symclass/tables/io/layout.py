@@ -57,6 +57,14 @@ class Header(NamedTuple):
         return max(at for at, name in enumerate(self.names) if name) + 1
 
 
+class _HeaderScore(NamedTuple):
+    """How much a row looks like the header. Earlier fields outweigh later ones."""
+
+    matches: int  # How many of the expected names it has.
+    is_full: bool  # It fills over half of the data's width.
+    is_wide: bool  # It is full, and reaches the data's last column.
+
+
 def find_header(rows: Iterable[Row], expected: Sequence[str]) -> Header | None:
     """Return the first row that has most of the `expected` names and is as wide as the data.
 
@@ -70,27 +78,31 @@ def find_header(rows: Iterable[Row], expected: Sequence[str]) -> Header | None:
     filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
     data_width = mode(positions[-1] - positions[0] + 1 for positions in reversed(filled))
     data_end = mode(positions[-1] for positions in reversed(filled))
-    # For each row: how many expected names it has, whether it fills over half of the data's width,
-    # and whether it also reaches the data's last column. The first row with the best score wins.
-    scores: list[tuple[int, bool, bool]] = []
+    scores: list[_HeaderScore] = []
     for (_, cells), positions in zip(sample, filled, strict=True):
         is_full = 2 * len(positions) > data_width
         is_wide = is_full and positions[-1] >= data_end
         # A label may equal the target's name, so a row with numbers never wins by its width alone.
-        if scores and max(scores)[1] and any(map(PLAIN_NUMBER.fullmatch, cells)):
+        if scores and max(scores).is_full and any(map(PLAIN_NUMBER.fullmatch, cells)):
             is_wide = False
-        scores.append((len(wanted.intersection(map(name_key, cells))), is_full, is_wide))
+        matches = len(wanted.intersection(map(name_key, cells)))
+        scores.append(_HeaderScore(matches, is_full, is_wide))
         if scores[-1] == (len(wanted), True, True):  # No later row can do better.
             break
     best = scores.index(max(scores))
     line, cells = sample[best]
     lengths = [len(row) for _, row in sample[best + 1 :]]
     usual_length = mode(lengths or [len(cells)])
-    return Header(line, cells, scores[best][0], lengths.count(len(cells)), usual_length)
+    return Header(line, cells, scores[best].matches, lengths.count(len(cells)), usual_length)
 
 
 def _is_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
+
+
+def _is_first_name(cell: str, name: str) -> bool:
+    # Where files were joined, a byte-order mark may precede the cell, which then keeps its quotes.
+    return fold(cell).strip('"') == fold(name).strip('"')
 
 
 class Chunk(NamedTuple):
@@ -137,7 +149,7 @@ class Body:
             # In a file of one column, "" is how a missing value is written.
             if _is_blank(cells) and not (width == 1 and cells == [""]):
                 self._skip("empty_rows", line)
-            elif width > 1 and cells[1:] == header[1:] and fold(cells[0]) == fold(header[0]):
+            elif width > 1 and cells[1:] == header[1:] and _is_first_name(cells[0], header[0]):
                 self._skip("repeated_header", line)
             elif len(cells) == width:
                 yield line, cells
