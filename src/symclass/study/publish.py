@@ -207,12 +207,11 @@ def restore(study: Study) -> str:
         if record is None:
             continue
         checkpoint = published_task.checkpoint_path
-        is_behind = new_record(published_task, read_progress(checkpoint)).is_further_than(record)
         if published_task is not task:
-            if not is_behind:
+            if not _checkpoint_is_ahead(published_task, record):
                 write_atomically(checkpoint, checkpoint_of(record))
             n_shorter += 1
-        elif not is_behind and record.is_further_than(read_record(task)):
+        elif record.is_further_than(read_record(task)) and not _checkpoint_is_ahead(task, record):
             write_atomically(checkpoint, checkpoint_of(record))
             write_record(task, replace(record, experiment=task.experiment.name))
             n_restored += 1
@@ -234,6 +233,11 @@ def restore(study: Study) -> str:
     if n_shorter:
         message += f" Of those, {n_shorter:,} go on from searches with fewer trials."
     return message
+
+
+def _checkpoint_is_ahead(task: Task, published: Record) -> bool:
+    """Return whether the local search has got further than the published one."""
+    return new_record(task, read_progress(task.checkpoint_path)).is_further_than(published)
 
 
 def _longest_search(task: Task, archive: Archive) -> tuple[Task, Record | None]:
