@@ -111,6 +111,22 @@ def test_other_library_versions_are_refused_unless_allowed(study):
     check_versions(replace(study, allow_other_versions=True))
 
 
+def test_a_search_starts_before_those_that_continue_from_it():
+    experiments = {
+        "short": {"classifiers": ["ClaSyCo"], "trials": 5},
+        "medium": {"classifiers": ["ClaSyCo"], "trials": 20},
+        "long": {"classifiers": ["ClaSyCo"], "trials": 80},
+        "unrelated": {"classifiers": ["ClaSyCo"], "trials": 5, "metric": "log_loss"},
+    }
+    datasets = ["iris", "adult"]
+    plan = Planner(load_study({"datasets": datasets, "experiments": experiments}, ROOT), True)
+    jobs = [SimpleNamespace(experiment=e, dataset=d) for e in experiments for d in datasets]
+    jobs.sort(key=plan.priority, reverse=True)
+    assert [f"{job.experiment}/{job.dataset}" for job in jobs[:5]] == [
+        *("short/adult", "short/iris", "medium/adult", "medium/iris", "long/adult")
+    ]
+
+
 def test_resources_follow_the_dataset_and_grow_on_retry():
     plan = Planner(load_study({"datasets": ["iris", "poker"], "trials": 100}, ROOT), True)
     small, large = (SimpleNamespace(experiment="all", dataset=name) for name in ("iris", "poker"))

@@ -11,6 +11,7 @@ import math
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -148,8 +149,27 @@ class Planner:
         return min(sum(by_classifier.values()), 3600 * self.study.replicate_hours)
 
     def priority(self, wildcards: Any) -> int:
-        """Return a higher priority for a longer job, so that a study does not end on one core."""
-        return math.ceil(self._seconds(wildcards))
+        """Return a replicate's priority. Jobs with a higher one start first.
+
+        A search runs before any that can continue from its trials, so that none is run twice.
+        Apart from that, longer jobs run first, so that a study does not end on one core.
+        """
+        longest_job = 3600 * self.study.replicate_hours
+        head_start = self._n_longer_searches[wildcards.experiment] * longest_job
+        return math.ceil(head_start + self._seconds(wildcards))
+
+    @cached_property
+    def _n_longer_searches(self) -> dict[str, int]:
+        """For each experiment, the number of others that start with its trials."""
+        experiments = self.study.experiments
+        return {
+            name: sum(
+                replace(experiment, name=other.name) in other.shorter_searches
+                for other in experiments.values()
+                if other.trials > experiment.trials
+            )
+            for name, experiment in experiments.items()
+        }
 
     def group(self, wildcards: Any) -> str | None:
         """Return the group in which a short replicate is submitted to a cluster."""
