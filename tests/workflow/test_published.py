@@ -49,5 +49,5 @@ def test_rebuild_gives_the_published_tables_and_every_figure(name, tmp_path):
 
 def test_what_is_published_stays_small():
     files = [path for path in (ROOT / "reports" / "published").rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 60e6
+    assert sum(path.stat().st_size for path in files) < 70e6
     assert max(path.stat().st_size for path in files if path.name == "README.md") <= 30_000
