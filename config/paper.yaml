@@ -4,7 +4,7 @@ study: paper
 description: >-
   The paper's two experiments, on 159 of its 162 datasets: all but mnist, poker and kddcup.
 datasets: {exclude: [kddcup, mnist, poker]}
-replicates: 10
-large_datasets: {min_rows: 10001, replicates: 10} # They stay at ten if `replicates` is raised.
+replicates: 20
+large_datasets: {min_rows: 10001, replicates: 10} # The fewest that the paper accepts.
 min_completed: 10 # The paper's rule: 10 replicates within 48 hours.
 trials: 100

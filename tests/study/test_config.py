@@ -26,7 +26,7 @@ def shipped(name):
     ("name", "binary", "multinomial", "replicates"),
     [
         ("paper-all", 90, 72, 6480),
-        ("paper", 90, 69, 3180),
+        ("paper", 90, 69, (149 * 20 + 10 * 10) * 2),
         ("budget", 41, 24, 65 * 3 * 3),
         ("paper-small", 64, 31, 1900),
         ("authors-code", 64, 31, 1900),
