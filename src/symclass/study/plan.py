@@ -151,7 +151,7 @@ class Planner:
     def priority(self, wildcards: Any) -> int:
         """Return a replicate's priority. Jobs with a higher one start first.
 
-        A search runs before any that can continue from its trials, so that none is run twice.
+        A search starts before the longer searches that can reuse its trials.
         Apart from that, longer jobs run first, so that a study does not end on one core.
         """
         longest_job = 3600 * self.study.replicate_hours

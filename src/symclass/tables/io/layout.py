@@ -100,7 +100,7 @@ def _is_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
 
 
-def _is_first_name(cell: str, name: str) -> bool:
+def _repeats_name(cell: str, name: str) -> bool:
     # Where files were joined, a byte-order mark may precede the cell, which then keeps its quotes.
     return fold(cell).strip('"') == fold(name).strip('"')
 
@@ -149,7 +149,7 @@ class Body:
             # In a file of one column, "" is how a missing value is written.
             if _is_blank(cells) and not (width == 1 and cells == [""]):
                 self._skip("empty_rows", line)
-            elif width > 1 and cells[1:] == header[1:] and _is_first_name(cells[0], header[0]):
+            elif width > 1 and cells[1:] == header[1:] and _repeats_name(cells[0], header[0]):
                 self._skip("repeated_header", line)
             elif len(cells) == width:
                 yield line, cells
